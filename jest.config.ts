@@ -1,0 +1,23 @@
+/** @jest-config-loader esbuild-register */
+import type { Config } from 'jest';
+
+const config: Config = {
+  roots: ['<rootDir>/packages', '<rootDir>/tools'],
+  testMatch: ['**/*.test.ts'],
+  modulePathIgnorePatterns: ['<rootDir>/(packages/[^/]+|tools)/dist/'],
+  testEnvironment: '<rootDir>/tools/testing/jest-environment.ts',
+  testTimeout: 120_000,
+  transform: {
+    '\\.ts$': ['@swc/jest', { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } }],
+  },
+  moduleNameMapper: {
+    '^@tensorweave/([^/]+)$': '<rootDir>/packages/$1/src/index.ts',
+    '^@tensorweave/([^/]+)/(.+)$': '<rootDir>/packages/$1/src/$2.ts',
+    '^(\\.{1,2}/.*)\\.js$': '$1',
+  },
+  // Without this every Math call goes through the sandbox's global proxy, some 70 times slower.
+  sandboxInjectedGlobals: ['Math'],
+  coverageProvider: 'v8',
+};
+
+export default config;
