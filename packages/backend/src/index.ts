@@ -1,1 +1,10 @@
-export {};
+export type { BackendName, BackendOptions } from './engine/backend-loaders.js';
+export { probeBackends, selectBackend } from './engine/select-backend.js';
+export type { BackendStatus } from './engine/select-backend.js';
+export { detach, isRecordingGradients, isTracing } from './engine/tape.js';
+export { tidy } from './engine/tidy.js';
+export type { RandomKey, Seed } from './random/brand.js';
+export { tf } from './tf.js';
+export * as tree from './tree/index.js';
+export { FLATTEN } from './tree/protocol.js';
+export type { AxisChange, NodeParts, TreeNode } from './tree/protocol.js';

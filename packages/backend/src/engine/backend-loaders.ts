@@ -1,0 +1,85 @@
+import { tf } from '../tf.js';
+
+export type BackendName = 'tensorflow' | 'wasm' | 'cpu' | 'webgl';
+
+export interface BackendOptions {
+  /** In a browser or a bundle: the folder, as a path or URL ending in `/`, with tfjs-backend-wasm's `.wasm` files. */
+  wasmPath?: string;
+}
+
+const NATIVE_PACKAGES = ['@tensorflow/tfjs-node-gpu', '@tensorflow/tfjs-node'];
+const CRASH_EVENTS = ['uncaughtException', 'unhandledRejection'];
+
+export const nodeProcess = typeof process === 'object' && process.versions?.node ? process : undefined;
+
+export function firstLine(error: unknown): string {
+  return String((error as Error | undefined)?.message ?? error).split('\n')[0];
+}
+
+async function importNative(): Promise<void> {
+  if (!nodeProcess) throw new Error('it runs only in Node');
+  // The binding's JavaScript calls two helpers that newer Node versions have dropped.
+  const util = nodeProcess.getBuiltinModule('node:util') as unknown as Record<string, unknown>;
+  util.isNullOrUndefined ??= (value: unknown) => value == null;
+  util.isArray ??= Array.isArray;
+  const causes: string[] = [];
+  for (const name of NATIVE_PACKAGES) {
+    try {
+      // A variable specifier keeps bundlers away from the native binding.
+      await import(/* webpackIgnore: true */ /* @vite-ignore */ name);
+      return;
+    } catch (error) {
+      const absent = /^Cannot find (module|package) '([^']+)'/.exec(firstLine(error))?.[2] === name;
+      causes.push(absent ? `${name} is not installed` : `${name}: ${firstLine(error)}`);
+    }
+  }
+  throw new Error(causes.join('; '));
+}
+
+async function importWebgl(): Promise<void> {
+  if (typeof document === 'undefined' && typeof OffscreenCanvas === 'undefined') throw new Error('it needs a browser');
+  try {
+    // Inside `try`, bundlers accept that this optional peer may be absent.
+    await import('@tensorflow/tfjs-backend-webgl');
+  } catch (cause) {
+    throw new Error(`@tensorflow/tfjs-backend-webgl: ${firstLine(cause)}`, { cause });
+  }
+}
+
+const IMPORTERS: Record<BackendName, () => Promise<unknown>> = {
+  tensorflow: importNative,
+  wasm: () => import('@tensorflow/tfjs-backend-wasm'),
+  cpu: () => import('@tensorflow/tfjs-backend-cpu'),
+  webgl: importWebgl,
+};
+
+export const BACKEND_NAMES = Object.keys(IMPORTERS) as BackendName[];
+
+/** The wasm runtime adds crash listeners that rethrow, which would change the program's exit code to 7. */
+async function withoutNewCrashListeners<T>(start: () => T | Promise<T>): Promise<T> {
+  const emitter: NodeJS.EventEmitter | undefined = nodeProcess;
+  const before = CRASH_EVENTS.map((event) => emitter?.listeners(event));
+  try {
+    return await start();
+  } finally {
+    CRASH_EVENTS.forEach((event, i) => {
+      for (const listener of emitter?.listeners(event) ?? []) {
+        if (!before[i]?.includes(listener)) emitter?.removeListener(event, listener as () => void);
+      }
+    });
+  }
+}
+
+/** Imports and starts a backend, and throws the cause of a failure, which `tf.setBackend` would only log. */
+export async function loadBackend(name: string, { wasmPath }: BackendOptions): Promise<void> {
+  const { registry } = tf.engine();
+  if (registry[name]) return;
+  if (!tf.findBackendFactory(name)) await IMPORTERS[name as BackendName]();
+  if (registry[name]) return;
+  if (name === 'wasm' && wasmPath) (await import('@tensorflow/tfjs-backend-wasm')).setWasmPaths(wasmPath);
+  const factory = tf.findBackendFactory(name);
+  if (!factory) throw new Error('its package found no support for it on this host');
+  registry[name] = await withoutNewCrashListeners(factory);
+  // The cpu backend would print an advertisement on its first use.
+  if (name === 'cpu') Object.assign(registry[name], { firstUse: false });
+}
