@@ -1,3 +1,4 @@
+export { castArray } from './cast-array.js';
 export { byteLengthOf, bytesOf, hostArrayOf, isHostDType, isShape } from './host-array.js';
 export type { DataOf, HostArray, HostDType } from './host-array.js';
 export * as random from './random/index.js';
