@@ -1,1 +1,10 @@
-export {};
+export type { Mutable } from './emit/body.js';
+export { copyBytes, doWhile, loop, unroll, when, whileLoop, zeroBytes } from './emit/control.js';
+export { type Arguments, call, callAt, type Kernel, kernel, type Signature } from './emit/kernel.js';
+export { F32, F64, I32 } from './emit/scalars.js';
+export { F32x4, I32x4, type Lane } from './emit/vectors.js';
+export { exp, exp2Above, log, logOfNormal, polynomial } from './math/elementary.js';
+export { erfinv, normalFromBits, randomBits, uniformFromBits } from './math/random.js';
+export { availableThreads, canCompile, hasFusedMultiplyAdd } from './runtime/features.js';
+export { getHeap, Heap } from './runtime/heap.js';
+export { KernelModule, type ParallelOptions } from './runtime/module.js';

@@ -1,0 +1,39 @@
+import { currentBody, emit, lift, type Local, type ValueType } from './body.js';
+import { unsigned } from './encoding.js';
+import type { I32 } from './scalars.js';
+
+/** The parameters of a kernel by name, in the order in which callers pass them. */
+export type Signature = Record<string, ValueType>;
+
+export type Arguments<S extends Signature> = { [Name in keyof S]: InstanceType<S[Name]> };
+
+/** A function that has yet to be emitted. It returns nothing: results go to the heap. */
+export interface Kernel<S extends Signature = Signature> {
+  readonly signature: S;
+  write(parameters: Arguments<S>): void;
+}
+
+/**
+ * Defines a kernel. `write` runs when a module is compiled, and what it does with its parameters becomes the code:
+ *
+ *     kernel({ x: I32, bytes: I32 }, ({ x, bytes }) =>
+ *       loop(x, x.add(bytes), 16, (at) => F32x4.load(at).mul(2).store(at)));
+ */
+export function kernel<S extends Signature>(signature: S, write: (parameters: Arguments<S>) => void): Kernel<S> {
+  return { signature, write };
+}
+
+/** Calls another kernel, which joins the module. */
+export function call<S extends Signature>(
+  callee: Kernel<S>,
+  args: { [Name in keyof S]: Arguments<S>[Name] | number },
+): void {
+  const operands = Object.entries(callee.signature).map(([name, type]) => lift(type, args[name] as Local | number));
+  emit(operands, [0x10, ...unsigned(currentBody().functionIndex(callee))]);
+}
+
+/** Calls the kernel at `position` among those that the module was given. It must take just these integers. */
+export function callAt(position: I32, args: readonly I32[]): void {
+  const signature = currentBody().signatureIndex(args.map(({ type }) => type.typeCode));
+  emit([...args, position], [0x11, ...unsigned(signature), 0]);
+}

@@ -1,0 +1,64 @@
+import { F32x4, I32x4 } from '../emit/vectors.js';
+
+/** Adding this rounds a float to a whole number, which then stands in its low bits. */
+const ROUNDER = 1.5 * 2 ** 23;
+// ln 2 in two parts: the first has so few bits that a whole multiple of it is exact.
+const LN2_HIGH = 355 / 512;
+const LN2_LOW = Math.LN2 - LN2_HIGH;
+
+/** Σ coefficients[i] · xⁱ, by Horner's rule. */
+export function polynomial(x: F32x4, coefficients: readonly number[]): F32x4 {
+  const highest = F32x4.of(coefficients[coefficients.length - 1]);
+  return coefficients.slice(0, -1).reduceRight((sum, coefficient) => sum.mulAdd(x, coefficient), highest);
+}
+
+/** The Taylor coefficients of exp(rate · x). */
+function exponentialSeries(degree: number, rate: number): number[] {
+  const terms = [1];
+  for (let i = 1; i <= degree; i++) terms.push((terms[i - 1] * rate) / i);
+  return terms;
+}
+
+const powerOfTwo = (exponent: I32x4): F32x4 => exponent.add(127).shiftLeft(23).asF32x4();
+
+/** eˣ within 2 ulp over the whole range, with NaN and the infinities. */
+export function exp(x: F32x4): F32x4 {
+  const limited = x.atLeast(-104).atMost(89);
+  const rounded = limited.mulAdd(Math.LOG2E, ROUNDER);
+  const whole = rounded.sub(ROUNDER);
+  const rest = whole.mulAdd(-LN2_LOW, whole.mulAdd(-LN2_HIGH, limited));
+  // Two factors, since one could not reach the subnormals or overflow.
+  const exponent = rounded.bits().sub(F32x4.of(ROUNDER).bits());
+  const half = exponent.shiftRightSigned(1);
+  // Far below the range, skip the last product: an underflow costs a hundred cycles on x86.
+  const mantissa = polynomial(rest, exponentialSeries(7, 1)).keep(x.lt(-104).not());
+  return mantissa.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half)));
+}
+
+/** 2ˣ within 3e-7 for x up to 127, and 0 for NaN or x under `floor`, which is −125 or more. Faster than `exp`. */
+export function exp2Above(x: F32x4, floor: number): F32x4 {
+  const limited = x.atLeast(floor);
+  const rounded = limited.add(ROUNDER);
+  const mantissa = polynomial(limited.sub(rounded.sub(ROUNDER)), exponentialSeries(6, Math.LN2));
+  return mantissa.bits().add(rounded.bits().shiftLeft(23)).asF32x4().keep(x.ge(floor));
+}
+
+/** ln x within 2 ulp, for an x that is positive, finite and not subnormal. */
+export function logOfNormal(x: F32x4): F32x4 {
+  // x = m · 2ⁿ with m between √½ and √2, and ln m = 2 · atanh((m − 1) / (m + 1)).
+  const exponent = x.bits().sub(F32x4.of(Math.SQRT1_2).bits()).shiftRightSigned(23);
+  const mantissa = x.bits().sub(exponent.shiftLeft(23)).asF32x4();
+  const s = mantissa.sub(1).div(mantissa.add(1));
+  const logMantissa = s.mul(polynomial(s.mul(s), [2, 2 / 3, 2 / 5, 2 / 7, 2 / 9]));
+  const n = exponent.toF32x4();
+  return n.mulAdd(LN2_HIGH, n.mulAdd(LN2_LOW, logMantissa));
+}
+
+/** ln x over the whole range: −∞ at 0, NaN below. */
+export function log(x: F32x4): F32x4 {
+  const subnormal = x.lt(2 ** -126);
+  const ordinary = logOfNormal(subnormal.select(x.mul(2 ** 24), x)).sub(F32x4.of(24 * Math.LN2).keep(subnormal));
+  const negative = x.lt(0).asF32x4(); // all ones, which is a NaN
+  const special = x.eq(0).select(F32x4.of(-Infinity), x.add(negative));
+  return x.gt(0).and(x.lt(Infinity)).select(ordinary, special);
+}

@@ -1,0 +1,49 @@
+import { assemble } from '../emit/assemble.js';
+import type { Kernel } from '../emit/kernel.js';
+import { availableThreads, canCompile } from './features.js';
+import { getHeap } from './heap.js';
+import { MAX_THREADS, Pool, type Shipment } from './pool.js';
+import { MAX_ARGUMENTS } from './protocol.js';
+
+export interface ParallelOptions {
+  /** Up to eight integers, passed after the task's number. Anything else goes through the heap. */
+  args?: readonly number[];
+  /** By default one for each core. */
+  threads?: number;
+}
+
+let pool: Pool | undefined;
+let modulesMade = 0;
+
+/** Compiled kernels, bound to the heap. Check `canCompile()` first where the host may forbid WebAssembly. */
+export class KernelModule<Name extends string = string> {
+  /** Each kernel as a function of its parameters, in the order of its signature, on the calling thread. */
+  readonly run: Readonly<Record<Name, (...args: number[]) => void>>;
+  private readonly shipment: Shipment;
+
+  constructor(kernels: Readonly<Record<Name, Kernel>>) {
+    if (!canCompile()) throw new Error('This runtime cannot compile WebAssembly SIMD. Check canCompile() first.');
+    const { memory, shared } = getHeap();
+    const module = new WebAssembly.Module(assemble(kernels, shared));
+    this.run = new WebAssembly.Instance(module, { env: { memory } }).exports as typeof this.run;
+    this.shipment = { id: modulesMade++, module, names: Object.keys(kernels) };
+  }
+
+  /**
+   * Calls `name(task, ...args)` for each task from 0 to `tasks − 1`, on several threads, and returns when all have ended.
+   * Tasks start in order, on whichever thread is free, so no two may write the same memory. A task that traps is an error.
+   */
+  parallel(name: Name, tasks: number, { args = [], threads = availableThreads() }: ParallelOptions = {}): void {
+    if (args.length > MAX_ARGUMENTS)
+      throw new RangeError(`A task takes ${MAX_ARGUMENTS} arguments at most. Put the rest in the heap.`);
+    const run = this.run[name];
+    threads = getHeap().shared ? Math.min(threads, tasks, MAX_THREADS) : 1;
+    if (threads > 1) (pool ??= new Pool()).run({ shipment: this.shipment, name, run, tasks, args, threads });
+    else for (let task = 0; task < tasks; task++) run(task, ...args);
+  }
+
+  /** Lets the workers drop their copies. Only programs that compile modules without end need it. */
+  dispose(): void {
+    pool?.forget(this.shipment);
+  }
+}

@@ -1,0 +1,108 @@
+import type { MessagePort } from 'node:worker_threads';
+import { workerThreads } from './features.js';
+import { getHeap } from './heap.js';
+import {
+  ARGUMENTS,
+  FAILED,
+  KERNEL,
+  MODULE,
+  SPINS,
+  TASKS,
+  UNCLAIMED,
+  UNFINISHED,
+  WAKE,
+  WORKER_SOURCE,
+} from './protocol.js';
+
+export const MAX_THREADS = 256;
+
+/** What a worker needs to run a module's kernels. */
+export interface Shipment {
+  readonly id: number;
+  readonly module: WebAssembly.Module;
+  readonly names: readonly string[];
+}
+
+export interface Job {
+  shipment: Shipment;
+  name: string;
+  run: (...args: number[]) => void;
+  tasks: number;
+  args: readonly number[];
+  threads: number;
+}
+
+/** Workers that take tasks beside the calling thread. They start on first need and never keep the process alive. */
+export class Pool {
+  private readonly control = new Int32Array(new SharedArrayBuffer(4 * (WAKE + MAX_THREADS)));
+  private readonly ports: MessagePort[] = [];
+  private readonly shipped = new Set<Shipment>();
+  private crash: unknown;
+
+  /** Returns when every task has ended. The caller takes tasks too, so a worker that is still starting delays nothing. */
+  run({ shipment, name, run, tasks, args, threads }: Job): void {
+    const { control } = this;
+    this.throwIfCrashed();
+    while (this.ports.length < threads - 1) this.startWorker();
+    if (!this.shipped.has(shipment)) for (const port of this.ports) port.postMessage(shipment);
+    this.shipped.add(shipment);
+
+    control[MODULE] = shipment.id;
+    control[KERNEL] = shipment.names.indexOf(name);
+    control[TASKS] = control[UNFINISHED] = tasks;
+    control.set(args, ARGUMENTS);
+    Atomics.store(control, UNCLAIMED, tasks);
+    for (let worker = 0; worker < threads - 1; worker++) {
+      Atomics.add(control, WAKE + worker, 1);
+      Atomics.notify(control, WAKE + worker);
+    }
+
+    const errors: unknown[] = [];
+    for (let left; (left = Atomics.load(control, UNCLAIMED)) > 0;) {
+      if (Atomics.compareExchange(control, UNCLAIMED, left, left - 1) !== left) continue;
+      try {
+        run(tasks - left, ...args);
+      } catch (error) {
+        errors.push(error);
+      }
+      Atomics.sub(control, UNFINISHED, 1);
+    }
+    for (let spin = 0, left; (left = Atomics.load(control, UNFINISHED)) > 0; spin++) {
+      if (spin > SPINS) Atomics.wait(control, UNFINISHED, left);
+    }
+
+    if (Atomics.exchange(control, FAILED, 0)) errors.unshift(...this.workerErrors());
+    if (errors.length > 0) throw new Error(`Kernel "${name}" failed: ${errors[0]}`, { cause: errors[0] });
+  }
+
+  forget(shipment: Shipment): void {
+    if (this.shipped.delete(shipment)) for (const port of this.ports) port.postMessage({ id: shipment.id });
+  }
+
+  private startWorker(): void {
+    const { MessageChannel, Worker } = workerThreads();
+    const { port1, port2: port } = new MessageChannel();
+    const workerData = { control: this.control, memory: getHeap().memory, port, index: this.ports.length };
+    const worker = new Worker(WORKER_SOURCE, { eval: true, execArgv: [], workerData, transferList: [port] });
+    worker.on('error', (error) => (this.crash = error)).unref();
+    for (const shipment of this.shipped) port1.postMessage(shipment);
+    this.ports.push(port1);
+  }
+
+  private workerErrors(): string[] {
+    const messages: string[] = [];
+    for (const port of this.ports) {
+      for (let next; (next = workerThreads().receiveMessageOnPort(port));)
+        messages.push(`in a worker thread, ${next.message}`);
+    }
+    return messages;
+  }
+
+  /** Reports a lost worker once; later jobs are shared among the threads that are left. */
+  private throwIfCrashed(): void {
+    const { crash } = this;
+    this.crash = undefined;
+    if (crash)
+      throw new Error(`A worker thread failed: ${crash}. Pass threads: 1 to do without workers.`, { cause: crash });
+  }
+}
