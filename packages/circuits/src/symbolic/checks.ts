@@ -1,0 +1,63 @@
+import { CircuitError, show } from '../errors.js';
+
+export type Shape = readonly number[];
+
+const LARGEST_INDEX = 2 ** 31 - 1;
+
+export function sizeOf(shape: Shape): number {
+  let size = 1;
+  for (const length of shape) size *= length;
+  return size;
+}
+
+export function sameList(a: ArrayLike<number>, b: ArrayLike<number>): boolean {
+  if (a.length !== b.length) return false;
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
+  return true;
+}
+
+export function checkInteger(name: string, value: unknown, min: number, max = LARGEST_INDEX): number {
+  if (Number.isInteger(value) && (value as number) >= min && (value as number) <= max) return value as number;
+  const range = max === LARGEST_INDEX && !((value as number) > max) ? `of at least ${min}` : `from ${min} to ${max}`;
+  throw new CircuitError(`${name} must be a whole number ${range}, but got ${show(value)}.`);
+}
+
+export function checkFinite(name: string, value: unknown): number {
+  if (Number.isFinite(value)) return value as number;
+  throw new CircuitError(`${name} must be a finite number, but got ${show(value)}.`);
+}
+
+export function checkList(name: string, value: unknown): readonly unknown[] {
+  if (Array.isArray(value)) return value;
+  throw new CircuitError(`${name} must be a list, but got ${show(value)}.`);
+}
+
+export function checkObject(name: string, value: unknown): Readonly<Record<string, unknown>> {
+  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as Record<string, unknown>;
+  throw new CircuitError(`${name} must be an object, but got ${show(value)}.`);
+}
+
+export function checkChoice<T extends string>(name: string, value: unknown, choices: readonly T[]): T {
+  if (choices.includes(value as T)) return value as T;
+  throw new CircuitError(`${name} must be one of ${choices.join(', ')}, but got ${show(value)}.`);
+}
+
+/** Refuses a field that is in neither list, since a misspelt one would otherwise be ignored. */
+export function checkFields(value: object, known: readonly string[], alsoKnown: readonly string[] = []): void {
+  for (const field in value) {
+    if (known.includes(field) || alsoKnown.includes(field) || value[field as keyof object] === undefined) continue;
+    throw new CircuitError(`${show(field)} is not one of the fields ${[...known, ...alsoKnown].join(', ')}.`);
+  }
+}
+
+/** A frozen copy of `inputs`, which must all be positions before `position`. That rules out cycles. */
+export function checkInputs(inputs: unknown, position: number): readonly number[] {
+  const list = checkList('inputs', inputs ?? []) as readonly number[];
+  for (const input of list) {
+    if (Number.isInteger(input) && input >= 0 && input < position) continue;
+    throw new CircuitError(
+      `inputs must be the positions of earlier entries, below ${position}, but got ${show(input)}.`,
+    );
+  }
+  return Object.freeze(list.slice());
+}
