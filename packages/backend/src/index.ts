@@ -1,10 +1,24 @@
+import { registerGradients } from './stock/gradients.js';
+import { registerKernels } from './stock/kernels.js';
+
+export type { RandomKey, Seed } from '@tensorweave/host';
+export { defineElementwise } from './elementwise/define.js';
+export type { Derivative, ElementwiseSpec } from './elementwise/define.js';
+export type { Formula, Lanes } from './elementwise/lanes.js';
 export type { BackendName, BackendOptions } from './engine/backend-loaders.js';
+export { detach } from './engine/identity.js';
 export { probeBackends, selectBackend } from './engine/select-backend.js';
 export type { BackendStatus } from './engine/select-backend.js';
-export { detach, isRecordingGradients, isTracing } from './engine/tape.js';
+export { isRecordingGradients } from './engine/tape.js';
 export { tidy } from './engine/tidy.js';
-export type { RandomKey, Seed } from './random/brand.js';
+export { isTracing } from './engine/tracer.js';
+export type { Numeric } from './ops/convert.js';
+export * as ops from './ops/index.js';
+export type { Axes, Shape } from './shapes.js';
 export { tf } from './tf.js';
 export * as tree from './tree/index.js';
 export { FLATTEN } from './tree/protocol.js';
 export type { AxisChange, NodeParts, TreeNode } from './tree/protocol.js';
+
+registerKernels();
+registerGradients();

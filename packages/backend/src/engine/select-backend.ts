@@ -1,3 +1,4 @@
+import { registerKernels } from '../stock/kernels.js';
 import { tf } from '../tf.js';
 import { BACKEND_NAMES, firstLine, loadBackend, nodeProcess } from './backend-loaders.js';
 import type { BackendName, BackendOptions } from './backend-loaders.js';
@@ -70,6 +71,7 @@ export function selectBackend(name?: BackendName | (string & {}), options: Backe
   return inTurn(async () => {
     const wanted = name ?? (await chosenBackend()) ?? nodeProcess?.env.TENSORWEAVE_BACKEND;
     const loaded = wanted ? await loadNamed(wanted, options) : await loadBest(options);
+    registerKernels();
     await tf.setBackend(loaded);
     return loaded;
   });

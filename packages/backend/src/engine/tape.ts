@@ -1,4 +1,5 @@
 import { tf } from '../tf.js';
+import { snapshot } from './handles.js';
 
 /** Whether operations are being recorded for `tf.grad`, `optimizer.minimize` or the like. */
 export function isRecordingGradients(): boolean {
@@ -6,52 +7,70 @@ export function isRecordingGradients(): boolean {
   return gradientDepth > 0 && kernelDepth === 0;
 }
 
-/**
- * A new handle on the data of `x`, through which no gradient flows. Nothing is copied.
- * The handle is the caller's, and it and `x` can be disposed in either order.
- */
-export function detach<T extends tf.Tensor>(x: T): tf.Tensor<T['rankType']> {
-  const tracer = activeTracer();
-  const handle = share(x, x.shape);
-  tracer?.detached(x, handle);
-  return handle as tf.Tensor<T['rankType']>;
-}
-
-/** A new handle on the data of `x` with another shape of the same size, unseen by the tape and by tracers. */
-export function share(x: tf.Tensor, shape: readonly number[]): tf.Tensor {
-  const engine = tf.engine();
-  const owner = engine.state.tensorInfo.get(x.dataId)?.backend;
-  if (x.isDisposed || !owner) throw new Error('The tensor is disposed. Keep it with tf.keep, or dispose it later.');
-  owner.incRef(x.dataId);
-  return engine.makeTensorFromTensorInfo({ dataId: x.dataId, shape: shape as number[], dtype: x.dtype });
-}
-
-/** What `jit` and `vmap` need to be told, beyond the kernels that they see the engine run. */
-export interface Tracer {
-  detached(source: tf.Tensor, handle: tf.Tensor): void;
-}
-
-let tracer: Tracer | undefined;
-
-export function activeTracer(): Tracer | undefined {
-  return tracer;
-}
-
-/** Makes `next` the active tracer while `work` runs. */
-export function withTracer<T>(next: Tracer | undefined, work: () => T): T {
-  const previous = tracer;
-  tracer = next;
+/** Runs `work` as a kernel runs: the tape sees none of its operations. */
+export function offTape<T>(work: () => T): T {
+  const { state } = tf.engine();
+  state.kernelDepth++;
   try {
     return work();
   } finally {
-    tracer = previous;
+    state.kernelDepth--;
   }
 }
 
+/** Runs `work` as if no gradient were being taken around it, so that it may take its own. */
+export function withOwnTape<T>(work: () => T): T {
+  const { state } = tf.engine();
+  const { activeTape, gradientDepth, kernelDepth } = state;
+  Object.assign(state, { activeTape: null, gradientDepth: 0, kernelDepth: 0 });
+  try {
+    return work();
+  } finally {
+    // tfjs frees what a tape saved only when the backward pass ends well.
+    state.activeTape?.forEach((node) => tf.dispose(node.saved));
+    Object.assign(state, { activeTape, gradientDepth, kernelDepth });
+  }
+}
+
+/** Gives a new gradient tensor for each input in `wanted`. An output that nothing used has no entry in `dys`. */
+export type Backward = (dys: (tf.Tensor | undefined)[], saved: tf.Tensor[], wanted: number[]) => tf.Tensor[];
+
+/** Puts one step on the tape. `backward` receives `save` as it is now, even if those tensors get disposed. */
+export function recordOnTape(
+  name: string,
+  inputs: readonly tf.Tensor[],
+  outputs: readonly tf.Tensor[],
+  save: readonly tf.Tensor[],
+  backward: Backward,
+): void {
+  const { state } = tf.engine();
+  const saved = save.map(snapshot);
+  const differentiable = [...inputs.entries()].filter(([, input]) => input.dtype === 'float32');
+  state.activeTape.push({
+    id: state.nextTapeNodeId++,
+    kernelName: name,
+    inputs: Object.fromEntries(differentiable),
+    outputs: [...outputs],
+    saved,
+    // tfjs calls this on a copy of the step, from which it has pruned the inputs that need no gradient.
+    gradient(dys: tf.Tensor[]) {
+      const wanted = Object.keys(this.inputs).map(Number);
+      const given = dys.map((dy) => dy ?? undefined);
+      const gradients = tf.tidy(() => backward(given, saved, wanted));
+      return Object.fromEntries(wanted.map((index, i) => [index, () => gradients[i]]));
+    },
+  });
+}
+
 /**
- * Whether `jit` or `vmap` is tracing. Values cannot be read then, so code with a short cut that reads or writes a
- * backend's memory must use tfjs operations instead, as it must while gradients are recorded.
+ * The gradients of `sum(f(inputs) · dy)`, with zeros for an input that `f` does not use.
+ * Unlike `tf.grads`, it can be called from inside a gradient function.
  */
-export function isTracing(): boolean {
-  return tracer !== undefined;
+export function pullback(f: () => tf.Tensor, inputs: tf.Tensor[], dy?: tf.Tensor): tf.Tensor[] {
+  const run = (): tf.Tensor[] =>
+    tf.tidy(() => {
+      const { grads } = tf.engine().gradients(f, inputs, dy, true);
+      return inputs.map((input, i) => grads[i] ?? tf.zeros(input.shape));
+    });
+  return isRecordingGradients() ? run() : withOwnTape(run);
 }

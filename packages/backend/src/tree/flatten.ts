@@ -1,4 +1,4 @@
-import { isKey } from '../random/brand.js';
+import { random } from '@tensorweave/host';
 import { tf } from '../tf.js';
 import { isPlainObject, partsOf } from './protocol.js';
 import type { AxisChange, NodeParts } from './protocol.js';
@@ -36,7 +36,7 @@ export function flatten(tree: unknown, isLeaf: (value: unknown) => boolean = isT
       leaves.push(value);
       return LEAF;
     }
-    const parts = isKey(value) ? undefined : partsOf(value);
+    const parts = random.isKey(value) ? undefined : partsOf(value);
     if (!parts) return { kind: 'static', value };
     if (depth === MAX_DEPTH) {
       throw new Error(`The tree contains itself, or is nested more than ${MAX_DEPTH} deep. Remove the cycle.`);

@@ -1,0 +1,22 @@
+import { tf } from '../tf.js';
+import type { Shape } from '../shapes.js';
+
+export type HostValues = Float32Array | Int32Array | Uint8Array;
+
+/** Whether the active backend keeps its data in this process, so that reading it back is cheap. */
+export function isOnHost(): boolean {
+  const name = tf.getBackend();
+  if (name === 'tensorflow') return !(tf.backend() as { isUsingGpuDevice?: boolean }).isUsingGpuDevice;
+  return name === 'cpu' || name === 'wasm';
+}
+
+/** The values of `x`. They may be the tensor's own memory, so they must not be written. */
+export function valuesOf(x: tf.Tensor): HostValues {
+  return x.dataSync() as HostValues;
+}
+
+/** A tensor that takes over `values`, without the checks and the copy of `tf.tensor`. */
+export function tensorOf(values: HostValues, shape: Shape): tf.Tensor {
+  const dtype = values instanceof Float32Array ? 'float32' : values instanceof Int32Array ? 'int32' : 'bool';
+  return tf.engine().makeTensor(values, [...shape], dtype);
+}

@@ -1,0 +1,84 @@
+import { tensorOf } from '../engine/host-data.js';
+import { primitive } from '../engine/primitive.js';
+import type { Primitive } from '../engine/primitive.js';
+import { broadcastShapes, range, showShape, sizeOf } from '../shapes.js';
+import { tf } from '../tf.js';
+import { mul } from './arithmetic.js';
+import { broadcastTo, sum, sumTo } from './broadcast.js';
+import { promote, toTensor } from './convert.js';
+import type { Numeric } from './convert.js';
+import { where } from './logic.js';
+
+export interface MatMulAttrs {
+  transposeA: boolean;
+  transposeB: boolean;
+}
+
+/** Swaps the last two axes. */
+export function matrixTranspose(x: tf.Tensor): tf.Tensor {
+  if (x.rank < 2) throw new Error(`matrixTranspose: ${showShape(x.shape)} is not a matrix or a batch of them.`);
+  const [rows, columns] = x.shape.slice(-2);
+  if (rows === 1 || columns === 1) return tf.reshape(x, [...x.shape.slice(0, -2), columns, rows]);
+  return tf.transpose(x, [...range(x.rank - 2), x.rank - 1, x.rank - 2]);
+}
+
+/** The wasm backend has its fast path only for one untransposed pair, so a shared right side is folded into that. */
+function multiply(a: tf.Tensor, b: tf.Tensor): tf.Tensor {
+  const batch = broadcastShapes('matMul', [a.shape.slice(0, -2), b.shape.slice(0, -2)]);
+  const [[rows, inner], columns] = [a.shape.slice(-2), b.shape[b.rank - 1]];
+  const shape = [...batch, rows, columns];
+  if (a.size === 0 || b.size === 0) return tf.zeros(shape, a.dtype);
+  if (a.dtype === 'int32') return sum(mul(tf.expandDims(a, -1), tf.expandDims(b, -3)), -2);
+  if (b.size === inner * columns) {
+    return tf.reshape(tf.matMul(tf.reshape(a, [-1, inner]), tf.reshape(b, [inner, columns])), shape);
+  }
+  const stacked = (x: tf.Tensor, matrix: number[]): tf.Tensor =>
+    tf.reshape(broadcastTo(x, [...batch, ...matrix]), [sizeOf(batch), ...matrix]);
+  return tf.reshape(tf.matMul(stacked(a, [rows, inner]), stacked(b, [inner, columns])), shape);
+}
+
+/** The gradient for a right side that the whole batch shares, as one product rather than a sum of many. */
+function sharedGradient(a: tf.Tensor, dy: tf.Tensor, transposeB: boolean): tf.Tensor {
+  const [left, right] = [a, dy].map((x) => tf.reshape(x, [sizeOf(x.shape.slice(0, -1)), x.shape[x.rank - 1]]));
+  return transposeB ? matMul(right, left, true) : matMul(left, right, true);
+}
+
+const matMulPrimitive: Primitive<MatMulAttrs> = primitive<MatMulAttrs>({
+  name: 'BatchMatMul',
+  forward: ([a, b], { transposeA, transposeB }) =>
+    multiply(transposeA ? matrixTranspose(a) : a, transposeB ? matrixTranspose(b) : b),
+  gradient(dy, { inputs: [a, b], attrs: { transposeA, transposeB } }, index) {
+    if (index === 0) {
+      return sumTo(transposeA ? matMul(b, dy, transposeB, true) : matMul(dy, b, false, !transposeB), a.shape);
+    }
+    if (b.rank === 2 && !transposeA) return sharedGradient(a, dy, transposeB);
+    return sumTo(transposeB ? matMul(dy, a, true, transposeA) : matMul(a, dy, !transposeA), b.shape);
+  },
+});
+
+/** `[..., n, k]` times `[..., k, m]`, with batch axes that broadcast, for float32 and int32. */
+export function matMul(a: Numeric, b: Numeric, transposeA = false, transposeB = false): tf.Tensor {
+  return tf.tidy(() => {
+    const [left, right] = promote(a, b);
+    const matches = left.shape.at(transposeA ? -2 : -1) === right.shape.at(transposeB ? -1 : -2);
+    if (left.rank < 2 || right.rank < 2 || !matches) {
+      const shapes = `${showShape(left.shape)} by ${showShape(right.shape)}`;
+      throw new Error(`matMul: cannot multiply ${shapes}. It takes [..., n, k] and [..., k, m], after transposing.`);
+    }
+    return matMulPrimitive([left, right], { transposeA, transposeB });
+  });
+}
+
+/** Keeps `below` diagonals under the main one and `above` over it, and zeroes the rest. A negative count keeps all. */
+export function bandPart(x: Numeric, below: number, above: number): tf.Tensor {
+  return tf.tidy(() => {
+    const input = toTensor(x);
+    if (input.rank < 2) throw new Error(`bandPart: ${showShape(input.shape)} is not a matrix or a batch of them.`);
+    const [rows, columns] = input.shape.slice(-2);
+    const inBand = Uint8Array.from({ length: rows * columns }, (_, i) => {
+      const offset = (i % columns) - Math.floor(i / columns);
+      return +((below < 0 || -offset <= below) && (above < 0 || offset <= above));
+    });
+    return where(tensorOf(inBand, [rows, columns]), input, input.dtype === 'bool' ? false : 0);
+  });
+}
