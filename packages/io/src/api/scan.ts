@@ -1,0 +1,124 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { rowRange, type ProgressOptions } from '../core/options.js';
+import type { FormatName, Input } from '../formats/format.js';
+import { FORMATS } from '../formats/registry.js';
+import type { FileSource } from '../fs/file-source.js';
+import {
+  concatBatches,
+  haveFinalTypes,
+  rebatch,
+  report,
+  type Batch,
+  type ScannedBatch,
+  type ScanOptions,
+  type TableScanner,
+} from '../stored/batches.js';
+import { selectColumns } from '../stored/select.js';
+
+export interface ReadOptions extends ScanOptions, ProgressOptions {
+  /** By default it is told by the content, and by the extension for text. */
+  format?: FormatName;
+}
+
+/** A scanner that has its final types. */
+interface Survey {
+  readonly scanner: TableScanner<FileSource>;
+  readonly numRows: number;
+}
+
+/** The latest surveys by file and options, so that only the first of many epochs pays for one. */
+const surveys = new Map<string, Survey>();
+const MAX_SURVEYS = 8;
+
+async function newScanner(input: Input, options: ReadOptions): Promise<TableScanner<FileSource>> {
+  const format = await FORMATS[input.format].load();
+  if (format.kind === 'table') return format.scanner(options);
+  throw new Error('not a table');
+}
+
+/** One pass with the selected columns, which lets timers and signals run between batches. */
+async function* pass(
+  scanner: TableScanner<FileSource>,
+  input: Input,
+  options: ReadOptions,
+  range?: readonly [number, number],
+): AsyncGenerator<ScannedBatch> {
+  options.signal?.throwIfAborted();
+  for await (const batch of scanner.read(input.source, range)) {
+    options.onProgress?.(batch.progress);
+    yield batch;
+    await setImmediate();
+    options.signal?.throwIfAborted();
+  }
+}
+
+const selected = (batch: Batch, { columns }: ReadOptions): Batch => ({
+  ...batch,
+  root: selectColumns(batch.root, columns),
+});
+
+function surveyKey({ source, format }: Input, options: ReadOptions): string | undefined {
+  if (!source.path) return undefined;
+  const { ino, size, mtimeNs, ctimeNs } = statSync(source.path, { bigint: true });
+  // A clock tick can be as long as two seconds, and within it a second change would go unseen.
+  if (size < 2 ** 20 && Date.now() - Number(ctimeNs) / 1e6 < 2000) return undefined;
+  const { columns, header, delimiter, decimal, keepEmptyRows, text } = options;
+  return JSON.stringify([
+    source.name,
+    resolve(source.path),
+    `${[ino, size, mtimeNs, ctimeNs]}`,
+    format,
+    columns,
+    header,
+    delimiter,
+    decimal,
+    keepEmptyRows,
+    text,
+  ]);
+}
+
+/** Settles the types and counts the rows: from what the file declares, or else by reading it through. */
+export async function survey(input: Input, options: ReadOptions): Promise<Survey & { tookPass: boolean }> {
+  const key = surveyKey(input, options);
+  const known = key && surveys.get(key);
+  if (known) return { ...known, tookPass: false };
+  const scanner = await newScanner(input, options);
+  let numRows = await scanner.declared?.(input.source);
+  const tookPass = numRows === undefined;
+  if (numRows === undefined) {
+    numRows = 0;
+    const onProgress = (fraction: number): void => options.onProgress?.(fraction / 2);
+    for await (const batch of pass(scanner, input, { ...options, onProgress })) numRows += batch.numRows;
+  }
+  if (key) surveys.set(key, { scanner, numRows });
+  if (surveys.size > MAX_SURVEYS) surveys.delete(surveys.keys().next().value as string);
+  return { scanner, numRows, tookPass };
+}
+
+/** The selected part of a table in batches of `size` rows, all with the same types. */
+export async function* streamBatches(input: Input, size: number, options: ReadOptions): AsyncGenerator<Batch> {
+  const range = rowRange(options);
+  const { scanner, tookPass } = await survey(input, options);
+  report(scanner, options);
+  const onProgress = (fraction: number): void => options.onProgress?.(tookPass ? (1 + fraction) / 2 : fraction);
+  for await (const batch of rebatch(pass(scanner, input, { ...options, onProgress }, range), size, options)) {
+    yield selected(batch, options);
+  }
+}
+
+/** The selected part of a table as one batch. It takes a second pass only if a late row changed a type. */
+export async function readWhole(input: Input, options: ReadOptions): Promise<Batch> {
+  const collect = async (batches: AsyncIterable<Batch>): Promise<Batch[]> => {
+    const all: Batch[] = [];
+    for await (const batch of batches) all.push(batch);
+    return all;
+  };
+  if (options.rows) return (await collect(streamBatches(input, Infinity, options)))[0];
+  const scanner = await newScanner(input, options);
+  let batches = await collect(pass(scanner, input, options));
+  if (!haveFinalTypes(batches)) batches = await collect(pass(scanner, input, options));
+  report(scanner, options);
+  return selected(concatBatches(batches), options);
+}

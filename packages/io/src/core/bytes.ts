@@ -1,0 +1,52 @@
+/** Bytes that can be read at any position: a file, a part of one, or memory. */
+export interface ByteSource {
+  /** What errors call it. */
+  readonly name: string;
+  readonly size: number;
+  /** Exactly `length` bytes, or an error. They may be shared, so do not write to them. */
+  read(start: number, length: number): Uint8Array;
+}
+
+export function checkRange(size: number, start: number, length: number): void {
+  if (start >= 0 && length >= 0 && start + length <= size) return;
+  throw new RangeError(
+    `it is cut off or damaged: it has ${size} bytes, but bytes ${start} to ${start + length} are needed.`,
+  );
+}
+
+export function memorySource(bytes: Uint8Array, name: string): ByteSource {
+  return {
+    name,
+    size: bytes.length,
+    read(start, length) {
+      checkRange(bytes.length, start, length);
+      return bytes.subarray(start, start + length);
+    },
+  };
+}
+
+export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+export function concatBytes(parts: readonly Uint8Array[]): Uint8Array {
+  const whole = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
+  let position = 0;
+  for (const part of parts) {
+    whole.set(part, position);
+    position += part.length;
+  }
+  return whole;
+}
+
+/** Whether the bytes at `start` are the codes of the characters of `magic`. */
+export function hasMagic(source: ByteSource, magic: string, start = 0): boolean {
+  if (start < 0 || start + magic.length > source.size) return false;
+  return source.read(start, magic.length).every((byte, i) => byte === magic.charCodeAt(i));
+}
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+export const encodeUtf8 = (text: string): Uint8Array => encoder.encode(text);
+
+/** Throws on bytes that are not UTF-8. */
+export const decodeUtf8 = (bytes: Uint8Array): string => decoder.decode(bytes);

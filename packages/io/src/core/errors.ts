@@ -1,0 +1,59 @@
+/** A file that cannot be read or written. The message starts with its path. */
+export class FileError extends Error {
+  override readonly name = 'FileError';
+  /** The system's code, such as `ENOENT`, when it gave one. */
+  readonly code: string | undefined;
+
+  constructor(
+    readonly path: string,
+    problem: string,
+    options: { line?: number; cause?: unknown } = {},
+  ) {
+    super(`${path}${options.line ? `, line ${options.line}` : ''}: ${problem}`, options);
+    this.code = codeOf(options.cause);
+  }
+}
+
+const SYSTEM_PROBLEMS: Record<string, string> = {
+  ENOENT: 'there is no such file or folder. Check the path.',
+  ENOTDIR: 'a part of the path is not a folder.',
+  EISDIR: 'it is a folder, but a file is needed.',
+  EACCES: 'permission is denied.',
+  EROFS: 'the file system is read-only.',
+  ENOSPC: 'the disk is full. Free some space and try again.',
+  EFBIG: 'the file would be larger than the system allows.',
+};
+
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | undefined)?.code;
+  return typeof code === 'string' ? code : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  return SYSTEM_PROBLEMS[codeOf(error) ?? ''] ?? String((error as Error | undefined)?.message ?? error);
+}
+
+/** Gives any error the path that it concerns. One that has a path, or that ends an aborted call, is left alone. */
+export function withPath(path: string, error: unknown): unknown {
+  const name = (error as Error | undefined)?.name;
+  if (name === 'FileError' || name === 'AbortError' || name === 'TimeoutError') return error;
+  return new FileError(path, messageOf(error), { cause: error });
+}
+
+/** Runs `work`, and puts the path in front of whatever it throws. */
+export async function atPath<T>(path: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw withPath(path, error);
+  }
+}
+
+/** A name or a cell in quotes, on one line and cut short, for a message. */
+export function quote(text: string): string {
+  const short = text.length > 80 ? `${text.slice(0, 77)}...` : text;
+  return `'${short.replace(/\p{Cc}/gu, (control) => JSON.stringify(control).slice(1, -1))}'`;
+}
+
+export const showKey = (key: readonly string[]): string => quote(key.join('.'));
+export const showShape = (shape: readonly number[]): string => `[${shape.join(', ')}]`;

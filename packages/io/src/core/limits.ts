@@ -1,0 +1,24 @@
+/** Input beyond these is refused before memory is allocated for it. */
+export const LIMITS = Object.freeze({
+  /** Levels of nesting, of keys or of JSON values. */
+  depth: 64,
+  /** Dimensions of one array. */
+  rank: 32,
+  /** Columns of a table, or entries of a store. */
+  entries: 100_000,
+  /** Bytes of one CSV row. */
+  rowBytes: 2 ** 26,
+  /** Bytes of one JSON value: a record, an object of columns, or a format's metadata. */
+  jsonBytes: 2 ** 28,
+  /** Bytes of one piece that is read or unpacked into memory. Indexing and streaming go beyond it. */
+  memoryBytes: 2 ** 31 - 1,
+  /** Cells that JSON records may spread to, when most records lack most fields. */
+  sparseCells: 2 ** 27,
+});
+
+/** Throws if `amount` is over a limit. `what` is a phrase such as `'x' has 12 dimensions`. */
+export function checkLimit(limit: keyof typeof LIMITS, amount: number, what: string): void {
+  if (amount <= LIMITS[limit]) return;
+  const remedy = limit === 'memoryBytes' ? ' Read it in parts, with the option rows or with readBatches.' : '';
+  throw new RangeError(`${what}, which is over the limit of ${LIMITS[limit]}.${remedy}`);
+}

@@ -1,0 +1,56 @@
+/** A column's name, or the path of a nested key. The name of a group stands for all that is in it. */
+export type ColumnName = string | readonly string[];
+
+/** What to read of a file. */
+export interface Selection {
+  /** Only these columns or keys, in this order. */
+  columns?: readonly ColumnName[];
+  /** Only the rows from `start` up to `stop`. */
+  rows?: readonly [start: number, stop?: number];
+}
+
+/** How to read text. */
+export interface TextOptions {
+  /** `false` when the first CSV row is data. The columns are then named `0`, `1`, … */
+  header?: boolean;
+  /** The one character between CSV cells. By default it is detected. */
+  delimiter?: string;
+  /** The decimal mark of CSV numbers; the other of the two then groups thousands. By default it is detected. */
+  decimal?: '.' | ',';
+  /** Keeps CSV rows with no filled cell. A blank line counts as a row only in a table of one column. */
+  keepEmptyRows?: boolean;
+  /** Reads all columns (`true`) or the named ones as text. CSV cells keep their spelling. */
+  text?: boolean | readonly string[];
+  /** Hears of lines that were skipped and of cells that may be misread. The default is `console.warn`. */
+  onNotice?: (message: string) => void;
+}
+
+/** For long work. */
+export interface ProgressOptions {
+  /** Gets the share that is done, from 0 to 1. */
+  onProgress?: (fraction: number) => void;
+  signal?: AbortSignal;
+}
+
+export const isTextColumn = ({ text }: TextOptions, name: string): boolean =>
+  typeof text === 'object' ? text.includes(name) : text === true;
+
+export const joinName = (name: ColumnName): string => (typeof name === 'string' ? name : name.join('.'));
+
+/** Whether a selection may need anything of a top-level column, so that a reader can skip the others. */
+export function mayNeed({ columns }: Selection, name: string): boolean {
+  return (
+    columns?.map(joinName).some((wanted) => `${wanted}.`.startsWith(`${name}.`) || name.startsWith(`${wanted}.`)) ??
+    true
+  );
+}
+
+export function rowRange({ rows = [0] }: Selection, numRows = Infinity): [start: number, stop: number] {
+  const [start, stop = Infinity] = rows;
+  if (!Number.isInteger(start) || start < 0 || !(stop >= start) || Math.floor(stop) !== stop || rows.length > 2) {
+    throw new RangeError(
+      `the option rows must be [start, stop], with 0 <= start <= stop, but is [${rows.join(', ')}].`,
+    );
+  }
+  return [Math.min(start, numRows), Math.min(stop, numRows)];
+}

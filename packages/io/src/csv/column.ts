@@ -1,0 +1,138 @@
+import type { Column } from '@tensorweave/host';
+import { quote } from '../core/errors.js';
+import { isGapWord, Kind, NumberParser, type GroupMark } from './numbers.js';
+import type { CsvRows } from './rows.js';
+
+const NUMBERS = Kind.integer | Kind.large | Kind.float | Kind.pointOrGroup | Kind.commaOrGroup;
+const CACHE_SLOTS = 1024;
+
+/** How the cells of a column are read. `large` is integers, kept as text. */
+type Reading = Column['type'] | 'large';
+
+export interface ColumnRules {
+  readonly asText: boolean;
+  /** The decimal mark, if the user gave it. */
+  readonly decimal: '.' | ',' | undefined;
+  readonly commaDelimited: boolean;
+}
+
+/** Converts one column, piece by piece, in the narrowest type that holds every cell it has met. */
+export class CsvColumn {
+  private readonly parser = new NumberParser();
+  private reading: Reading = 'float';
+  /** Strings already made, by a hash of their bytes: a category is decoded once, and stored once. */
+  private cache: (string | undefined)[] | undefined;
+  private doubt: string | undefined;
+
+  constructor(
+    readonly name: string,
+    private readonly rules: ColumnRules,
+  ) {
+    if (rules.asText) this.reading = 'text';
+  }
+
+  /** Changes when earlier pieces would have to be read again. */
+  get signature(): string {
+    return this.reading === 'text' || this.reading === 'large' ? this.reading : (this.parser.groupMark ?? '');
+  }
+
+  get hasDecimalCommas(): boolean {
+    return this.reading !== 'text' && (this.parser.seen & Kind.comma) !== 0;
+  }
+
+  /** What may be misread, given what the other columns show. */
+  notice(fileHasDecimalCommas: boolean): string | undefined {
+    const { seen, groupMark } = this.parser;
+    const name = quote(this.name);
+    if (this.reading === 'text') {
+      if (seen & (Kind.text | Kind.boolean) || !this.doubt) return undefined;
+      return `the column ${name} is read as text, because it has ${this.doubt}. Write its numbers as 1234.5, or set the option decimal.`;
+    }
+    if (groupMark || this.rules.decimal || seen & (Kind.point | Kind.comma)) return undefined;
+    const mark =
+      seen & Kind.pointOrGroup && fileHasDecimalCommas
+        ? '.'
+        : seen & Kind.commaOrGroup && !fileHasDecimalCommas
+          ? ','
+          : '';
+    return mark
+      ? `in the column ${name}, a number such as 1${mark}234 is read as a decimal, not as thousands. If that is wrong, remove the thousands marks or set the option decimal.`
+      : undefined;
+  }
+
+  /** Converts the cells `offset` places after each of `firstCells`. */
+  read(rows: CsvRows, firstCells: Int32Array, offset: number): Column {
+    if (this.reading !== 'text' || (this.doubt && !(this.parser.seen & Kind.text))) {
+      const { groupMark } = this.parser;
+      let values = this.numbers(rows, firstCells, offset);
+      this.decide();
+      if (this.parser.groupMark !== groupMark) values = this.numbers(rows, firstCells, offset);
+      if (this.reading !== 'text' && this.reading !== 'large') return { type: this.reading, values };
+    }
+    const values = this.texts(rows, firstCells, offset);
+    if (this.reading === 'text') return { type: 'text', values };
+    const digits = (cell: string | null): string | null =>
+      cell === null || isGapWord(cell) ? null : cell.replace('−', '-').replace(/[^-\d]/g, '');
+    return { type: 'text', values: values.map(digits), largeIntegers: true };
+  }
+
+  private decide(): void {
+    const { seen } = this.parser;
+    const { decimal, commaDelimited } = this.rules;
+    const point = decimal === '.' || (!decimal && seen & Kind.point);
+    const comma = decimal === ',' || (!decimal && seen & Kind.comma);
+    let groupMark: GroupMark;
+    if (point && !comma && seen & Kind.commaOrGroup) groupMark = ',';
+    if (comma && !point && seen & Kind.pointOrGroup) groupMark = '.';
+    this.parser.groupMark = groupMark;
+    const decimalCommas = seen & Kind.comma || (seen & Kind.commaOrGroup && groupMark !== ',');
+    const decimalPoints = seen & Kind.point || (seen & Kind.pointOrGroup && groupMark !== '.');
+
+    this.doubt = undefined;
+    if (decimalCommas && (decimal === '.' || (commaDelimited && !decimal))) this.doubt = 'numbers with a comma';
+    else if (decimalPoints && decimal === ',') this.doubt = 'numbers with a point';
+    else if (decimalCommas && decimalPoints && !point && !comma) this.doubt = 'both 1,234 and 1.234';
+
+    const fractions =
+      seen & Kind.float || (seen & Kind.commaOrGroup && decimalCommas) || (seen & Kind.pointOrGroup && decimalPoints);
+    if (seen & Kind.text || (seen & Kind.boolean && seen & NUMBERS) || this.doubt) this.reading = 'text';
+    else if (seen & Kind.boolean) this.reading = 'boolean';
+    else if (fractions || seen === 0) this.reading = 'float';
+    else this.reading = seen & Kind.large ? 'large' : 'integer';
+  }
+
+  private numbers({ bytes, bounds }: CsvRows, firstCells: Int32Array, offset: number): Float64Array {
+    const { parser } = this;
+    const values = new Float64Array(firstCells.length);
+    for (let row = 0; row < values.length && !(parser.seen & Kind.text); row++) {
+      const at = 2 * (firstCells[row] + offset);
+      values[row] = parser.parse(bytes, bounds[at], bounds[at + 1]);
+    }
+    return values;
+  }
+
+  private texts(rows: CsvRows, firstCells: Int32Array, offset: number): (string | null)[] {
+    const { bytes, bounds } = rows;
+    const cache = (this.cache ??= new Array<string | undefined>(CACHE_SLOTS));
+    const values = new Array<string | null>(firstCells.length).fill(null);
+    for (let row = 0; row < values.length; row++) {
+      const cell = firstCells[row] + offset;
+      const start = bounds[2 * cell];
+      const length = bounds[2 * cell + 1] - start;
+      if (length === 0) continue;
+      let hash = 0;
+      let plain = true;
+      for (let i = start; i < start + length; i++) {
+        hash = Math.imul(hash ^ bytes[i], 0x01000193);
+        if (bytes[i] > 127 || bytes[i] === 34) plain = false;
+      }
+      const slot = (hash >>> 12) % CACHE_SLOTS;
+      const known = cache[slot];
+      let same = plain && known !== undefined && known.length === length;
+      for (let i = 0; same && i < length; i++) same = (known as string).charCodeAt(i) === bytes[start + i];
+      values[row] = same ? (known as string) : rows.text(cell);
+      if (!same && plain && length < 100) cache[slot] = values[row] as string;
+    }
+    return values;
+  }
+}

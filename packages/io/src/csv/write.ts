@@ -1,0 +1,76 @@
+import type { Column, HostDType, Table } from '@tensorweave/host';
+import { quote, showShape } from '../core/errors.js';
+import { floatText } from '../core/number-text.js';
+import type { Batch } from '../stored/batches.js';
+import { columnsOf } from '../stored/table.js';
+import { flatLeaves } from '../stored/tree.js';
+
+export interface CsvWriteOptions {
+  /** `false` leaves out the header, as for a later part of one file. */
+  header?: boolean;
+  /** The default is a comma. */
+  delimiter?: string;
+  /** By default, text that a spreadsheet would run as a formula gets a `'` in front. Numbers such as `-1,5` do not. */
+  escapeFormulas?: boolean;
+}
+
+const FORMULA = /^(?:[\t\r]|\s*[=@＝＠]|\s*[+\-＋－]\s*\S)/;
+const SIGNED_NUMBER = /^ *[+-](?:[\d.,][\d.,'’\u00a0\u202f]*(?:e[+-]?\d+)?|inf|infinity) *$/i;
+
+/** A table as CSV text, with a line feed after each row. Gaps are empty cells, and whole floats are written `2.0`. */
+export function formatCsv(table: Table, options: CsvWriteOptions = {}): string {
+  return formatColumns(table.entries(), table.numRows, options);
+}
+
+/** The text of a CSV file, a batch at a time. Nested keys are joined with dots. */
+export async function* csvPieces(batches: AsyncIterable<Batch>, options: CsvWriteOptions): AsyncGenerator<string> {
+  let { header } = options;
+  for await (const { root, numRows } of batches) {
+    const columns: TypedColumn[] = [];
+    for (const [name, leaf] of flatLeaves(root, '.')) {
+      if (leaf.kind === 'array' && leaf.shape.length > 1) {
+        throw new Error(
+          `CSV holds one value per cell, but ${quote(name)} has shape ${showShape(leaf.shape)}. Save it as Parquet or JSON Lines.`,
+        );
+      }
+      const [[, column]] = await columnsOf(name, leaf, numRows);
+      columns.push([name, column, 'dtype' in leaf ? leaf.dtype : undefined]);
+    }
+    yield formatColumns(columns, numRows, { ...options, header });
+    header = false;
+  }
+}
+
+/** A column whose declared type is float32 is written with only the digits that this needs. */
+type TypedColumn = readonly [name: string, column: Column, dtype?: HostDType];
+
+function formatColumns(
+  columns: readonly TypedColumn[],
+  numRows: number,
+  { header = true, delimiter = ',', escapeFormulas = true }: CsvWriteOptions,
+): string {
+  const text = (cell: string | null): string => {
+    if (cell === null) return '';
+    const safe = escapeFormulas && FORMULA.test(cell) && !SIGNED_NUMBER.test(cell) ? `'${cell}` : cell;
+    // Other delimiters are quoted too, because readers guess which one a file uses.
+    return /[",;|\t\r\n]|^\s|\s$/.test(safe) || safe.includes(delimiter) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  };
+  const writers = columns.map(([, column, dtype]): ((row: number) => string) => {
+    if (column.type === 'text') return (row) => text(column.values[row]);
+    return (row) => {
+      const value = column.values[row];
+      if (!Number.isFinite(value)) return Number.isNaN(value) ? '' : value > 0 ? 'inf' : '-inf';
+      if (column.type === 'float') return floatText(value, dtype === 'float32');
+      return String(column.type === 'boolean' ? value !== 0 : value);
+    };
+  });
+  // Readers skip a row with no filled cell, so one of its gaps is spelled out.
+  const spelled = columns.findIndex(([, column]) => column.type !== 'text');
+  const lines = header ? [columns.map(([name]) => text(name)).join(delimiter) + '\n'] : [];
+  for (let row = 0; row < numRows; row++) {
+    const cells = writers.map((write) => write(row));
+    if (spelled >= 0 && !cells.some(Boolean)) cells[spelled] = 'NaN';
+    lines.push((cells.join(delimiter) || '""') + '\n');
+  }
+  return lines.join('');
+}

@@ -1,0 +1,85 @@
+import { existsSync, statSync } from 'node:fs';
+import { extname, join } from 'node:path';
+import { hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
+import { quote } from '../core/errors.js';
+import { finishReplacing } from '../fs/atomic.js';
+import { openFile } from '../fs/file-source.js';
+import type { FormatName, Input } from './format.js';
+import { FORMATS } from './registry.js';
+
+const NAMES = Object.keys(FORMATS) as FormatName[];
+const TEXT_FORMATS: readonly string[] = ['csv', 'json', 'jsonl'];
+
+export function checkFormat(format: FormatName): FormatName {
+  if (NAMES.includes(format)) return format;
+  throw new Error(`there is no format ${quote(String(format))}. Choose from: ${NAMES.join(', ')}.`);
+}
+
+export function formatOfExtension(path: string): FormatName | undefined {
+  const extension = extname(path).toLowerCase();
+  return NAMES.find((name) => FORMATS[name].extensions.includes(extension));
+}
+
+/** The format of a folder, and the file that marks it. */
+export function folderFormat(path: string, among = NAMES): [FormatName, string] | undefined {
+  const marked = among.flatMap((name) =>
+    (FORMATS[name].markers ?? []).map((marker): [FormatName, string] => [name, join(path, marker)]),
+  );
+  return marked.find(([, marker]) => existsSync(marker));
+}
+
+/** Opens a path and tells its format: by content, and by extension for text. The caller closes the source. */
+export function openInput(path: string, given?: FormatName): Input {
+  if (given) checkFormat(given);
+  finishReplacing(path);
+  if (statSync(path).isDirectory()) {
+    const among = given ? [given] : NAMES;
+    const found = folderFormat(path, among);
+    if (found) return { path, format: found[0], source: openFile(found[1]) };
+    const markers = among.flatMap((name) => FORMATS[name].markers ?? []);
+    throw new Error(
+      markers.length > 0
+        ? `this folder has no ${markers.join(' or ')}. Name a file in it.`
+        : `it is a folder, not a ${given} file.`,
+    );
+  }
+  if (given && FORMATS[given].markers) throw new Error(`it is a file, not a ${given} folder.`);
+  const source = openFile(path);
+  try {
+    return { path, format: given ?? formatOfFile(source), source };
+  } catch (error) {
+    source.close();
+    throw error;
+  }
+}
+
+function formatOfFile(source: ByteSource): FormatName {
+  if (source.size === 0) throw new Error('the file is empty.');
+  const named = formatOfExtension(source.name.replace(/\.gz$/i, ''));
+  const start = source.read(0, Math.min(source.size, 4096));
+  // No text starts like a binary format and also has a zero byte.
+  const found = start.includes(0) ? formatOfContent(source) : undefined;
+  if (found) return found;
+  if (named && !FORMATS[named].markers && (TEXT_FORMATS.includes(named) || start.includes(0))) return named;
+  if (named && !FORMATS[named].markers)
+    throw new Error(`it is named as a ${named} file, but its content is not ${named}.`);
+  if (start[0] === 0x80 && start[1] <= 5)
+    throw new Error('it is a pickle, which is never run. Save it from Python in another format.');
+  if (start.includes(0) && start[0] < 0xfe)
+    throw new Error(`it is cut off, or in none of these formats: ${NAMES.join(', ')}.`);
+  return /^\s*[[{]/.test(new TextDecoder().decode(start)) ? 'json' : 'csv';
+}
+
+function formatOfContent(source: ByteSource): FormatName | undefined {
+  if (hasMagic(source, '\xd0\xcf\x11\xe0')) throw new Error('it is an Excel workbook. Save the sheet as CSV.');
+  const lengthAt = (position: number): number => Number(viewOf(source.read(position, 8)).getBigUint64(0, true));
+  // A consolidated file starts with any bytes at all, so its end is asked first.
+  if (hasMagic(source, '}', source.size - 9) && hasMagic(source, '{"', source.size - 8 - lengthAt(source.size - 8)))
+    return 'consolidated';
+  if (hasMagic(source, 'PAR1')) return 'parquet';
+  if (hasMagic(source, 'ARROW1') || hasMagic(source, '\xff\xff\xff\xff')) return 'arrow';
+  if (hasMagic(source, '\x93NUMPY')) return 'npy';
+  if ([0, 512, 1024, 2048].some((position) => hasMagic(source, '\x89HDF\r\n\x1a\n', position))) return 'hdf5';
+  if (hasMagic(source, '{', 8) && lengthAt(0) < 2 ** 32) return 'safetensors';
+  return undefined;
+}

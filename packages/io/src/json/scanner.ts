@@ -1,0 +1,117 @@
+import { decodeUtf8, type ByteSource } from '../core/bytes.js';
+import { FileError, quote } from '../core/errors.js';
+import { checkLimit } from '../core/limits.js';
+import { detectEncoding, utf8Chunks, type TextEncoding } from '../core/text-encoding.js';
+import type { Batch, TableScanner } from '../stored/batches.js';
+import type { Group } from '../stored/tree.js';
+import { ValueType } from '../stored/value-type.js';
+import { JsonParser, JsonSyntaxError, type Json } from './parser.js';
+
+type JsonRecord = Map<string, Json>;
+const isRecord = (value: unknown): value is JsonRecord => value instanceof Map;
+
+/** Reads a list of records, records one after another, or (unless `lines` is set) an object of columns. */
+export class JsonScanner implements TableScanner {
+  private readonly type = ValueType.struct();
+  private readonly remarks = new Set<string>();
+  private encoding: TextEncoding | undefined;
+
+  constructor(private readonly lines: boolean) {}
+
+  notices(): string[] {
+    return [...this.remarks];
+  }
+
+  *read(source: ByteSource): Generator<Batch> {
+    const chunks = utf8Chunks(source, (this.encoding ??= detectEncoding(source)));
+    let progress = 0;
+    const pieces = function* (): Generator<string> {
+      for (const chunk of chunks) {
+        progress = chunk.progress;
+        yield decodeUtf8(chunk.bytes);
+      }
+    };
+    let records: JsonRecord[] = [];
+    let lines: number[] = [];
+    let [rows, filled] = [0, 0];
+    const batch = (): Batch => {
+      const root = this.type.read(records) as Group;
+      const known = lines.length === records.length ? Float64Array.from(lines) : undefined;
+      return { root, numRows: records.length, lines: known, progress, types: this.type.signature() };
+    };
+    try {
+      for (const [record, line] of this.records(new JsonParser(pieces()), source.name)) {
+        if (!isRecord(record)) {
+          const problem = `row ${rows + 1} is not a record. Each row must be an object such as {"name": 1}.`;
+          throw new FileError(source.name, problem, { line });
+        }
+        if (records.length === 1024) {
+          yield batch();
+          [records, lines] = [[], []];
+          const spread = rows * this.type.fieldCount;
+          if (spread > 100 * filled)
+            checkLimit('sparseCells', spread, `its ${filled} values spread to ${spread} cells`);
+        }
+        records.push(record);
+        if (line) lines.push(line);
+        [rows, filled] = [rows + 1, filled + record.size];
+      }
+    } catch (error) {
+      throw error instanceof JsonSyntaxError ? new FileError(source.name, error.message, { line: error.line }) : error;
+    }
+    yield batch();
+  }
+
+  private *records(parser: JsonParser, name: string): Generator<[record: Json, line?: number]> {
+    if (parser.peek() === '') throw new Error('the file is empty.');
+    const next = (): [Json, number] => {
+      parser.peek();
+      const { line } = parser;
+      return [parser.value(), line];
+    };
+    if (parser.accept('[')) {
+      if (!parser.accept(']')) {
+        do yield next();
+        while (parser.continues(']'));
+      }
+      if (parser.peek() !== '') throw parser.unexpected('the end of the file');
+      return;
+    }
+    const [first, line] = next();
+    if (this.lines || parser.peek() !== '' || !isRecord(first)) yield [first, line];
+    else for (const record of this.rowsOfObject(first, name)) yield [record];
+    while (parser.peek() !== '') yield next();
+  }
+
+  private rowsOfObject(object: JsonRecord, name: string): Json[] {
+    const values = [...object.values()];
+    const [columns, data] = [object.get('columns'), object.get('data')];
+    const width = Array.isArray(columns) && columns.every((column) => typeof column === 'string') ? columns.length : -1;
+    // What pandas writes with orient='split'.
+    if (object.size <= 3 && Array.isArray(data) && data.every((row) => Array.isArray(row) && row.length === width)) {
+      const names = columns as string[];
+      if (new Set(names).size === width)
+        return (data as Json[][]).map((row) => new Map(names.map((column, i) => [column, row[i]])));
+    }
+    if (values.every((value) => Array.isArray(value)) || values.every(isRecord)) return this.rowsOfColumns(object);
+    const tables = [...object].filter(([, value]) => Array.isArray(value) && value.length > 0 && value.every(isRecord));
+    if (tables.length === 1) {
+      this.remarks.add(`${name}: read the records in ${quote(tables[0][0])}, and skipped the fields around them.`);
+      return tables[0][1] as Json[];
+    }
+    return [object];
+  }
+
+  private rowsOfColumns(columns: JsonRecord): Json[] {
+    const rows = new Map<string | number, JsonRecord>();
+    const [first] = columns.keys();
+    this.type.add(new Map([...columns.keys()].map((name) => [name, null])));
+    for (const [name, cells] of columns as Map<string, Json[] | JsonRecord>) {
+      if (Array.isArray(cells) && name !== first && cells.length !== rows.size) {
+        throw new Error(`the column ${quote(name)} has ${cells.length} rows, but ${quote(first)} has ${rows.size}.`);
+      }
+      for (const [label, cell] of cells.entries()) rows.set(label, (rows.get(label) ?? new Map()).set(name, cell));
+    }
+    return [...rows.values()];
+  }
+}

@@ -1,0 +1,51 @@
+import { decodeUtf8 } from '../core/bytes.js';
+import { messageOf } from '../core/errors.js';
+import { LIMITS } from '../core/limits.js';
+import { JsonParser, type Json } from './parser.js';
+
+/** Parses a format's metadata. `what` names it in errors. */
+export function parseJsonBytes(bytes: Uint8Array, what: string): Json {
+  try {
+    const parser = new JsonParser([decodeUtf8(bytes)].values());
+    const value = parser.value();
+    if (parser.peek() !== '') throw parser.unexpected('the end');
+    return value;
+  } catch (cause) {
+    throw new Error(`${what} is damaged: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export function parseJsonObject(bytes: Uint8Array, what: string): Map<string, Json> {
+  return asObject(parseJsonBytes(bytes, what), what);
+}
+
+export function asObject(value: Json | undefined, what: string): Map<string, Json> {
+  if (value instanceof Map) return value;
+  throw new Error(`${what} is damaged: an object is missing from it.`);
+}
+
+/** Plain objects and arrays, as users expect of non-tensor data. Only integers beyond 2^53 stay bigints. */
+export function toPlain(value: unknown): unknown {
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  if (typeof value !== 'object' || value === null) return value ?? null;
+  if (Array.isArray(value) || ArrayBuffer.isView(value)) return Array.from(value as unknown[], toPlain);
+  const fields: [string, unknown][] = value instanceof Map ? [...value] : Object.entries(value);
+  return Object.fromEntries(fields.map(([name, field]) => [name, toPlain(field)]));
+}
+
+/** Strict JSON, with bigints as digits, Maps as objects and `null` for NaN. Throws on what it would have to drop. */
+export function stringifyJson(value: unknown, depth = 0): string {
+  if (depth > 2 * LIMITS.depth) throw new Error('JSON cannot hold a value that is nested this deep, or holds itself.');
+  if (typeof value === 'bigint') return String(value);
+  // Too large for any float, so that every parser reads it back as infinity.
+  if (value === Infinity || value === -Infinity) return value > 0 ? '1e999' : '-1e999';
+  if (typeof value === 'function' || typeof value === 'symbol') throw new Error(`JSON cannot hold a ${typeof value}.`);
+  if (typeof value !== 'object' || value === null || 'toJSON' in value) return JSON.stringify(value ?? null);
+  if (Array.isArray(value) || ArrayBuffer.isView(value)) {
+    return `[${Array.from(value as unknown[], (item) => stringifyJson(item, depth + 1)).join()}]`;
+  }
+  const tag = Object.prototype.toString.call(value).slice(8, -1);
+  if (tag !== 'Map' && tag !== 'Object') throw new Error(`JSON cannot hold a ${tag}.`);
+  const fields = tag === 'Map' ? [...(value as Map<unknown, unknown>)] : Object.entries(value);
+  return `{${fields.map(([name, field]) => `${JSON.stringify(String(name))}:${stringifyJson(field, depth + 1)}`).join()}}`;
+}

@@ -1,0 +1,57 @@
+import { castArray, cellOf, type HostArray } from '@tensorweave/host';
+import { showKey } from '../core/errors.js';
+import { shortestFloat32 } from '../core/number-text.js';
+import { readArray, type Key, type Stored } from './tree.js';
+
+/** Flat values as lists nested by `shape`, which has at least one dimension. */
+export function nestValues(flat: readonly unknown[], shape: readonly number[]): unknown[] {
+  let values = flat as unknown[];
+  for (let dim = shape.length - 1; dim > 0; dim--) {
+    const [inner, size] = [values, shape[dim]];
+    const length = shape.slice(0, dim).reduce((count, outer) => count * outer, 1);
+    values = Array.from({ length }, (_, i) => inner.slice(i * size, (i + 1) * size));
+  }
+  return values;
+}
+
+function elementsOf(array: HostArray): unknown[] {
+  if (array.dtype === 'bool') return Array.from(array.data, (value) => value !== 0);
+  return Array.from<unknown>(array.dtype.endsWith('float16') ? castArray(array, 'float32').data : array.data);
+}
+
+/**
+ * One JavaScript value per row: `null` for a gap, a Map for a group, nested lists for trailing dimensions, and a bigint
+ * for a 64-bit integer. With `short`, a float32 becomes the shortest decimal that stands for it.
+ */
+export async function rowValues(node: Stored, numRows: number, short = false, key: Key = []): Promise<unknown[]> {
+  const shorten = (values: unknown[], dtype?: string): unknown[] =>
+    short && dtype === 'float32'
+      ? values.map((value) => (typeof value === 'number' ? shortestFloat32(value) : value))
+      : values;
+  switch (node.kind) {
+    case 'group': {
+      const rows = Array.from({ length: numRows }, () => new Map<string, unknown>());
+      for (const [name, child] of node.entries) {
+        (await rowValues(child, numRows, short, [...key, name])).forEach((value, row) => rows[row].set(name, value));
+      }
+      return rows;
+    }
+    case 'array':
+      return nestValues(shorten(elementsOf(await readArray(node, key)), node.dtype), node.shape);
+    case 'column': {
+      const { column } = node;
+      if (column.type === 'text')
+        return column.values.map((cell) => (column.largeIntegers && cell ? BigInt(cell) : cell));
+      return shorten(
+        Array.from(column.values, (_, row) => cellOf(column, row)),
+        node.dtype,
+      );
+    }
+    case 'values':
+      return [...node.values];
+    case 'shared':
+      return new Array<unknown>(numRows).fill(node.value);
+    case 'stack':
+      throw new Error(`the lazy stack ${showKey(key)} has no rows of its own.`);
+  }
+}

@@ -1,0 +1,66 @@
+import { quote, showKey } from '../core/errors.js';
+import { joinName, type ColumnName } from '../core/options.js';
+import { rowBytes, type Group, type Key, type Stack, type Stored } from './tree.js';
+
+/** The parts of the tree that the names pick, in their order. A dotted name matches a nested key. */
+export function selectColumns<T extends Group | Stack>(root: T, columns: readonly ColumnName[] | undefined): T {
+  if (!columns) return root;
+  const wanted = columns.map(joinName);
+  const found = new Set<string>();
+  const pick = (node: Stored, prefix: string): Stored => {
+    if (node.kind === 'stack') return { ...node, members: node.members.map((member) => pick(member, prefix) as Group) };
+    if (node.kind !== 'group') return node;
+    const entries = new Map<string, Stored>();
+    for (const name of wanted) {
+      for (const [part, child] of node.entries) {
+        const whole = `${prefix}${part}.`.startsWith(`${name}.`);
+        if (whole) found.add(name);
+        if (whole || (name.startsWith(`${prefix}${part}.`) && 'group stack'.includes(child.kind))) {
+          entries.set(part, pick(child, `${prefix}${part}.`));
+        }
+      }
+    }
+    return { ...node, entries: wanted.some((name) => prefix.startsWith(`${name}.`)) ? node.entries : entries };
+  };
+  const picked = pick(root, '') as T;
+  const missing = wanted.find((name) => !found.has(name));
+  if (missing !== undefined) throw noSuchColumn(missing, root.kind === 'group' ? [...root.entries.keys()] : []);
+  return picked;
+}
+
+export function noSuchColumn(name: string, known: readonly string[]): Error {
+  const list = known.slice(0, 30).map(quote).join(', ') + (known.length > 30 ? ', …' : '');
+  return new Error(`there is no column ${quote(name)}.${list && ` It has: ${list}.`}`);
+}
+
+/** A range of the first dimension of everything in the tree. Arrays are not read. */
+export function sliceRows<T extends Stored>(node: T, start: number, stop: number, key?: Key): T;
+export function sliceRows(node: Stored, start: number, stop: number, key: Key = []): Stored {
+  const cut = (shape: readonly number[]): number[] => {
+    if (shape.length === 0 || shape[0] < stop) throw new Error(`${showKey(key)} lacks the rows ${start} to ${stop}.`);
+    return [stop - start, ...shape.slice(1)];
+  };
+  switch (node.kind) {
+    case 'group': {
+      const entries = new Map<string, Stored>();
+      for (const [name, child] of node.entries) entries.set(name, sliceRows(child, start, stop, [...key, name]));
+      return { ...node, entries, batchSize: node.batchSize && cut(node.batchSize) };
+    }
+    case 'stack':
+      if (node.dim === 0) return { ...node, members: node.members.slice(start, stop) };
+      return { ...node, members: node.members.map((member) => sliceRows(member, start, stop, key)) };
+    case 'array':
+      return {
+        ...node,
+        shape: cut(node.shape),
+        read: (from, to) => node.read(start + from, start + to),
+        place: node.place && { ...node.place, offset: node.place.offset + start * rowBytes(node) },
+      };
+    case 'column':
+      return { ...node, column: { ...node.column, values: node.column.values.slice(start, stop) } } as Stored;
+    case 'values':
+      return { ...node, values: node.values.slice(start, stop) };
+    case 'shared':
+      return node;
+  }
+}

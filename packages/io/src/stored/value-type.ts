@@ -1,0 +1,154 @@
+import { byteLengthOf, castArray, hostArrayOf, type Column, type HostDType } from '@tensorweave/host';
+import { checkLimit } from '../core/limits.js';
+import { toPlain } from '../json/values.js';
+import { group, memoryLeaf, type Stored } from './tree.js';
+
+const [BOOLEAN, INTEGER, LARGE, FLOAT, TEXT, LIST, STRUCT, GAP] = [1, 2, 4, 8, 16, 32, 64, 128];
+const NUMBERS = INTEGER | LARGE | FLOAT;
+
+const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
+const only = (seen: number, kinds: number): boolean => (seen & ~(kinds | GAP)) === 0;
+
+function kindOf(value: unknown): number {
+  if (typeof value === 'number') return Number.isSafeInteger(value) ? INTEGER : Number.isNaN(value) ? GAP : FLOAT;
+  if (typeof value === 'string') return TEXT;
+  if (value === null || value === undefined) return GAP;
+  if (typeof value === 'boolean') return BOOLEAN;
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? INTEGER : LARGE;
+  return isList(value) ? LIST : STRUCT;
+}
+
+function fieldOf(struct: unknown, name: string): unknown {
+  if (struct instanceof Map) return struct.get(name);
+  return struct && Object.hasOwn(struct, name) ? (struct as Record<string, unknown>)[name] : undefined;
+}
+
+/** The type of a column whose rows are JavaScript values: what its file declares, widened by the values it has seen. */
+export class ValueType {
+  private seen = 0;
+  private dtype: HostDType | undefined;
+  /** The length that every list has, or -1 if they differ. */
+  private length: number | undefined;
+  private item: ValueType | undefined;
+  private readonly fields = new Map<string, ValueType>();
+
+  /** Numbers of a declared type, or text. `large` says that some are beyond 2^53. */
+  static scalar(dtype: HostDType | 'text', large = false): ValueType {
+    const type = new ValueType();
+    type.seen = dtype === 'text' ? TEXT : dtype === 'bool' ? BOOLEAN : dtype.includes('float') ? FLOAT : INTEGER;
+    if (large) type.seen |= LARGE;
+    if (dtype !== 'text') type.dtype = dtype;
+    return type;
+  }
+
+  static list(item: ValueType, length?: number): ValueType {
+    return Object.assign(new ValueType(), { seen: LIST, item, length });
+  }
+
+  static struct(fields: Iterable<readonly [string, ValueType]> = []): ValueType {
+    return Object.assign(new ValueType(), { seen: STRUCT, fields: new Map(fields) });
+  }
+
+  get fieldCount(): number {
+    return this.fields.size;
+  }
+
+  add(value: unknown): void {
+    const kind = kindOf(value);
+    this.seen |= kind;
+    if (kind === LIST) {
+      const list = value as ArrayLike<unknown>;
+      this.length = (this.length ?? list.length) === list.length ? list.length : -1;
+      this.item ??= new ValueType();
+      for (let i = 0; i < list.length; i++) this.item.add(list[i]);
+    } else if (kind === STRUCT) {
+      for (const [name, item] of value instanceof Map ? value : Object.entries(value as object))
+        this.field(name).add(item);
+    }
+  }
+
+  private field(name: string): ValueType {
+    let type = this.fields.get(name);
+    if (!type) {
+      this.fields.set(name, (type = new ValueType()));
+      checkLimit('entries', this.fields.size, `its records have ${this.fields.size} fields or more`);
+    }
+    return type;
+  }
+
+  /** Widens the type by these rows, and gives them as a part of a tree. */
+  read(rows: ArrayLike<unknown>): Stored {
+    for (let row = 0; row < rows.length; row++) this.add(rows[row]);
+    return this.build(rows);
+  }
+
+  /** Changes whenever `read` would lay out the same rows in a way that cannot be joined with the last. */
+  signature(): string {
+    if (this.isStruct()) return `{${[...this.fields].map(([name, type]) => `${name}:${type.signature()}`).join()}}`;
+    if (this.seen & (LIST | STRUCT)) return JSON.stringify(this.tensorLayout() ?? 'values');
+    return this.columnType() === 'text' ? `text${only(this.seen, NUMBERS)}` : 'number';
+  }
+
+  private isStruct(): boolean {
+    return (this.seen & ~GAP) === STRUCT;
+  }
+
+  private build(rows: ArrayLike<unknown>): Stored {
+    if (this.isStruct()) {
+      return group(
+        [...this.fields].map(([name, type]) => [name, type.build(Array.from(rows, (row) => fieldOf(row, name)))]),
+      );
+    }
+    if (!(this.seen & (LIST | STRUCT))) return { kind: 'column', column: this.buildColumn(rows), dtype: this.dtype };
+    for (let row = 0; row < rows.length; row++) if (!isList(rows[row])) this.seen |= GAP; // an absent field
+    const layout = this.tensorLayout();
+    if (!layout) return { kind: 'values', values: Array.from(rows, toPlain) };
+    return tensorOf(rows, layout.dtype, [rows.length, ...layout.shape]);
+  }
+
+  private columnType(): Column['type'] {
+    if (only(this.seen, 0) || (only(this.seen, NUMBERS) && this.seen & FLOAT)) return 'float';
+    return only(this.seen, INTEGER) ? 'integer' : only(this.seen, BOOLEAN) ? 'boolean' : 'text';
+  }
+
+  private buildColumn(rows: ArrayLike<unknown>): Column {
+    const type = this.columnType();
+    if (type === 'text') {
+      const values = Array.from(rows, (value) => (kindOf(value) === GAP ? null : String(value)));
+      return only(this.seen, NUMBERS) ? { type, values, largeIntegers: true } : { type, values };
+    }
+    const values = new Float64Array(rows.length);
+    for (let row = 0; row < rows.length; row++) values[row] = Number(rows[row] ?? NaN);
+    return { type, values };
+  }
+
+  /** Lists of numbers that all have one shape are trailing dimensions. */
+  private tensorLayout(): { dtype: HostDType; shape: number[] } | undefined {
+    if (this.seen === LIST) {
+      const inner = this.length === -1 ? undefined : this.item?.tensorLayout();
+      return inner && { dtype: inner.dtype, shape: [this.length ?? 0, ...inner.shape] };
+    }
+    if (this.seen === 0 || !(only(this.seen, NUMBERS) || only(this.seen, BOOLEAN))) return undefined;
+    if (this.seen & FLOAT) return { dtype: this.dtype ?? 'float64', shape: [] };
+    if (this.seen & GAP) return this.seen & LARGE ? undefined : { dtype: 'float64', shape: [] };
+    return { dtype: this.dtype ?? (this.seen === BOOLEAN ? 'bool' : 'int64'), shape: [] };
+  }
+}
+
+function tensorOf(rows: ArrayLike<unknown>, dtype: HostDType, shape: number[]): Stored {
+  const carrier = dtype === 'int64' || dtype === 'uint64' ? dtype : 'float64';
+  const array = hostArrayOf(carrier, shape, new Uint8Array(byteLengthOf(carrier, shape)));
+  const out = array.data as { [index: number]: number | bigint };
+  let count = 0;
+  const fill = (list: ArrayLike<unknown>): void => {
+    for (let i = 0; i < list.length; i++) {
+      const value = list[i];
+      if (isList(value)) fill(value);
+      else if (carrier === 'float64') out[count++] = Number(value ?? NaN);
+      else if ((out[count] = BigInt(value as number)) !== out[count++])
+        throw new Error(`${dtype} cannot hold ${value}.`);
+    }
+  };
+  fill(rows);
+  return memoryLeaf(castArray(array, dtype));
+}
