@@ -7,4 +7,4 @@ export { exp, exp2Above, log, logOfNormal, polynomial } from './math/elementary.
 export { erfinv, normalFromBits, randomBits, uniformFromBits } from './math/random.js';
 export { availableThreads, canCompile, hasFusedMultiplyAdd } from './runtime/features.js';
 export { getHeap, Heap } from './runtime/heap.js';
-export { KernelModule, type ParallelOptions } from './runtime/module.js';
+export { compileFor, KernelModule, type ParallelOptions } from './runtime/module.js';

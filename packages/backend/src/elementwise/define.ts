@@ -1,14 +1,10 @@
-import { tensorOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
-import type { PrimitiveSpec } from '../engine/primitive.js';
 import { sumTo } from '../ops/broadcast.js';
 import { toFloat } from '../ops/convert.js';
 import type { Numeric } from '../ops/convert.js';
-import { broadcastShapes, sizeOf } from '../shapes.js';
 import { tf } from '../tf.js';
-import { evaluateFormula } from './evaluate.js';
+import { elementwise, implementationsOf } from './evaluate.js';
 import type { Formula } from './lanes.js';
-import { mapOnHost } from './on-host.js';
 
 /** A partial derivative, from the inputs followed by the output. It is made of tensor operations. */
 export type Derivative = (...inputsThenOutput: tf.Tensor[]) => Numeric;
@@ -21,20 +17,7 @@ export type ElementwiseSpec = (
   derivatives?: readonly (Derivative | undefined)[];
 };
 
-/** The forward half of an elementwise primitive with a float32 result. */
-export function elementwiseForward(name: string, spec: ElementwiseSpec): PrimitiveSpec<void> {
-  return {
-    name,
-    batching: 'elementwise',
-    formula: 'formula' in spec ? spec.formula : undefined,
-    forward(inputs) {
-      const shapes = inputs.map((input) => input.shape);
-      const shape = broadcastShapes(name, shapes);
-      if ('formula' in spec) return evaluateFormula(spec.formula, inputs, shape);
-      return tensorOf(mapOnHost(spec.scalar, inputs, shape, new Float32Array(sizeOf(shape))), shape);
-    },
-  };
-}
+const isLiveFloat = (x: Numeric): x is tf.Tensor => x instanceof tf.Tensor && x.dtype === 'float32' && !x.isDisposed;
 
 /**
  * Defines a float32 function of broadcast inputs that works on every backend and under `tf.grad`, `jit` and `vmap`.
@@ -45,14 +28,15 @@ export function defineElementwise<Inputs extends Numeric[] = Numeric[]>(
   spec: ElementwiseSpec,
 ): (...inputs: Inputs) => tf.Tensor {
   const run = primitive({
-    ...elementwiseForward(name, spec),
+    ...elementwise(name, 'formula' in spec ? implementationsOf(spec.formula) : spec),
     gradient(dy, { inputs, output }, index) {
       const derivative = spec.derivatives?.[index];
       if (!derivative) throw new Error(`${name} has no gradient for argument ${index + 1}. Pass it through detach.`);
-      return sumTo(mulOrZero(dy, derivative(...inputs, output)), inputs[index].shape);
+      const slope = derivative(...inputs, output);
+      return sumTo(slope === 1 ? dy : mulOrZero(dy, slope), inputs[index].shape);
     },
   });
-  return (...inputs) => tf.tidy(() => run(inputs.map(toFloat)));
+  return (...inputs) => (inputs.every(isLiveFloat) ? run(inputs) : tf.tidy(() => run(inputs.map(toFloat))));
 }
 
 /** `a · b`, but 0 where either is 0. In the chain rule, it keeps an unused infinity or NaN out of the gradient. */

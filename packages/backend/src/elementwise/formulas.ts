@@ -56,3 +56,11 @@ export const logAddExp: Formula = (m, a, b) => {
   const gap = m.select(m.eq(a, b), 0, m.abs(m.sub(a, b)));
   return m.add(m.max(a, b), log1p(m, m.exp(m.neg(gap))));
 };
+
+/** Ties go to the even neighbour. */
+export const round: Formula = (m, x) => {
+  const below = m.floor(x);
+  const rest = m.sub(x, below);
+  const odd = m.lt(m.mul(2, m.floor(m.mul(0.5, below))), below);
+  return m.select(m.or(m.lt(0.5, rest), m.and(m.eq(rest, 0.5), odd)), m.add(below, 1), below);
+};

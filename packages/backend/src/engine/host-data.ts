@@ -10,9 +10,23 @@ export function isOnHost(): boolean {
   return name === 'cpu' || name === 'wasm';
 }
 
+interface HostArrayType {
+  new (source: number | ArrayLike<number>): HostValues;
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): HostValues;
+}
+
+export function arrayTypeOf(dtype: string): HostArrayType {
+  if (dtype === 'string' || dtype === 'complex64')
+    throw new TypeError(`Expected real numbers, but got a ${dtype} tensor.`);
+  return (dtype === 'float32' ? Float32Array : dtype === 'bool' ? Uint8Array : Int32Array) as HostArrayType;
+}
+
 /** The values of `x`. They may be the tensor's own memory, so they must not be written. */
 export function valuesOf(x: tf.Tensor): HostValues {
-  return x.dataSync() as HostValues;
+  const values = x.dataSync() as HostValues;
+  // A widening cast on the cpu backend keeps the narrower array.
+  const View = arrayTypeOf(x.dtype);
+  return values instanceof View ? values : new View(values);
 }
 
 /** A tensor that takes over `values`, without the checks and the copy of `tf.tensor`. */

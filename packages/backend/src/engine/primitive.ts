@@ -1,8 +1,8 @@
+import type { VectorRule } from '../simd/packed.js';
 import { tf } from '../tf.js';
 import { share } from './handles.js';
 import { isRecordingGradients, offTape, recordOnTape } from './tape.js';
 import { activeTracer, withTracer } from './tracer.js';
-import type { Formula } from '../elementwise/lanes.js';
 
 /** One step that a tracer can record and run again. */
 export interface Operation<Attrs> {
@@ -14,7 +14,7 @@ export interface Operation<Attrs> {
    */
   readonly batching?: 'elementwise' | 'leading';
   /** For an elementwise operation that `jit` can fuse. */
-  readonly formula?: Formula;
+  readonly vector?: VectorRule;
   /** Runs it, on the tape and under the tracer if they are active. */
   apply(inputs: readonly tf.Tensor[], attrs: Attrs): tf.Tensor[];
 }
@@ -37,8 +37,8 @@ export type Primitive<Attrs> = (inputs: readonly tf.Tensor[], attrs: Attrs) => t
 
 /** Defines an operation that the tape and tracers see as a single step, on every backend. */
 export function primitive<Attrs = void>(spec: PrimitiveSpec<Attrs>): Primitive<Attrs> {
-  const { name, batching, formula, forward, gradient } = spec;
-  const operation: Operation<Attrs> = { name, batching, formula, apply: (inputs, attrs) => [run(inputs, attrs)] };
+  const { name, batching, vector, forward, gradient } = spec;
+  const operation: Operation<Attrs> = { name, batching, vector, apply: (inputs, attrs) => [run(inputs, attrs)] };
 
   function run(inputs: readonly tf.Tensor[], attrs: Attrs): tf.Tensor {
     const compute = (): tf.Tensor => {

@@ -1,5 +1,7 @@
 // Broadcasting and summing, which are each other's gradients.
-import { tensorOf, valuesOf } from '../engine/host-data.js';
+import { canCompile } from '@tensorweave/kernels';
+import { runLoop } from '../elementwise/evaluate.js';
+import { isOnHost, tensorOf, valuesOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
 import type { Primitive } from '../engine/primitive.js';
 import {
@@ -13,6 +15,8 @@ import {
   sizeOf,
 } from '../shapes.js';
 import type { Axes, Shape } from '../shapes.js';
+import type { Element } from '../simd/emit-loop.js';
+import { Loop } from '../simd/loop.js';
 import { tf } from '../tf.js';
 import { toNumbers, toTensor } from './convert.js';
 import type { Numeric } from './convert.js';
@@ -91,8 +95,12 @@ export function sumTo(x: tf.Tensor, shape: Shape): tf.Tensor {
   return tf.tidy(() => tf.reshape(axes.length > 0 ? sum(x, axes) : x, [...shape]));
 }
 
+const copy = new Loop((values) => values);
+
 function repeat(x: tf.Tensor, shape: Shape): tf.Tensor {
   if (sizeOf(shape) === 0) return tf.zeros([...shape], x.dtype);
+  if (isOnHost() && canCompile() && x.dtype !== 'string' && x.dtype !== 'complex64')
+    return runLoop(copy, [x], shape, x.dtype as Element);
   const from = padShape(x.shape, shape.length);
   let result = x;
   // From the last axis to the first, one run of new axes at a time, so that tile sees only matrices.

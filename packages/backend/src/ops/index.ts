@@ -1,6 +1,6 @@
 export { mulOrZero } from '../elementwise/define.js';
 export { alias, detach as stopGradient } from '../engine/identity.js';
-export { abs, add, clipByValue, div, maximum, minimum, mul, neg, pow, sub } from './arithmetic.js';
+export { abs, add, clipByValue, div, maximum, minimum, mod, mul, neg, pow, round, sign, sub } from './arithmetic.js';
 export { broadcastTo, sum } from './broadcast.js';
 export { cast, tensor } from './convert.js';
 export { einsum } from './einsum.js';
@@ -40,3 +40,5 @@ export { all, any, argMax, argMin, logSoftmax, logSumExp, max, mean, min, prod, 
 export { cumprod, cumsum } from './scans.js';
 export { pad, reverse, slice, stridedSlice, tile } from './slicing.js';
 export { argsort, sort, topk } from './sorting.js';
+export { concat, stack } from './joining.js';
+export { erf } from '../special/normal.js';

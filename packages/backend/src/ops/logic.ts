@@ -1,8 +1,9 @@
-import { elementwiseForward } from '../elementwise/define.js';
+import { elementwise } from '../elementwise/evaluate.js';
 import { detach } from '../engine/identity.js';
 import { primitive } from '../engine/primitive.js';
 import type { Primitive } from '../engine/primitive.js';
 import { broadcastShapes } from '../shapes.js';
+import { asFloats, asMask, packFloats } from '../simd/packed.js';
 import { tf } from '../tf.js';
 import { atAnyRank, broadcastTo, sumTo } from './broadcast.js';
 import { cast, promote, toDType } from './convert.js';
@@ -36,7 +37,11 @@ export function logicalNot(x: Numeric): tf.Tensor {
 }
 
 const selectFloats: Primitive<void> = primitive({
-  ...elementwiseForward('Select', { formula: (m, condition, a, b) => m.select(m.eq(condition, 0), b, a) }),
+  ...elementwise('Select', {
+    onDevice: tf.where,
+    vector: (condition, a, b) => packFloats(asMask(condition).select(asFloats(a), asFloats(b))),
+    scalar: (condition, a, b) => (condition ? a : b),
+  }),
   gradient: (dy, { inputs }, index) =>
     sumTo(index === 1 ? where(inputs[0], dy, 0) : where(inputs[0], 0, dy), inputs[index].shape),
 });

@@ -40,7 +40,7 @@ export function assemble(kernels: Readonly<Record<string, Kernel>>, sharedMemory
     );
   }
 
-  const limits = [sharedMemory ? 3 : 1, 0, ...unsigned(MAX_PAGES)];
+  const limits = sharedMemory ? [3, 0, ...unsigned(MAX_PAGES)] : [0, 0];
   const names = list(exported.map(({ name, index }) => [...index, ...text(name)]));
   return Uint8Array.from(
     [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0].concat(

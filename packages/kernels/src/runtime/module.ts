@@ -47,3 +47,12 @@ export class KernelModule<Name extends string = string> {
     pool?.forget(this.shipment);
   }
 }
+
+/** Compiles kernels that run on the calling thread, in an unshared memory other than the heap. */
+export function compileFor<Name extends string>(
+  memory: WebAssembly.Memory,
+  kernels: Readonly<Record<Name, Kernel>>,
+): KernelModule<Name>['run'] {
+  const module = new WebAssembly.Module(assemble(kernels, false));
+  return new WebAssembly.Instance(module, { env: { memory } }).exports as KernelModule<Name>['run'];
+}

@@ -1,0 +1,26 @@
+import { tf } from '../tf.js';
+import type { Lanes } from './lanes.js';
+
+/** A formula as stock tensor operations, which keeps the data on a GPU. */
+export const tensorLanes: Lanes<tf.Tensor, tf.Tensor> = {
+  add: tf.add,
+  sub: tf.sub,
+  mul: tf.mul,
+  div: tf.div,
+  min: (a, b) => tf.where(tf.less(b, a), b, a),
+  max: (a, b) => tf.where(tf.less(a, b), b, a),
+  neg: tf.neg,
+  abs: tf.abs,
+  sqrt: tf.sqrt,
+  floor: tf.floor,
+  exp: tf.exp,
+  log: tf.log,
+  lt: tf.less,
+  le: tf.lessEqual,
+  eq: tf.equal,
+  and: tf.logicalAnd,
+  or: tf.logicalOr,
+  not: tf.logicalNot,
+  select: tf.where,
+  patch: (usual, mask, rare) => tf.where(mask, rare(), usual),
+};

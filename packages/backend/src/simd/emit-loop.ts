@@ -1,0 +1,120 @@
+// Writes the loop nest of a broadcast elementwise function, four values at a time.
+//
+// No code handles the end of a row. The last vector reads and writes up to three values too many: rows are written in
+// order, so the next row mends that, and every output has spare bytes behind it. Reductions mask those lanes.
+import { F32, F32x4, F64, I32, I32x4, kernel, loop } from '@tensorweave/kernels';
+import type { Kernel } from '@tensorweave/kernels';
+import { range } from '../shapes.js';
+import { asFloats, asIntegers, asMask, packFloats } from './packed.js';
+import type { Packed } from './packed.js';
+
+/** A `position` is in no memory: its value is the index at which it would be read. */
+export type Element = 'float32' | 'int32' | 'bool' | 'position';
+export type Reducer = 'sum' | 'max' | 'min';
+
+export interface Port {
+  element: Element;
+  /** Whether it moves with the innermost loop, or stays on one value. */
+  advances: boolean;
+  reduce?: Reducer;
+}
+
+export type LoopBody = (inputs: Packed[]) => Packed[];
+
+export const IDENTITY: Record<Reducer, number> = { sum: 0, max: -Infinity, min: Infinity };
+
+/** Sums move into a float64 after this many bytes, so that long ones do not drift. */
+const BLOCK_BYTES = 1024;
+
+function load({ element, advances }: Port, address: I32): Packed {
+  if (element === 'position') {
+    const first = I32x4.splat(address.shiftRight(2));
+    return { dtype: 'int32', lanes: advances ? first.add(I32x4.lanes(0, 1, 2, 3)) : first };
+  }
+  if (element === 'bool') {
+    const bytes = advances ? I32x4.lanes(0xff, 0xff00, 0xff0000, 0xff000000) : I32x4.of(0xff);
+    return { dtype: 'bool', lanes: I32x4.loadSplat(address).and(bytes).ne(0) };
+  }
+  const lanes = advances ? F32x4.load(address) : F32x4.loadSplat(address);
+  return element === 'float32' ? packFloats(lanes) : { dtype: 'int32', lanes: lanes.bits() };
+}
+
+function store({ element }: Port, address: I32, value: Packed): void {
+  if (element !== 'bool') return (element === 'float32' ? asFloats(value) : asIntegers(value)).store(address);
+  const bytes = asMask(value).and(I32x4.lanes(1, 0x100, 0x10000, 0x1000000));
+  bytes
+    .reduce((a, b) => a.or(b))
+    .lane(0)
+    .store(address);
+}
+
+const combine = (reduce: Reducer, a: F32x4, b: F32x4): F32x4 => (reduce === 'sum' ? a.add(b) : a[reduce](b));
+
+/** Collects a reduction along the innermost loop in registers. */
+function rowTotal(reduce: Reducer, address: I32) {
+  const block = F32x4.of(IDENTITY[reduce]).mutable();
+  const total = F32.load(address).toF64().mutable();
+  return {
+    include: (value: F32x4): void => block.set(combine(reduce, block, value)),
+    endBlock(): void {
+      const part: F64 = block
+        .reduce((a, b) => combine(reduce, a, b))
+        .lane(0)
+        .toF64();
+      total.set(reduce === 'sum' ? total.add(part) : total[reduce](part));
+      block.set(IDENTITY[reduce]);
+    },
+    endRow: (): void => total.toF32().store(address),
+  };
+}
+
+function emitRow(inputs: Port[], outputs: Port[], body: LoopBody, addresses: I32[], length: I32): void {
+  const targets = addresses.slice(inputs.length);
+  const fixed = inputs.map((port, i) => (port.advances ? undefined : load(port, addresses[i])));
+  const totals = outputs.map(({ reduce, advances }, i) =>
+    reduce && !advances ? rowTotal(reduce, targets[i]) : undefined,
+  );
+  const bytes = length.shiftLeft(2);
+
+  const step = (offset: I32): void => {
+    const at = ({ element }: Port, start: I32): I32 => start.add(element === 'bool' ? offset.shiftRight(2) : offset);
+    const values = body(inputs.map((port, i) => fixed[i] ?? load(port, at(port, addresses[i]))));
+    outputs.forEach((port, i) => {
+      if (!port.reduce) return store(port, at(port, targets[i]), values[i]);
+      const inRow = I32x4.lanes(0, 4, 8, 12).lt(I32x4.splat(bytes.sub(offset)));
+      const value = inRow.select(asFloats(values[i]), IDENTITY[port.reduce]);
+      if (totals[i]) return totals[i].include(value);
+      const address = at(port, targets[i]);
+      combine(port.reduce, F32x4.load(address), value).store(address);
+    });
+  };
+
+  if (!totals.some(Boolean)) return loop(0, bytes, 16, step);
+  loop(0, bytes, BLOCK_BYTES, (start) => {
+    loop(start, start.add(BLOCK_BYTES).min(bytes), 16, step);
+    totals.forEach((total) => total?.endBlock());
+  });
+  totals.forEach((total) => total?.endRow());
+}
+
+/**
+ * A kernel with `depth` nested loops. Its integer arguments are the length of each loop; then, for each outer loop,
+ * every port's step in bytes; and last every port's address.
+ */
+export function loopKernel(depth: number, inputs: Port[], outputs: Port[], body: LoopBody): Kernel {
+  const ports = inputs.length + outputs.length;
+  const signature = Object.fromEntries(range(depth + depth * ports).map((i) => [`p${i}`, I32]));
+  return kernel(signature, (named) => {
+    const args = Object.values(named);
+    const group = (level: number): I32[] => args.slice(depth + level * ports, depth + (level + 1) * ports);
+    const nest = (level: number, starts: I32[]): void => {
+      if (level === depth - 1) return emitRow(inputs, outputs, body, starts, args[level]);
+      const addresses = starts.map((start) => start.mutable());
+      loop(0, args[level], 1, () => {
+        nest(level + 1, addresses);
+        group(level).forEach((step, i) => addresses[i].set(addresses[i].add(step)));
+      });
+    };
+    nest(0, group(depth - 1));
+  });
+}

@@ -1,0 +1,98 @@
+import { compileFor } from '@tensorweave/kernels';
+import { broadcastStrides, sizeOf } from '../shapes.js';
+import type { Shape } from '../shapes.js';
+import type { tf } from '../tf.js';
+import { IDENTITY, loopKernel } from './emit-loop.js';
+import type { Element, LoopBody, Port, Reducer } from './emit-loop.js';
+import { loopMemory } from './memory.js';
+import type { LoopMemory } from './memory.js';
+
+/** How a loop reads a tensor: a step for each axis of the loop, and a start, both counted in values. */
+export interface LoopInput {
+  element: Element;
+  strides: readonly number[];
+  offset?: number;
+}
+
+export interface LoopOutput {
+  element: Element;
+  /** The shape of the tensor that is made. */
+  shape: Shape;
+  /** For a float32 reduction: how, and the loop's shape with 1 on the reduced axes. */
+  reduce?: { by: Reducer; to: Shape };
+}
+
+/** Runs a loop on a tensor for each input, or `undefined` for a position. The outputs are the caller's. */
+export type PlannedLoop = (tensors: readonly (tf.Tensor | undefined)[]) => tf.Tensor[];
+
+const bytesPer = (element: Element): number => (element === 'bool' ? 1 : 4);
+
+/** Drops axes of length 1, and joins neighbours through which every operand moves evenly. */
+function mergeAxes(shape: Shape, strides: readonly (readonly number[])[]): { lengths: number[]; steps: number[][] } {
+  const lengths: number[] = [];
+  const steps: number[][] = [];
+  shape.forEach((length, axis) => {
+    if (length === 1) return;
+    const step = strides.map((each) => each[axis]);
+    const joins = steps.at(-1)?.every((outer, i) => outer === step[i] * length);
+    if (joins) steps.pop();
+    lengths.push(joins ? lengths.pop()! * length : length);
+    steps.push(step);
+  });
+  // A vector reads neighbours, so an operand that leaps gets an inner loop of one value.
+  if (steps.length === 0 || steps[steps.length - 1].some((step) => step !== 0 && step !== 1)) {
+    lengths.push(1);
+    steps.push(strides.map(() => 0));
+  }
+  return { lengths, steps };
+}
+
+/** An elementwise function of broadcast inputs as a SIMD loop, compiled once for each pattern of broadcasts. */
+export class Loop {
+  private readonly compiled = new WeakMap<LoopMemory, Map<string, (...args: number[]) => void>>();
+
+  constructor(private readonly body: LoopBody) {}
+
+  /** Prepares a run over `shape`, which must not be empty, on the active backend. */
+  plan(shape: Shape, inputs: readonly LoopInput[], outputs: readonly LoopOutput[]): PlannedLoop {
+    const operands = [...inputs, ...outputs];
+    const outputStrides = outputs.map(({ reduce }) => broadcastStrides(reduce?.to ?? shape, shape));
+    const { lengths, steps } = mergeAxes(shape, [...inputs.map(({ strides }) => strides), ...outputStrides]);
+    const inner = steps.pop()!;
+    const ports = operands.map(({ element }, i): Port => ({
+      element,
+      advances: inner[i] === 1,
+      reduce: outputs[i - inputs.length]?.reduce?.by,
+    }));
+    const space = loopMemory();
+    const run = this.compile(space, lengths.length, ports, inputs.length);
+    const args = lengths.concat(...steps.map((step) => step.map((count, i) => count * bytesPer(operands[i].element))));
+    const first = args.length;
+
+    return (tensors) => {
+      space.begin();
+      inputs.forEach(({ element, offset = 0 }, i) => {
+        const tensor = tensors[i];
+        args[first + i] = (tensor ? space.addressOf(tensor) : 0) + offset * bytesPer(element);
+      });
+      const targets = outputs.map(({ element, shape, reduce }, i) => {
+        const address = space.allocate(sizeOf(shape) * bytesPer(element));
+        if (reduce) new Float32Array(space.memory.buffer, address, sizeOf(shape)).fill(IDENTITY[reduce.by]);
+        return (args[first + inputs.length + i] = address);
+      });
+      run(...args);
+      return outputs.map(({ element, shape }, i) => space.toTensor(targets[i], shape, element));
+    };
+  }
+
+  private compile(space: LoopMemory, depth: number, ports: Port[], inputCount: number): (...args: number[]) => void {
+    let variants = this.compiled.get(space);
+    if (!variants) this.compiled.set(space, (variants = new Map()));
+    const key = ports.reduce((text, port) => text + port.element[0] + +port.advances + (port.reduce ?? ''), `${depth}`);
+    if (!variants.has(key)) {
+      const fused = loopKernel(depth, ports.slice(0, inputCount), ports.slice(inputCount), this.body);
+      variants.set(key, compileFor(space.memory, { fused }).fused);
+    }
+    return variants.get(key)!;
+  }
+}
