@@ -1,0 +1,240 @@
+import { CircuitError, show } from '../errors.js';
+import { checkChoice, checkInteger } from '../symbolic/checks.js';
+
+/** A [rows, variables] matrix in which NaN is a gap: a tensor, row-major numbers, or a list of rows. */
+export type DataMatrix =
+  | { readonly shape: readonly number[]; dataSync(): ArrayLike<number> }
+  | { readonly data: ArrayLike<number>; readonly rows: number; readonly columns: number }
+  | readonly ArrayLike<number>[];
+
+export interface InformationOptions {
+  input: 'categorical' | 'gaussian';
+  /** The number of values of every categorical variable, or of each. Values outside the range are refused. */
+  categories?: number | ArrayLike<number>;
+}
+
+/** The dependence between any two of `count` variables. */
+export interface Dependence {
+  count: number;
+  between(i: number, j: number): number;
+}
+
+interface Matrix {
+  data: ArrayLike<number>;
+  rows: number;
+  columns: number;
+}
+
+/** Past this the joint table of two columns no longer fits a cache, and says little anyway. */
+const MOST_LEVELS = 4096;
+/** One pass over bits reads 32 rows at a time, and costs about as much as counting two. */
+const MOST_BIT_PASSES = 16;
+
+/**
+ * Empirical mutual information in nats; for Gaussians, −½·log(1 − ρ²). A pair is measured on the rows that have both
+ * values, and scaled by their share of all rows, so that chance agreement on a few rows counts for little.
+ */
+export function dependenceOf(x: DataMatrix, options: InformationOptions): Dependence {
+  const matrix = toMatrix(x);
+  const input = checkChoice('input', options?.input, ['categorical', 'gaussian']);
+  const between = input === 'gaussian' ? gaussianInformation(matrix) : discreteInformation(matrix, options.categories);
+  return { count: matrix.columns, between };
+}
+
+/** The [variables, variables] matrix of `dependenceOf`, row-major, with zeros on the diagonal. */
+export function mutualInformation(x: DataMatrix, options: InformationOptions): Float64Array {
+  const { count, between } = dependenceOf(x, options);
+  const matrix = new Float64Array(count * count);
+  for (let i = 0; i < count; i++) {
+    for (let j = 0; j < i; j++) matrix[i * count + j] = matrix[j * count + i] = between(i, j);
+  }
+  return matrix;
+}
+
+function toMatrix(x: DataMatrix): Matrix {
+  if (typeof x !== 'object' || x === null) throw new CircuitError(`The data must be a matrix, but got ${show(x)}.`);
+  let matrix: Matrix;
+  if ('dataSync' in x) {
+    if (x.shape.length !== 2) throw new CircuitError(`The data must be [rows, variables], but is ${show(x.shape)}.`);
+    matrix = { data: x.dataSync(), rows: x.shape[0], columns: x.shape[1] };
+  } else if ('data' in x) matrix = x;
+  else {
+    const columns = x[0]?.length ?? 0;
+    const data = new Float64Array(x.length * columns);
+    x.forEach((row, r) => {
+      if (row.length !== columns)
+        throw new CircuitError(`Row ${r} has ${row.length} values, but row 0 has ${columns}.`);
+      for (let v = 0; v < columns; v++) {
+        const value = row[v] ?? NaN;
+        if (typeof value !== 'number') throw badValue(r, v, value, 'a number');
+        data[r * columns + v] = value;
+      }
+    });
+    matrix = { data, rows: x.length, columns };
+  }
+  const size =
+    checkInteger('The number of rows', matrix.rows, 1) * checkInteger('The number of columns', matrix.columns, 1);
+  if (matrix.data.length < size)
+    throw new CircuitError(`The data needs ${size} values, but has ${matrix.data.length}.`);
+  return matrix;
+}
+
+function badValue(row: number, variable: number, value: unknown, expected: string): CircuitError {
+  return new CircuitError(`Row ${row} has ${show(value)} for variable ${variable}. Use ${expected}, or NaN for a gap.`);
+}
+
+/** A column with its values, and its gap if it has one, numbered 0, 1, … as they first occur. */
+interface CodedColumn {
+  codes: Uint16Array;
+  totals: number[];
+  gapCode: number;
+  /** For each code but the last, one bit per row. Made on first use. */
+  planes?: Int32Array[];
+}
+
+function encode({ data, rows, columns }: Matrix, variable: number, categories: number): CodedColumn {
+  const codes = new Uint16Array(rows);
+  const totals: number[] = [];
+  const codeOf: number[] = [];
+  let gapCode = -1;
+  for (let row = 0; row < rows; row++) {
+    const value = data[row * columns + variable];
+    if (Number.isNaN(value)) codes[row] = gapCode = gapCode < 0 ? totals.push(0) - 1 : gapCode;
+    else if (Number.isInteger(value) && value >= 0 && value < categories)
+      codes[row] = codeOf[value] ??= totals.push(0) - 1;
+    else
+      throw badValue(
+        row,
+        variable,
+        value,
+        `a whole number from 0${categories < Infinity ? ` to ${categories - 1}` : ''}`,
+      );
+    totals[codes[row]]++;
+    if (totals.length > MOST_LEVELS) {
+      throw new CircuitError(`Variable ${variable} takes more than ${MOST_LEVELS} values. Group them into bins first.`);
+    }
+  }
+  return { codes, totals, gapCode };
+}
+
+function planesOf(column: CodedColumn): Int32Array[] {
+  if (column.planes) return column.planes;
+  const { codes, totals } = column;
+  const planes = totals.map(() => new Int32Array(Math.ceil(codes.length / 32)));
+  for (let row = 0; row < codes.length; row++) planes[codes[row]][row >>> 5] |= 1 << (row & 31);
+  return (column.planes = planes.slice(0, -1));
+}
+
+function countCommonBits(a: Int32Array, b: Int32Array): number {
+  let count = 0;
+  for (let i = 0; i < a.length; i++) {
+    let bits = a[i] & b[i];
+    bits = (bits - ((bits >>> 1) & 0x55555555)) | 0;
+    bits = (bits & 0x33333333) + ((bits >>> 2) & 0x33333333);
+    count += Math.imul((bits + (bits >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+  }
+  return count;
+}
+
+/** Fills `joint` with the number of rows for each pair of codes. */
+function countPairs(a: CodedColumn, b: CodedColumn, joint: Int32Array): void {
+  const [n, m] = [a.totals.length, b.totals.length];
+  joint.fill(0, 0, n * m);
+  if (n === 1 || m === 1) return joint.set(n === 1 ? b.totals : a.totals);
+  if ((n - 1) * (m - 1) > MOST_BIT_PASSES) {
+    const [first, second] = [a.codes, b.codes];
+    for (let row = 0; row < first.length; row++) joint[first[row] * m + second[row]]++;
+    return;
+  }
+  // The last row and column of the table follow from the totals.
+  const [first, second] = [planesOf(a), planesOf(b)];
+  const lastRow = (n - 1) * m;
+  for (let j = 0; j < m; j++) joint[lastRow + j] = b.totals[j];
+  for (let i = 0; i < n - 1; i++) {
+    let rest = a.totals[i];
+    for (let j = 0; j < m; j++) {
+      const count = j < m - 1 ? countCommonBits(first[i], second[j]) : rest;
+      joint[i * m + j] = count;
+      joint[lastRow + j] -= count;
+      rest -= count;
+    }
+  }
+}
+
+function discreteInformation(matrix: Matrix, categories: InformationOptions['categories']): Dependence['between'] {
+  if (typeof categories === 'object' && categories.length !== matrix.columns) {
+    throw new CircuitError(`categories has ${categories.length} entries for ${matrix.columns} variables.`);
+  }
+  const coded = Array.from({ length: matrix.columns }, (_, variable) => {
+    const limit = typeof categories === 'object' ? categories[variable] : categories;
+    return encode(matrix, variable, limit === undefined ? Infinity : checkInteger('categories', limit, 1));
+  });
+  const levels = coded.reduce((most, { totals }) => Math.max(most, totals.length), 0);
+  const joint = new Int32Array(levels * levels);
+  const columnSums = new Int32Array(levels);
+  const nLogN = new Float64Array(matrix.rows + 1).map((_, n) => n && n * Math.log(n));
+  return (first, second) => {
+    const [a, b] = [coded[first], coded[second]];
+    const [n, m] = [a.totals.length, b.totals.length];
+    countPairs(a, b, joint);
+    let [sum, complete] = [0, 0];
+    for (let i = 0; i < n; i++) {
+      if (i === a.gapCode) continue;
+      let rowSum = 0;
+      for (let j = 0; j < m; j++) {
+        const count = j === b.gapCode ? 0 : joint[i * m + j];
+        sum += nLogN[count];
+        rowSum += count;
+        columnSums[j] += count;
+      }
+      sum -= nLogN[rowSum];
+      complete += rowSum;
+    }
+    for (let j = 0; j < m; j++) {
+      sum -= nLogN[columnSums[j]];
+      columnSums[j] = 0;
+    }
+    return Math.max(0, sum + nLogN[complete]) / matrix.rows;
+  };
+}
+
+/** A column less its mean, which keeps the sums of squares from cancelling. */
+function centre({ data, rows, columns }: Matrix, variable: number): Float64Array {
+  const values = new Float64Array(rows);
+  let [mean, count] = [0, 0];
+  for (let row = 0; row < rows; row++) {
+    const value = (values[row] = data[row * columns + variable]);
+    if (Math.abs(value) === Infinity) throw badValue(row, variable, value, 'a finite number');
+    if (!Number.isNaN(value)) mean += (value - mean) / ++count;
+  }
+  return values.map((value) => value - mean);
+}
+
+function gaussianInformation(matrix: Matrix): Dependence['between'] {
+  const centred = Array.from({ length: matrix.columns }, (_, variable) => centre(matrix, variable));
+  return (first, second) => {
+    const [a, b] = [centred[first], centred[second]];
+    let n = 0,
+      sumA = 0,
+      sumB = 0,
+      aa = 0,
+      bb = 0,
+      ab = 0;
+    for (let row = 0; row < a.length; row++) {
+      const x = a[row];
+      const y = b[row];
+      if (Number.isNaN(x + y)) continue;
+      n++;
+      sumA += x;
+      sumB += y;
+      aa += x * x;
+      bb += y * y;
+      ab += x * y;
+    }
+    const [spreadA, spreadB] = [aa - (sumA * sumA) / n, bb - (sumB * sumB) / n];
+    // Any two points lie on a line, and a constant's spread is rounding error.
+    if (n < 3 || spreadA <= 1e-12 * aa || spreadB <= 1e-12 * bb) return 0;
+    const squaredCorrelation = (ab - (sumA * sumB) / n) ** 2 / (spreadA * spreadB);
+    return (-0.5 * Math.log(Math.max(1 - squaredCorrelation, Number.EPSILON)) * n) / a.length;
+  };
+}

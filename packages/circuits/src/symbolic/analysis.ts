@@ -1,0 +1,70 @@
+import { CircuitError } from '../errors.js';
+import type { Circuit } from './circuit.js';
+import type { Layer } from './layer.js';
+import type { ParameterGraph } from './parameter-graph.js';
+import { reachableLayers } from './structure.js';
+
+const mixedGraphs = new WeakMap<ParameterGraph, ParameterGraph>();
+
+/** The [K, H] graph under a sum's final `mixing` node, if the sum mixes its H > 1 inputs unit by unit. */
+export function mixingWeights(circuit: Circuit, layer: Layer): ParameterGraph | undefined {
+  if (layer.type !== 'sum' || layer.inputs.length < 2) return undefined;
+  const { weight } = layer.parameters;
+  const last = weight.nodes[weight.nodes.length - 1];
+  if (last.op !== 'mixing' || circuit.layers[layer.inputs[0]].units !== layer.units) return undefined;
+  if (!mixedGraphs.has(weight)) mixedGraphs.set(weight, weight.subgraph(last.inputs[0]));
+  return mixedGraphs.get(weight);
+}
+
+/** Whether every output sums to 1 by construction, whatever values the tensors take. */
+export function isNormalised(circuit: Circuit): boolean {
+  const reachable = reachableLayers(circuit.layers, circuit.outputs);
+  if (!circuit.layers.every((layer, position) => !reachable[position] || keepsUnitMass(layer))) return false;
+  return circuit.properties.smooth && circuit.properties.decomposable;
+}
+
+function keepsUnitMass({ type, observed, parameters }: Layer): boolean {
+  if (observed !== undefined) return false;
+  switch (type) {
+    case 'hadamard':
+    case 'kronecker':
+    case 'binomial':
+      return true;
+    case 'gaussian':
+      return !parameters.logPartition;
+    case 'categorical':
+      return parameters.probs ? rowForm(parameters.probs) === 'linear' : rowForm(parameters.logits) === 'log';
+    case 'sum':
+    case 'embedding':
+      return rowForm(parameters.weight) === 'linear';
+    default:
+      return false;
+  }
+}
+
+/** Whether each row of a matrix is certain to be a distribution (`linear`) or the logarithm of one (`log`). */
+function rowForm(graph: ParameterGraph): 'linear' | 'log' | undefined {
+  const forms: ('linear' | 'log' | undefined)[] = [];
+  for (const { op, axis, inputs } of graph.nodes) {
+    const [first, second] = [forms[inputs[0]], forms[inputs[1]]];
+    if (op === 'softmax' && axis === 1) forms.push('linear');
+    else if (op === 'logSoftmax' && axis === 1) forms.push('log');
+    else if (op === 'exp' && first === 'log') forms.push('linear');
+    else if (op === 'log' && first === 'linear') forms.push('log');
+    else if (first === 'linear' && (op === 'mixing' || (op === 'kronecker' && second === 'linear'))) forms.push(first);
+    else forms.push(undefined);
+  }
+  return forms[forms.length - 1];
+}
+
+/** Refuses, in the name of `method`, a circuit that is not smooth and decomposable with one output of one unit. */
+export function requireDistribution(circuit: Circuit, method: string): void {
+  circuit.structure.require(method);
+  const { outputs, layers } = circuit;
+  const { units } = layers[outputs[0]];
+  if (outputs.length === 1 && units === 1) return;
+  throw new CircuitError(
+    `${method} needs a circuit with one output of one unit, but this one has ${outputs.length} of ${units}. ` +
+      'Use forward, or end the circuit with a sum of one unit.',
+  );
+}
