@@ -19,7 +19,7 @@ export interface Dependence {
   between(i: number, j: number): number;
 }
 
-interface Matrix {
+export interface Matrix {
   data: ArrayLike<number>;
   rows: number;
   columns: number;
@@ -51,7 +51,7 @@ export function mutualInformation(x: DataMatrix, options: InformationOptions): F
   return matrix;
 }
 
-function toMatrix(x: DataMatrix): Matrix {
+export function toMatrix(x: DataMatrix): Matrix {
   if (typeof x !== 'object' || x === null) throw new CircuitError(`The data must be a matrix, but got ${show(x)}.`);
   let matrix: Matrix;
   if ('dataSync' in x) {

@@ -3,7 +3,7 @@ import { CircuitError } from '../errors.js';
 import { walkTree, type Parents } from '../regions/chow-liu.js';
 import { checkInteger, checkList } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
-import { inputLayer, type Inputs } from './inputs.js';
+import { checkInputCount, inputLayer, type Inputs } from './inputs.js';
 import { ParameterMaker, type TemplateOptions } from './parameterization.js';
 
 /** A tree in which each variable has a hidden state that depends on its parent's. */
@@ -13,17 +13,22 @@ export interface HiddenTree {
   input: Inputs;
   /** The number of hidden states of each variable. */
   units: number;
+  /** If false, a variable without children depends on its parent's state directly, which saves a sum. Default true. */
+  hiddenLeaves?: boolean;
 }
 
-function addTree(list: LayerList, make: ParameterMaker, { parents, input, units }: HiddenTree, prefix: string): number {
+function addTree(list: LayerList, make: ParameterMaker, tree: HiddenTree, prefix: string): number {
+  const { parents, input, units, hiddenLeaves = true } = tree;
   const { children, bottomUp } = walkTree(parents);
   checkInteger('units', units, 1);
-  if (Array.isArray(input) && input.length !== bottomUp.length) {
-    throw new CircuitError(`There are ${input.length} inputs for a tree of ${bottomUp.length} variables.`);
-  }
+  checkInputCount(input, bottomUp.length);
   const messages = new Int32Array(bottomUp.length);
   for (const variable of bottomUp) {
     const emission = list.add(inputLayer(make, input, variable, units, `${prefix}x${variable}`));
+    if (!hiddenLeaves && children[variable].length === 0 && parents[variable] >= 0) {
+      messages[variable] = emission;
+      continue;
+    }
     const subtree = list.product('hadamard', [emission, ...children[variable].map((child) => messages[child])]);
     const transition = make.weights(`${prefix}z${variable}.weight`, [parents[variable] < 0 ? 1 : units, units]);
     messages[variable] = list.sum([subtree], transition);

@@ -28,6 +28,12 @@ const FIELDS = {
 } as const;
 const TYPES = Object.keys(FIELDS) as (keyof typeof FIELDS)[];
 
+export function checkInputCount(inputs: Inputs, variables: number): void {
+  if (inputs === undefined) throw new CircuitError("input is missing. Give one such as { type: 'gaussian' }.");
+  if (!Array.isArray(inputs) || inputs.length === variables) return;
+  throw new CircuitError(`There are ${inputs.length} inputs for ${variables} variables.`);
+}
+
 /** The input layer of one variable, with tensors named `name.probs`, `name.mean` and so on. */
 export function inputLayer(
   make: ParameterMaker,
