@@ -1,0 +1,72 @@
+import { FLATTEN, ops, tf, tree } from '@tensorweave/backend';
+
+/** Tensor ids only grow, so one taken when a constructor starts tells the tensors it made from those it was given. */
+export function nextTensorId(): number {
+  return (tf.engine() as unknown as { nextTensorId(): number }).nextTensorId();
+}
+
+export const isInsideScope = (): boolean => tf.engine().state.activeScope != null;
+
+const privateByPrototype = new WeakMap<object, boolean>();
+
+/** Only a constructor can give an object `#private` members, so such an object cannot be copied. */
+function hasPrivateMembers(object: object): boolean {
+  const prototype = Object.getPrototypeOf(object) as object | null;
+  if (!prototype) return false;
+  let found = privateByPrototype.get(prototype);
+  if (found === undefined) {
+    found = /this\.#/.test(String(prototype.constructor)) || hasPrivateMembers(prototype);
+    privateByPrototype.set(prototype, found);
+  }
+  return found;
+}
+
+/** A copy of a tree with new handles on the same data, so that either can be disposed alone. Variables stay. */
+export function withOwnHandles<T>(value: T): T {
+  if (value instanceof tf.Tensor) return (value instanceof tf.Variable ? value : ops.alias(value)) as T;
+  const parts = tree.partsOf(value);
+  if (!parts) return value;
+  if (!(FLATTEN in (value as object))) return parts.rebuild(parts.children.map(withOwnHandles)) as T;
+  return hasPrivateMembers(value as object) ? value : (parts.rebuild([...parts.children]) as T);
+}
+
+/** Whether two trees are built alike from the very same data, as a tree and its copy are. */
+export function sharesEverything(a: unknown, b: unknown): boolean {
+  const [first, second] = [tree.flatten(a), tree.flatten(b)];
+  const sameData = (x: tf.Tensor, y: tf.Tensor): boolean => x.dataId === y.dataId && `${x.shape}` === `${y.shape}`;
+  return (
+    tree.sameStructure(first.structure, second.structure) &&
+    first.leaves.every((leaf, i) => sameData(leaf, second.leaves[i]))
+  );
+}
+
+const temporaries = new WeakSet<object>();
+
+/** Marks a part that a subclass makes only to pass to `super`, which then frees it after taking its own copy. */
+export function temporary<T extends object>(part: T): T {
+  temporaries.add(part);
+  return part;
+}
+
+export const isTemporary = (part: object): boolean => temporaries.has(part);
+
+/** The derived properties of one object, which it lends and later frees. */
+export class Loans {
+  private readonly byName = new Map<string, { tensor: tf.Tensor; sources: object[] }>();
+
+  get tensors(): tf.Tensor[] {
+    return Array.from(this.byName.values(), (loan) => loan.tensor);
+  }
+
+  /** Computes the property again only when a variable among `leaves` has been assigned since. */
+  lend(name: string, leaves: tf.Tensor[], compute: () => tf.Tensor): tf.Tensor {
+    const sources = leaves.map((leaf) => leaf.dataId);
+    const last = this.byName.get(name);
+    if (last && !last.tensor.isDisposed && last.sources.every((id, i) => id === sources[i])) return last.tensor;
+    const tensor = tf.tidy(compute);
+    if (leaves.includes(tensor)) return tensor;
+    last?.tensor.dispose();
+    this.byName.set(name, { tensor, sources });
+    return tensor;
+  }
+}

@@ -1,0 +1,90 @@
+import { isTracing, ops, tf } from '@tensorweave/backend';
+
+/** A tensor, a number, or nested arrays of numbers. */
+export type Numeric = tf.Tensor | number | boolean | ArrayLike<Numeric>;
+
+export interface Validated {
+  /** Also check the range of parameters that are tensors, which reads them back. Plain numbers are always checked. */
+  validate?: boolean;
+}
+
+/** What a parameter may hold. */
+export interface ParameterSpec {
+  /** Completes "scale must be …". */
+  expected: string;
+  accepts(value: number): boolean;
+  /** How many trailing axes make up one member of the batch: 0 for a scalar, 1 for a vector, 2 for a matrix. */
+  rank?: number;
+  /** The value when none is given. Without one, the parameter is required. */
+  fallback?: Numeric;
+  /** Keep an int32 or bool tensor as it is. */
+  keepType?: boolean;
+}
+
+export const REAL: ParameterSpec = { expected: 'finite', accepts: Number.isFinite };
+export const BOUND: ParameterSpec = { expected: 'a number', accepts: (x) => !Number.isNaN(x) };
+export const POSITIVE: ParameterSpec = { expected: 'positive and finite', accepts: (x) => x > 0 && x < Infinity };
+export const NON_NEGATIVE: ParameterSpec = { expected: 'finite and 0 or more', accepts: (x) => x >= 0 && x < Infinity };
+export const NON_ZERO: ParameterSpec = { expected: 'finite and not 0', accepts: (x) => x !== 0 && Number.isFinite(x) };
+export const PROBABILITY: ParameterSpec = { expected: 'between 0 and 1', accepts: (x) => x >= 0 && x <= 1 };
+export const LOG_WEIGHT: ParameterSpec = { expected: 'finite or -Infinity', accepts: (x) => x < Infinity };
+export const COUNT: ParameterSpec = {
+  expected: 'a whole number, 0 or more',
+  accepts: (x) => Number.isInteger(x) && x >= 0,
+};
+export const FLAG: ParameterSpec = { expected: 'true, false, 0 or 1', accepts: (x) => x === 0 || x === 1 };
+
+export const vector = (spec: ParameterSpec): ParameterSpec => ({ ...spec, rank: 1 });
+export const matrix = (spec: ParameterSpec): ParameterSpec => ({ ...spec, rank: 2 });
+export const optional = (spec: ParameterSpec, fallback: Numeric): ParameterSpec => ({ ...spec, fallback });
+
+const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
+
+/** The shape and float32 values of plain numbers. Unlike `tf.tensor`, this never reads `null` as 0. */
+function readNumbers(label: string, value: unknown): { shape: number[]; values: Float32Array } {
+  const shape: number[] = [];
+  for (let level = value; isList(level); level = level[0]) shape.push(level.length);
+  const values: number[] = [];
+  const visit = (item: unknown, depth: number): void => {
+    if (depth < shape.length) {
+      if (!isList(item) || item.length !== shape[depth]) throw new Error(`${label} has rows of unequal length.`);
+      for (let i = 0; i < item.length; i++) visit(item[i], depth + 1);
+    } else if (typeof item === 'number' || typeof item === 'boolean') {
+      values.push(Number(item));
+    } else {
+      const found = item === null ? 'null' : typeof item;
+      throw new Error(`${label} must be a tensor, a number or nested arrays of numbers, but holds ${found}.`);
+    }
+  };
+  visit(value, 0);
+  return { shape, values: Float32Array.from(values) };
+}
+
+/** `value` as a float32 tensor, which may be `value` itself. Call it inside `tidy`. `label` starts any error. */
+export function toFloat(label: string, value: unknown): tf.Tensor {
+  if (!(value instanceof tf.Tensor)) {
+    const { shape, values } = readNumbers(label, value);
+    return tf.tensor(values, shape);
+  }
+  if (value.isDisposed) throw new Error(`${label} is a disposed tensor.`);
+  if (value.dtype === 'string' || value.dtype === 'complex64') {
+    throw new Error(`${label} must hold real numbers, not ${value.dtype}.`);
+  }
+  return value.dtype === 'float32' ? value : ops.cast(value, 'float32');
+}
+
+/** A checked parameter, as a new handle or the caller's own variable. Call it inside `tidy`. */
+export function toParameter(label: string, value: unknown, spec: ParameterSpec, validate = false): tf.Tensor {
+  if (value === undefined) throw new Error(`${label} is missing.`);
+  const isTensor = value instanceof tf.Tensor;
+  const tensor = isTensor && spec.keepType ? value : toFloat(label, value);
+  if (tensor.rank < (spec.rank ?? 0)) {
+    throw new Error(`${label} needs at least ${spec.rank} axes, but has shape [${tensor.shape.join(', ')}].`);
+  }
+  if (!isTensor || (validate && !isTracing())) {
+    for (const item of isTensor ? value.dataSync() : readNumbers(label, value).values) {
+      if (!spec.accepts(item)) throw new RangeError(`${label} must be ${spec.expected}, got ${+item.toPrecision(7)}.`);
+    }
+  }
+  return tensor === value && !(value instanceof tf.Variable) ? ops.alias(tensor) : tensor;
+}

@@ -1,0 +1,56 @@
+import { tree } from '@tensorweave/backend';
+
+export type Shape = readonly number[];
+
+export const show = (shape: unknown): string => JSON.stringify(shape).replaceAll(',', ', ');
+
+export const sizeOf = (shape: Shape): number => shape.reduce((size, length) => size * length, 1);
+
+export const ones = (count: number): number[] => Array<number>(Math.max(count, 0)).fill(1);
+
+export const sameShape = (a: Shape, b: Shape): boolean => a.length === b.length && a.every((n, i) => n === b[i]);
+
+/** All but the last `count` axes. */
+export const leading = (shape: Shape, count: number): number[] => shape.slice(0, Math.max(shape.length - count, 0));
+
+/** The last `count` axes. */
+export const trailing = (shape: Shape, count: number): number[] => shape.slice(Math.max(shape.length - count, 0));
+
+/** Puts axes of length 1 in front, up to `rank`. */
+export const padShape = (shape: Shape, rank: number): number[] => [...ones(rank - shape.length), ...shape];
+
+/** NumPy's broadcast of the shapes, or `undefined` if they clash. */
+export function broadcastShapes(...shapes: Shape[]): number[] | undefined {
+  const result = ones(Math.max(0, ...shapes.map((shape) => shape.length)));
+  for (const shape of shapes) {
+    for (const [axis, length] of padShape(shape, result.length).entries()) {
+      if (result[axis] === 1) result[axis] = length;
+      else if (length !== 1 && length !== result[axis]) return undefined;
+    }
+  }
+  return result;
+}
+
+export const isShape = (value: unknown): value is Shape =>
+  Array.isArray(value) && value.every((length) => Number.isInteger(length) && length >= 0);
+
+/**
+ * Walks a nest of arrays and objects down to what `isLeaf` accepts, in step with `others`, and gives the nest of what
+ * `visit` returns. A part that one of the others lacks arrives as `undefined`.
+ */
+export function mapNest<Leaf>(
+  nest: unknown,
+  isLeaf: (value: unknown) => value is Leaf,
+  visit: (leaf: Leaf, others: unknown[], path: string) => unknown,
+  others: unknown[] = [],
+  path = '',
+): unknown {
+  if (isLeaf(nest)) return visit(nest, others, path);
+  const descend = (child: unknown, key: string | number): unknown => {
+    const below = others.map((other) => (other as Record<string | number, unknown> | undefined)?.[key]);
+    return mapNest(child, isLeaf, visit, below, path ? `${path}.${key}` : String(key));
+  };
+  if (Array.isArray(nest)) return nest.map(descend);
+  if (!tree.isPlainObject(nest)) return nest;
+  return Object.fromEntries(Object.entries(nest).map(([key, child]) => [key, descend(child, key)]));
+}
