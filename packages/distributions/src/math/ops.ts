@@ -62,6 +62,8 @@ export const not: Unary = tf.logicalNot;
 
 export const indicator = (mask: tf.Tensor): tf.Tensor => ops.cast(mask, 'float32');
 
+export const toMask = (flags: tf.Tensor): tf.Tensor => (flags.dtype === 'bool' ? flags : notEqual(flags, 0));
+
 /** Limits `x` to bounds that may be tensors. On a bound the gradient goes to `x`. */
 export const clip = (x: tf.Tensor, low: Operand, high: Operand): tf.Tensor =>
   where(less(x, low), low, where(greater(x, high), high, x));
@@ -78,6 +80,8 @@ export function sumLast(x: tf.Tensor, count = 1): tf.Tensor {
   const axes = Array.from({ length: count }, (_, i) => x.rank - count + i);
   return count === 0 ? x : ops.sum(x, axes);
 }
+
+export const sumFirst = (x: tf.Tensor): tf.Tensor => ops.sum(x, 0);
 
 /** Adds a last axis of length 1. */
 export const column = (x: tf.Tensor): tf.Tensor => tf.reshape(x, [...x.shape, 1]);

@@ -1,0 +1,23 @@
+import type { tf } from '@tensorweave/backend';
+import { column, div, sumLast } from '../math/ops.js';
+import { Choice } from './choice.js';
+import { EXACTLY_ONE, weightName, weightSpecs } from './logits-or-probs.js';
+import type { LogitsOrProbs } from './logits-or-probs.js';
+
+/** Category k of 0 to K − 1, with probability `probs[k]` = softmax(`logits`)[k]. Both are normalised for you. */
+export class Categorical extends Choice {
+  constructor(args: LogitsOrProbs) {
+    super();
+    this.hold(args, weightSpecs(args) ?? this.refuse(EXACTLY_ONE));
+    this.requirePossible(args, weightName(args));
+  }
+
+  protected logWeights(): tf.Tensor {
+    return this.givenLogWeights();
+  }
+
+  protected override normalizedWeights(): tf.Tensor {
+    const { probs } = this.given;
+    return probs ? div(probs, column(sumLast(probs))) : super.normalizedWeights();
+  }
+}

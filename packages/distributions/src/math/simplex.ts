@@ -1,0 +1,19 @@
+// Formulas of the Dirichlet distribution, of which the beta is the case of two. Concentrations lie along the last axis.
+import { special } from '@tensorweave/backend';
+import type { tf } from '@tensorweave/backend';
+import { gammaEntropy } from './gamma-entropy.js';
+import { lastLength } from './matrices.js';
+import { add, column, mul, sub, sumLast } from './ops.js';
+
+export const logMultivariateBeta = (a: tf.Tensor): tf.Tensor => sub(sumLast(special.lgamma(a)), special.lgamma(sumLast(a)));
+
+/** Written through the entropies of gammas, whose large terms have already cancelled. */
+export function dirichletEntropy(a: tf.Tensor): tf.Tensor {
+  const total = sumLast(a);
+  return sub(sumLast(gammaEntropy(a)), gammaEntropy(total), mul(lastLength(a) - 1, special.digamma(total)));
+}
+
+export function dirichletKL(a: tf.Tensor, b: tf.Tensor): tf.Tensor {
+  const meanLog = sub(special.digamma(a), column(special.digamma(sumLast(a))));
+  return add(sub(logMultivariateBeta(b), logMultivariateBeta(a)), sumLast(mul(sub(a, b), meanLog)));
+}
