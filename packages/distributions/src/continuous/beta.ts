@@ -1,5 +1,5 @@
-import { random, special, tf } from '@tensorweave/backend';
-import type { RandomKey } from '@tensorweave/backend';
+import { random, special } from '@tensorweave/backend';
+import type { RandomKey, tf } from '@tensorweave/backend';
 import { registerKL } from '../core/kl-registry.js';
 import { POSITIVE } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
@@ -8,7 +8,7 @@ import { Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
 import { ALMOST_ONE, TINY } from '../math/constants.js';
 import { log1m, safeLog, weighted } from '../math/guarded.js';
-import { add, and, clip, column, div, greater, greaterEqual, less, lessEqual, log, mul, sigmoid, sub, where } from '../math/ops.js';
+import { add, and, clip, column, concatAxis, div, greater, greaterEqual, less, lessEqual, log, mul, sigmoid, sub, where } from '../math/ops.js';
 import { dirichletEntropy, dirichletKL } from '../math/simplex.js';
 import { logBetaCdf } from '../math/tails.js';
 
@@ -34,7 +34,7 @@ export class Beta extends Univariate {
 
   /** `alpha` and `beta` along a last axis, as the Dirichlet of (X, 1 − X) has them. */
   get concentration(): tf.Tensor {
-    return this.lend('concentration', () => tf.concat([column(this.alpha), column(this.beta)], this.batchShape.length));
+    return this.lend('concentration', () => concatAxis([column(this.alpha), column(this.beta)]));
   }
 
   protected support(): Support {
@@ -75,7 +75,7 @@ export class Beta extends Univariate {
       const interior = and(greater(alpha, 1), greater(beta, 1));
       const falls = and(lessEqual(alpha, 1), greaterEqual(beta, 1), less(alpha, beta));
       const rises = and(lessEqual(beta, 1), greaterEqual(alpha, 1), less(beta, alpha));
-      const peak = div(sub(alpha, 1), where(interior, sub(this.total(), 2), 1));
+      const peak = div(sub(alpha, 1), sub(this.total(), 2));
       return where(interior, peak, where(falls, 0, where(rises, 1, NaN)));
     });
   }

@@ -42,6 +42,10 @@ export class CategoricalUniform extends Univariate {
     return lastLength(this.given.logits);
   }
 
+  override get isReparameterized(): boolean {
+    return false;
+  }
+
   protected support(): Support {
     const { low, high } = this.given;
     return { low, high, inside: low, kind: 'closed' };

@@ -17,8 +17,7 @@ export class Laplace extends LocationScale {
   }
 
   protected standardLogCdf(z: tf.Tensor): tf.Tensor {
-    const left = less(z, 0);
-    return where(left, sub(z, Math.LN2), log1p(mul(-0.5, exp(neg(where(left, 0, z))))));
+    return where(less(z, 0), sub(z, Math.LN2), log1p(mul(-0.5, exp(neg(z)))));
   }
 
   protected standardEntropy(): number {

@@ -43,8 +43,8 @@ export class StudentT extends LocationScale {
     const { df } = this.given;
     // At the centre the cdf is a straight line, whose slope the beta function would give as 0 · ∞.
     const central = less(abs(z), mul(1e-3, minimum(sqrt(df), 1)));
-    const line = log(add(0.5, mul(where(central, z, 0), exp(neg(this.logNormalizer())))));
-    const t = div(where(central, 1, z), sqrt(df));
+    const line = log(add(0.5, mul(z, exp(neg(this.logNormalizer())))));
+    const t = div(z, sqrt(df));
     const logBothTails = logBetaCdf(div(df, 2), tf.scalar(0.5), neg(log1pSquare(t)), neg(log1pSquare(div(1, t))));
     const logTail = sub(logBothTails, Math.LN2);
     return where(central, line, where(less(z, 0), logTail, log1mexp(logTail)));
@@ -67,11 +67,7 @@ export class StudentT extends LocationScale {
   /** Infinite for 1 < df ≤ 2, and NaN below. */
   override variance(): tf.Tensor {
     const { df, scale } = this.given;
-    return this.statistic(() => {
-      const finite = greater(df, 2);
-      const value = mul(square(scale), div(df, where(finite, sub(df, 2), 1)));
-      return where(finite, value, where(greater(df, 1), Infinity, NaN));
-    });
+    return this.statistic(() => where(greater(df, 2), mul(square(scale), div(df, sub(df, 2))), where(greater(df, 1), Infinity, NaN)));
   }
 
   private logNormalizer(): tf.Tensor {

@@ -6,7 +6,7 @@ import type { Shape } from '../core/shapes.js';
 import { Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
 import { logPhi } from '../math/gaussian.js';
-import { eitherTail, finitePart } from '../math/guarded.js';
+import { eitherTail } from '../math/guarded.js';
 import { add, clip, div, isInfinite, less, log, mul, square, sub, where } from '../math/ops.js';
 import { logNormalMass, truncatedMoments, truncatedQuantile } from '../math/truncation.js';
 import type { LocationScaleArgs } from './location-scale.js';
@@ -92,9 +92,9 @@ export class TruncatedNormal extends Univariate {
   private interval(from: tf.Tensor, to: tf.Tensor): [a: tf.Tensor, b: tf.Tensor, width: tf.Tensor] {
     const { loc, scale } = this.given;
     const standard = (bound: tf.Tensor, limit: number): tf.Tensor =>
-      where(isInfinite(bound), limit, div(sub(finitePart(bound), loc), scale));
+      where(isInfinite(bound), limit, div(sub(bound, loc), scale));
     const gap = sub(to, from);
-    const width = where(isInfinite(gap), FAR_AWAY, div(finitePart(gap), scale));
+    const width = where(isInfinite(gap), FAR_AWAY, div(gap, scale));
     return [standard(from, -FAR_AWAY), standard(to, FAR_AWAY), width];
   }
 

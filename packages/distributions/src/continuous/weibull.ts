@@ -64,10 +64,7 @@ export class Weibull extends Univariate {
 
   override mode(): tf.Tensor {
     const { concentration: k } = this.given;
-    return this.statistic(() => {
-      const peaked = greater(k, 1);
-      return where(peaked, this.fromLogHazard(log1p(div(-1, where(peaked, k, 2)))), 0);
-    });
+    return this.statistic(() => where(greater(k, 1), this.fromLogHazard(log1p(div(-1, k))), 0));
   }
 
   override variance(): tf.Tensor {

@@ -1,4 +1,4 @@
-import { random, tf, tidy } from '@tensorweave/backend';
+import { random, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey, Seed } from '@tensorweave/backend';
 import { log1mexp } from '../math/guarded.js';
 import { add, exp, sqrt, toShape } from '../math/ops.js';
@@ -57,6 +57,11 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   /** The shape of one value. */
   get eventShape(): EventShape<Value> {
     return this.statedEventShape as EventShape<Value>;
+  }
+
+  /** Whether draws carry the whole gradient to the parameters. A subclass whose draws do overrides this. */
+  get isReparameterized(): boolean {
+    return false;
   }
 
   /** Makes the draws of `sample`, inside `tidy`. `shape` is the sample shape followed by the batch shape. */
@@ -122,7 +127,7 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   }
 
   stddev(): Value {
-    return tidy(() => sqrt(this.variance() as tf.Tensor) as Value);
+    return tidy(() => tree.map(this.variance(), (variance) => sqrt(variance)));
   }
 
   /** Of shape `[...batchShape, n, n]`, for vectors of length n. */

@@ -1,7 +1,8 @@
 import { isTracing, ops, tf } from '@tensorweave/backend';
+import type { Numeric as BackendNumeric } from '@tensorweave/backend';
 
 /** A tensor, a number, or nested arrays of numbers. */
-export type Numeric = tf.Tensor | number | boolean | ArrayLike<Numeric>;
+export type Numeric = BackendNumeric;
 
 export interface Validated {
   /** Also check the range of parameters that are tensors, which reads them back. Plain numbers are always checked. */
@@ -15,6 +16,8 @@ export interface ParameterSpec {
   accepts(value: number): boolean;
   /** How many trailing axes make up one member of the batch: 0 for a scalar, 1 for a vector, 2 for a matrix. */
   rank?: number;
+  /** The value may have fewer axes than `rank`, and broadcast along the others. */
+  broadcasts?: boolean;
   /** The value when none is given. Without one, the parameter is required. */
   fallback?: Numeric;
   /** Keep an int32 or bool tensor as it is. */
@@ -40,10 +43,17 @@ export const optional = (spec: ParameterSpec, fallback: Numeric): ParameterSpec 
 
 const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
 
-/** The shape and float32 values of plain numbers. Unlike `tf.tensor`, this never reads `null` as 0. */
-function readNumbers(label: string, value: unknown): { shape: number[]; values: Float32Array } {
+/** The shape of a tensor or of nested arrays. */
+export function shapeOfValue(value: unknown): number[] {
+  if (value instanceof tf.Tensor) return value.shape;
   const shape: number[] = [];
   for (let level = value; isList(level); level = level[0]) shape.push(level.length);
+  return shape;
+}
+
+/** The shape and float32 values of plain numbers. Unlike `tf.tensor`, this never reads `null` as 0. */
+function readNumbers(label: string, value: unknown): { shape: number[]; values: Float32Array } {
+  const shape = shapeOfValue(value);
   const values: number[] = [];
   const visit = (item: unknown, depth: number): void => {
     if (depth < shape.length) {
@@ -78,7 +88,7 @@ export function toParameter(label: string, value: unknown, spec: ParameterSpec, 
   if (value === undefined) throw new Error(`${label} is missing.`);
   const isTensor = value instanceof tf.Tensor;
   const tensor = isTensor && spec.keepType ? value : toFloat(label, value);
-  if (tensor.rank < (spec.rank ?? 0)) {
+  if (tensor.rank < (spec.rank ?? 0) && !spec.broadcasts) {
     throw new Error(`${label} needs at least ${spec.rank} axes, but has shape [${tensor.shape.join(', ')}].`);
   }
   if (!isTensor || (validate && !isTracing())) {

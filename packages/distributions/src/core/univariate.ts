@@ -1,15 +1,6 @@
 import { tf } from '@tensorweave/backend';
-import {
-  floor,
-  greater,
-  greaterEqual,
-  isInfinite,
-  isNotANumber,
-  less,
-  lessEqual,
-  or,
-  where,
-} from '../math/ops.js';
+import { isDiscrete } from '../composite/events.js';
+import { floor, greater, greaterEqual, isInfinite, isNotANumber, less, lessEqual, or, where } from '../math/ops.js';
 import type { Operand } from '../math/ops.js';
 import { Distribution } from './distribution.js';
 import type { Numeric } from './parameters.js';
@@ -43,6 +34,10 @@ export abstract class Univariate extends Distribution {
   /** Whether all the mass lies on whole numbers. */
   get isDiscrete(): boolean {
     return tf.tidy(() => this.support().kind === 'whole');
+  }
+
+  override get isReparameterized(): boolean {
+    return !this.isDiscrete;
   }
 
   logProb(value: Numeric): tf.Tensor {

@@ -33,6 +33,10 @@ export class Deterministic extends Distribution {
     return this.property('rtol');
   }
 
+  override get isReparameterized(): boolean {
+    return true;
+  }
+
   protected draw(_key: RandomKey, shape: Shape): tf.Tensor {
     return toShape(this.given.loc, shape);
   }

@@ -1,8 +1,9 @@
+import { ops } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
 import { FLAG, vector } from '../core/parameters.js';
 import type { Numeric } from '../core/parameters.js';
 import { lastLength } from '../math/matrices.js';
-import { toMask, where } from '../math/ops.js';
+import { where } from '../math/ops.js';
 import { Choice } from './choice.js';
 import { EXACTLY_ONE, weightName, weightSpecs } from './logits-or-probs.js';
 import type { LogitsOrProbs } from './logits-or-probs.js';
@@ -36,6 +37,6 @@ export class MaskedCategorical extends Choice {
   }
 
   private allowed(): tf.Tensor {
-    return toMask(this.given.mask);
+    return ops.cast(this.given.mask, 'bool');
   }
 }

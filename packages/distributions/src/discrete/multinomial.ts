@@ -6,7 +6,7 @@ import type { Shape } from '../core/shapes.js';
 import { TINY } from '../math/constants.js';
 import { expectOverCounts, logShareTerm, logTotalTerm } from '../math/counts.js';
 import { finitePart } from '../math/guarded.js';
-import { abs, column, div, floor, greater, isInfinite, less, maximum, or, sliceAxis, sub, sumLast, toCount, toShape, where } from '../math/ops.js';
+import { abs, column, concatAxis, div, floor, greater, isInfinite, less, maximum, or, sliceAxis, sub, sumLast, toCount, toShape, where } from '../math/ops.js';
 import { Binomial } from './binomial.js';
 import type { TotalCountArgs } from './binomial.js';
 import { CountVector } from './count-vector.js';
@@ -31,14 +31,14 @@ export class Multinomial extends CountVector {
     const { batchShape, numCategories } = this;
     const depth = Math.ceil(Math.log2(numCategories));
     const padding = tf.zeros([...batchShape, 2 ** depth - numCategories]);
-    const probs = tf.concat([detach(this.probs), padding], batchShape.length);
+    const probs = concatAxis([detach(this.probs), padding]);
     let counts = toShape(column(detach(this.given.totalCount)), [...shape, 1]);
     for (let level = 0; level < depth; level++) {
       const halves = sumLast(tf.reshape(probs, [...batchShape, 2 ** level, 2, 2 ** (depth - level - 1)]));
       const share = div(sliceAxis(halves, 0, 1), maximum(column(sumLast(halves)), TINY));
       const whole = column(counts);
       const first = ops.cast(random.binomial(random.foldIn(key, level), whole, share, whole.shape), 'float32');
-      counts = tf.reshape(tf.concat([first, sub(whole, first)], counts.rank), [...shape, 2 ** (level + 1)]);
+      counts = tf.reshape(concatAxis([first, sub(whole, first)]), [...shape, 2 ** (level + 1)]);
     }
     return toCount(sliceAxis(counts, 0, numCategories));
   }

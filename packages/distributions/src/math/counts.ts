@@ -16,10 +16,9 @@ export function logPoissonTerm(
 ): tf.Tensor {
   const gap = sub(rate, k);
   const near = and(greater(k, 16), less(abs(gap), mul(k, 0.5)));
-  const n = where(near, k, 1);
-  const excess = div(where(near, gap, 0), n);
-  const stirling = add(mul(0.5, add(LOG_TWO_PI, log(n))), div(1 / 12, n));
-  const cancelled = sub(mul(n, sub(log1p(excess), excess)), stirling);
+  const excess = div(gap, k);
+  const stirling = add(mul(0.5, add(LOG_TWO_PI, log(k))), div(1 / 12, k));
+  const cancelled = sub(mul(k, sub(log1p(excess), excess)), stirling);
   return where(near, cancelled, sub(weighted(k, logRate), rate, logFactorial));
 }
 

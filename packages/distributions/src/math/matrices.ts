@@ -1,7 +1,7 @@
 import { ops, tf } from '@tensorweave/backend';
 import { broadcastShapes, leading, sizeOf } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
-import { abs, column, log, mul, sumLast, toShape, where } from './ops.js';
+import { abs, column, log, mul, notEqual, sumLast, toShape, where } from './ops.js';
 
 export const lastLength = (x: tf.Tensor): number => x.shape[x.rank - 1];
 
@@ -12,8 +12,6 @@ export function moveAxis(x: tf.Tensor, from: number, to: number): tf.Tensor {
   order.splice(to < 0 ? to + x.rank : to, 0, moved);
   return order.every((axis, i) => axis === i) ? x : tf.transpose(x, order);
 }
-
-export const transposed = (matrix: tf.Tensor): tf.Tensor => moveAxis(matrix, -1, -2);
 
 /** An n by n constant that is true where `keep(row, column)`. */
 function pattern(n: number, keep: (row: number, column: number) => boolean): tf.Tensor {
@@ -29,6 +27,8 @@ export const triangle = (matrix: tf.Tensor, lower: boolean): tf.Tensor =>
   keepEntries(matrix, (i, j) => (lower ? j <= i : j >= i));
 
 export const diagonalOf = (matrix: tf.Tensor): tf.Tensor => sumLast(keepEntries(matrix, (i, j) => i === j));
+
+export const hasFullDiagonal = (matrix: tf.Tensor): tf.Tensor => notEqual(diagonalOf(matrix), 0);
 
 export const diagonalMatrix = (diagonal: tf.Tensor): tf.Tensor => mul(column(diagonal), tf.eye(lastLength(diagonal)));
 

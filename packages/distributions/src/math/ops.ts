@@ -1,11 +1,10 @@
 // Short names for the backend's repaired operations, so that formulas read as they do on paper.
 // Like tfjs's own, they leave intermediate tensors behind: call them inside `tidy`.
-import { detach, ops, tf } from '@tensorweave/backend';
+import { defineElementwise, detach, ops, tf } from '@tensorweave/backend';
 import { sameShape } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 
 export type Operand = tf.Tensor | number;
-type Unary = (x: Operand) => tf.Tensor;
 type Binary = (a: Operand, b: Operand) => tf.Tensor;
 type Variadic = (first: Operand, second: Operand, ...rest: Operand[]) => tf.Tensor;
 
@@ -17,56 +16,28 @@ const variadic =
 export const add: Variadic = variadic(ops.add);
 /** The first operand less all the others. */
 export const sub: Variadic = variadic(ops.sub);
-export const mul: Variadic = variadic(ops.mul);
-export const div: Binary = ops.div;
-export const maximum: Binary = ops.maximum;
-export const minimum: Binary = ops.minimum;
-export const logAddExp: Binary = ops.logAddExp;
 
-export const neg: Unary = ops.neg;
-export const abs: Unary = ops.abs;
-export const exp: Unary = ops.exp;
-export const expm1: Unary = tf.expm1;
-export const log: Unary = tf.log;
-export const log1p: Unary = ops.log1p;
-export const sqrt: Unary = tf.sqrt;
-export const square: Unary = tf.square;
-export const sigmoid: Unary = ops.sigmoid;
-export const logSigmoid: Unary = ops.logSigmoid;
-export const softplus: Unary = ops.softplus;
+// Unlike the stock product and quotient, these turn a zero gradient into zero even beside an infinity, as the backend's
+// other functions do. So the branch that `where` leaves unused never puts NaN in a gradient.
+export const mul: Variadic = variadic(
+  defineElementwise('GuardedMul', { formula: (m, a, b) => m.mul(a, b), derivatives: [(_a, b) => b, (a) => a] }),
+);
+export const div: Binary = defineElementwise('GuardedDiv', {
+  formula: (m, a, b) => m.div(a, b),
+  derivatives: [(_a, b) => div(1, b), (_a, b, quotient) => neg(div(quotient, b))],
+});
 
-export const where: (condition: tf.Tensor, a: Operand, b: Operand) => tf.Tensor = ops.where;
+export const { abs, exp, expm1, log, log1p, logAddExp, logSigmoid, neg, sigmoid, softplus, sqrt, square } = ops;
+export const { equal, greater, greaterEqual, less, lessEqual, maximum, minimum, notEqual, where } = ops;
+export const { clipByValue: clip, logicalNot: not } = ops;
+export const and: Variadic = variadic(ops.logicalAnd);
+export const or: Variadic = variadic(ops.logicalOr);
 
-// Steps and masks are detached, so that the backward pass does not visit what they were computed from.
-const unaryStep =
-  (step: Unary): Unary =>
-  (x) =>
-    detach(step(x));
-const comparison =
-  (compare: Binary): Binary =>
-  (a, b) =>
-    detach(compare(a, b));
-
-export const floor: Unary = unaryStep(tf.floor);
-export const isInfinite: Unary = unaryStep(tf.isInf);
-export const isNotANumber: Unary = unaryStep(tf.isNaN);
-export const less: Binary = comparison(ops.less);
-export const lessEqual: Binary = comparison(ops.lessEqual);
-export const greater: Binary = comparison(ops.greater);
-export const greaterEqual: Binary = comparison(ops.greaterEqual);
-export const equal: Binary = comparison(ops.equal);
-export const notEqual: Binary = comparison(ops.notEqual);
-export const and: Variadic = variadic(tf.logicalAnd);
-export const or: Variadic = variadic(tf.logicalOr);
-export const not: Unary = tf.logicalNot;
+export const floor = (x: tf.Tensor): tf.Tensor => tf.floor(detach(x));
+export const isInfinite = (x: tf.Tensor): tf.Tensor => tf.isInf(detach(x));
+export const isNotANumber = (x: tf.Tensor): tf.Tensor => tf.isNaN(detach(x));
 
 export const indicator = (mask: tf.Tensor): tf.Tensor => ops.cast(mask, 'float32');
-
-export const toMask = (flags: tf.Tensor): tf.Tensor => (flags.dtype === 'bool' ? flags : notEqual(flags, 0));
-
-/** Limits `x` to bounds that may be tensors. On a bound the gradient goes to `x`. */
-export const clip = (x: tf.Tensor, low: Operand, high: Operand): tf.Tensor =>
-  where(less(x, low), low, where(greater(x, high), high, x));
 
 /** The largest float32 that fits an int32. */
 const MAX_COUNT = 2 ** 31 - 128;
@@ -96,4 +67,9 @@ export function toShape(x: Operand, shape: Shape): tf.Tensor {
 export function sliceAxis(x: tf.Tensor, start: number, stop: number, axis = -1): tf.Tensor {
   const begin = x.shape.map(() => 0).with(axis, start);
   return ops.slice(x, begin, x.shape.with(axis, stop - start));
+}
+
+/** Joins tensors along one axis, by default the last. */
+export function concatAxis(parts: tf.Tensor[], axis = -1): tf.Tensor {
+  return tf.concat(parts, axis < 0 ? axis + parts[0].rank : axis);
 }

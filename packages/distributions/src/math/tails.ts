@@ -3,8 +3,8 @@ import { detach, special } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
 import type { Side } from '../core/univariate.js';
 import { logPoissonTerm } from './counts.js';
-import { eitherTail, log1m, safeLog } from './guarded.js';
-import { add, div, equal, exp, greater, less, lessEqual, log, mul, neg, or, sub, where } from './ops.js';
+import { eitherTail, log1m } from './guarded.js';
+import { add, div, equal, exp, greater, less, lessEqual, log, minimum, mul, neg, or, sub, where } from './ops.js';
 
 /** Below this a tail is over 11 deviations out, where a few terms of its continued fraction reach float32 accuracy. */
 const FAR = 1e-30;
@@ -28,15 +28,11 @@ function logFarGammaTail(a: tf.Tensor, x: tf.Tensor, side: Side): tf.Tensor {
 }
 
 /** The log of one tail of Gamma(a, 1) at x ≥ 0. */
-export function logGammaTail(a: tf.Tensor, point: tf.Tensor, side: Side): tf.Tensor {
-  const zero = lessEqual(point, 0);
-  const x = where(zero, 1, point);
+export function logGammaTail(a: tf.Tensor, x: tf.Tensor, side: Side): tf.Tensor {
   const [lower, upper] = [special.gammainc(a, x), special.gammaincc(a, x)];
   const far = less(side === 'lower' ? lower : upper, FAR);
-  const logOf = (tail: tf.Tensor): tf.Tensor => safeLog(where(far, 0.5, tail));
-  const farValue = logFarGammaTail(where(far, a, 1), where(far, x, side === 'lower' ? 0.5 : 9), side);
-  const value = where(far, farValue, eitherTail(side, logOf(lower), logOf(upper)));
-  return where(zero, side === 'lower' ? -Infinity : 0, value);
+  const value = where(far, logFarGammaTail(a, x, side), eitherTail(side, log(lower), log(upper)));
+  return where(lessEqual(x, 0), side === 'lower' ? -Infinity : 0, value);
 }
 
 function betaFraction(a: tf.Tensor, b: tf.Tensor, x: tf.Tensor): tf.Tensor {
@@ -67,12 +63,11 @@ export function logBetaCdf(a: tf.Tensor, b: tf.Tensor, logPoint: tf.Tensor, logC
   const swapped = greater(add(densityTimesGap, mul(2, roughCdf)), 1);
 
   const point = where(swapped, y, x);
-  const underflows = less(point, FAR);
-  const tail = tailOf(swapped, where(underflows, 0.5, point));
-  const far = or(underflows, less(tail, FAR));
+  const tail = tailOf(swapped, point);
+  const far = less(minimum(point, tail), FAR);
   const [first, second] = [where(swapped, b, a), where(swapped, a, b)];
-  const farValue = sub(logLeading, log(first), log(betaFraction(first, second, where(far, point, 0))));
-  const logTail = where(far, farValue, log(where(far, 1, tail)));
+  const farValue = sub(logLeading, log(first), log(betaFraction(first, second, point)));
+  const logTail = where(far, farValue, log(tail));
   const value = where(swapped, log1m(exp(logTail)), logTail);
   return where(atZero, -Infinity, where(atOne, 0, value));
 }

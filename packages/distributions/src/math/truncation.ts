@@ -14,8 +14,7 @@ export function logNormalMass(a: tf.Tensor, b: tf.Tensor, width: tf.Tensor): tf.
   const wide = logSubExp(special.logNdtr(where(mirrored, neg(a), b)), special.logNdtr(where(mirrored, neg(b), a)));
   // Across a narrow interval the two ends would cancel, and the midpoint rule with one correction is exact.
   const isNarrow = less(mul(width, add(1, abs(middle))), 0.25);
-  const [m, w] = [where(isNarrow, middle, 0), where(isNarrow, width, 1)];
-  const narrow = add(logPhi(m), safeLog(w), log1p(div(sub(square(mul(w, m)), square(w)), 24)));
+  const narrow = add(logPhi(middle), safeLog(width), log1p(div(sub(square(mul(width, middle)), square(width)), 24)));
   return where(isNarrow, narrow, wide);
 }
 

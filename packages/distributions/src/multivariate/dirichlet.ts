@@ -36,6 +36,10 @@ export class Dirichlet extends Distribution {
     return this.property('concentration');
   }
 
+  override get isReparameterized(): boolean {
+    return true;
+  }
+
   protected draw(key: RandomKey, shape: Shape): tf.Tensor {
     const logGammas = random.loggamma(key, this.given.concentration, [...shape, ...this.eventShape]);
     // A share that underflowed to 0 would have an infinite log-density.
@@ -65,7 +69,7 @@ export class Dirichlet extends Distribution {
     const { concentration: a } = this.given;
     return this.statistic(() => {
       const peaked = ops.all(greater(a, 1), -1, true);
-      return where(peaked, div(sub(a, 1), where(peaked, sub(this.total(), lastLength(a)), 1)), NaN);
+      return where(peaked, div(sub(a, 1), sub(this.total(), lastLength(a))), NaN);
     }, this.eventShape);
   }
 

@@ -1,0 +1,42 @@
+import { ops, tf } from '@tensorweave/backend';
+import { Foreign, requireMethods } from '../core/adapters.js';
+import { Bijector } from '../core/bijector.js';
+import type { BijectorOptions, WithLogDet } from '../core/bijector.js';
+import type { Numeric } from '../core/parameters.js';
+import { leading } from '../core/shapes.js';
+import { toShape } from '../math/ops.js';
+
+/** What another library's bijector needs, to work inside ours. */
+export interface BijectorLike extends BijectorOptions {
+  forwardAndLogDet(x: tf.Tensor): readonly tf.Tensor[];
+  inverseAndLogDet(y: tf.Tensor): readonly tf.Tensor[];
+}
+
+class AdaptedBijector extends Bijector {
+  private readonly foreign: Foreign<BijectorLike>;
+
+  constructor(source: BijectorLike) {
+    super(source);
+    this.foreign = new Foreign(source);
+  }
+
+  forwardAndLogDet(x: Numeric): WithLogDet {
+    return tf.tidy(() => fullPair(this.foreign.source.forwardAndLogDet(this.readInput(x)), this.eventNdimsOut));
+  }
+
+  inverseAndLogDet(y: Numeric): WithLogDet {
+    return tf.tidy(() => fullPair(this.foreign.source.inverseAndLogDet(this.readOutput(y)), this.eventNdimsIn));
+  }
+}
+
+/** New handles on a result and its log-determinant, which is broadcast to one for each event. */
+export function fullPair([value, logDet]: readonly tf.Tensor[], eventNdims: number): WithLogDet {
+  return [ops.alias(value), toShape(logDet, leading(value.shape, eventNdims))];
+}
+
+/** Any object with `forwardAndLogDet` and `inverseAndLogDet` as a `Bijector`. It stays the caller's to dispose. */
+export function asBijector(source: BijectorLike, label = 'asBijector: the object'): Bijector {
+  if (source instanceof Bijector) return source;
+  requireMethods(label, source, ['forwardAndLogDet', 'inverseAndLogDet']);
+  return new AdaptedBijector(source);
+}

@@ -1,0 +1,117 @@
+import { detach, tf, tidy } from '@tensorweave/backend';
+import { and, isNotANumber, not, where } from '../math/ops.js';
+import { Parameterized } from './parameterized.js';
+import { toFloat } from './parameters.js';
+import type { Numeric } from './parameters.js';
+import { broadcastShapes, isShape, leading, show, trailing } from './shapes.js';
+import type { Shape } from './shapes.js';
+
+/** A result, and the log of the absolute determinant of the Jacobian of the map that gave it. */
+export type WithLogDet = [value: tf.Tensor, logDet: tf.Tensor];
+
+export interface BijectorOptions {
+  /** How many trailing axes of the input make up one event. By default 0. */
+  eventNdimsIn?: number;
+  /** The same for the output. By default `eventNdimsIn`. */
+  eventNdimsOut?: number;
+  /** Whether the map is affine, which gives `Transformed` a mean, a mode and an entropy. */
+  isConstantJacobian?: boolean;
+}
+
+/**
+ * An invertible, differentiable map. A log-determinant has the shape of the result without its event axes.
+ * Results are the caller's to dispose; properties are lent.
+ *
+ * A subclass writes `forwardAndLogDet` and `inverseAndLogDet`.
+ */
+export abstract class Bijector extends Parameterized {
+  readonly eventNdimsIn: number;
+  readonly eventNdimsOut: number;
+  private readonly statedConstantJacobian: boolean;
+
+  constructor({ eventNdimsIn = 0, eventNdimsOut = eventNdimsIn, isConstantJacobian = false }: BijectorOptions = {}) {
+    super(eventNdimsIn);
+    this.eventNdimsIn = this.axisCount('eventNdimsIn', eventNdimsIn);
+    this.eventNdimsOut = this.axisCount('eventNdimsOut', eventNdimsOut);
+    this.statedConstantJacobian = isConstantJacobian;
+  }
+
+  get isConstantJacobian(): boolean {
+    return this.statedConstantJacobian;
+  }
+
+  abstract forwardAndLogDet(x: Numeric): WithLogDet;
+
+  abstract inverseAndLogDet(y: Numeric): WithLogDet;
+
+  forward(x: Numeric): tf.Tensor {
+    return tf.tidy(() => this.forwardAndLogDet(this.readInput(x))[0]);
+  }
+
+  inverse(y: Numeric): tf.Tensor {
+    return tf.tidy(() => this.inverseAndLogDet(this.readOutput(y))[0]);
+  }
+
+  forwardLogDetJacobian(x: Numeric): tf.Tensor {
+    return tf.tidy(() => this.forwardAndLogDet(this.readInput(x))[1]);
+  }
+
+  inverseLogDetJacobian(y: Numeric): tf.Tensor {
+    return tf.tidy(() => this.inverseAndLogDet(this.readOutput(y))[1]);
+  }
+
+  /** The shape of `forward` of an input of this shape. Unless overridden, it is found by running `forward` once. */
+  forwardShape(shape: Shape): Shape {
+    return tidy(() => this.forward(tf.zeros([...shape])).shape);
+  }
+
+  /** The shape of `inverse` of an output of this shape. */
+  inverseShape(shape: Shape): Shape {
+    return tidy(() => this.inverse(tf.zeros([...shape])).shape);
+  }
+
+  /**
+   * `inverseAndLogDet` as a density needs it: a `y` that no input gives has the log-determinant `-Infinity` and a
+   * finite stand-in for its inverse. Unless overridden, such a `y` is recognised when the map is elementwise.
+   */
+  pullBack(y: Numeric): WithLogDet {
+    return tf.tidy(() => {
+      const output = this.readOutput(y);
+      const [x, logDet] = this.inverseAndLogDet(output);
+      if (this.eventNdimsIn > 0 || this.eventNdimsOut > 0 || this.isConstantJacobian) return [x, logDet];
+      const unreached = and(not(tf.isFinite(detach(x))), not(isNotANumber(output)));
+      return [where(unreached, 0, x), where(unreached, -Infinity, logDet)];
+    });
+  }
+
+  /** An input as a checked float32 tensor. Call it inside `tidy`. */
+  protected readInput(x: Numeric): tf.Tensor {
+    return this.read(x, this.eventNdimsIn);
+  }
+
+  /** The same for an argument of the inverse. */
+  protected readOutput(y: Numeric): tf.Tensor {
+    return this.read(y, this.eventNdimsOut);
+  }
+
+  /** `shape` with its batch axes broadcast against the parameters': the result's shape, for most bijectors. */
+  protected broadcastShape(shape: Shape, eventNdims = this.eventNdimsIn): Shape {
+    const batch = broadcastShapes(this.batchShape, leading(shape, eventNdims));
+    if (batch) return [...batch, ...trailing(shape, eventNdims)];
+    throw new Error(
+      `${this.className}: the value of shape ${show(shape)} does not broadcast with the batch shape ` +
+        `${show(this.batchShape)} of the parameters.`,
+    );
+  }
+
+  /** In a constructor: checks a number of axes. */
+  protected axisCount(name: string, count: number): number {
+    return isShape([count]) ? count : this.refuse(`${name} must be a whole number, 0 or more, got ${count}.`);
+  }
+
+  private read(value: Numeric, eventNdims: number): tf.Tensor {
+    const tensor = toFloat(`${this.className}: the value`, value);
+    if (tensor.rank >= eventNdims) return tensor;
+    throw new Error(`${this.className}: the value needs ${eventNdims} event axes, but has shape ${show(tensor.shape)}.`);
+  }
+}
