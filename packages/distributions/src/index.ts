@@ -4,7 +4,7 @@ export type { BatchIndex } from './core/batch-maps.js';
 export { Bijector } from './core/bijector.js';
 export type { BijectorOptions, WithLogDet } from './core/bijector.js';
 export { Distribution } from './core/distribution.js';
-export type { DistributionShapes, EventShape, Input, SampleOptions } from './core/distribution.js';
+export type { AnyDistribution, DistributionShapes, EventShape, Input, SampleOptions } from './core/distribution.js';
 export { NoFormulaError } from './core/errors.js';
 export { registerKL } from './core/kl-registry.js';
 export type { Numeric, ParameterSpec, Validated } from './core/parameters.js';

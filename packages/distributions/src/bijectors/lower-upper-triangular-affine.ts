@@ -21,7 +21,9 @@ export class LowerUpperTriangularAffine extends UnconstrainedAffine {
   }
 
   protected override solve(columns: tf.Tensor): tf.Tensor {
-    return linalg.triangularSolve(this.given.matrix, linalg.triangularSolve(this.lowerFactor(), columns), { lower: false });
+    return linalg.triangularSolve(this.given.matrix, linalg.triangularSolve(this.lowerFactor(), columns), {
+      lower: false,
+    });
   }
 
   protected override logDet(): tf.Tensor {
@@ -29,6 +31,9 @@ export class LowerUpperTriangularAffine extends UnconstrainedAffine {
   }
 
   private lowerFactor(): tf.Tensor {
-    return add(keepEntries(this.given.matrix, (i, j) => j < i), tf.eye(this.eventDims));
+    return add(
+      keepEntries(this.given.matrix, (i, j) => j < i),
+      tf.eye(this.eventDims),
+    );
   }
 }

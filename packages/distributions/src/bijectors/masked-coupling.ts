@@ -39,7 +39,9 @@ export class MaskedCoupling<Params = tf.Tensor> extends Coupling<Params> {
     const keeps = tf.reshape(mask, [...mask.shape, ...ones(innerEventNdims)]);
     const event = trailing(value.shape, this.eventNdimsIn);
     if (!sameShape(broadcastShapes(event, trailing(keeps.shape, event.length)) ?? [NaN], event)) {
-      throw new Error(`MaskedCoupling: mask, of shape ${show(mask.shape)}, does not fit events of shape ${show(event)}.`);
+      throw new Error(
+        `MaskedCoupling: mask, of shape ${show(mask.shape)}, does not fit events of shape ${show(event)}.`,
+      );
     }
     const inner = this.innerFor(where(keeps, value, 0), String(innerEventNdims), (ndims) => ndims === innerEventNdims);
     const [changed, logDet] = fullPair(inner[direction](value), innerEventNdims);

@@ -3,7 +3,27 @@ import type { WithLogDet } from '../core/bijector.js';
 import { POSITIVE, REAL, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import { lastLength } from '../math/matrices.js';
-import { add, clip, column, concatAxis, div, greaterEqual, indicator, less, log, mul, neg, sliceAxis, softplus, sqrt, square, sub, sumLast, toShape, where } from '../math/ops.js';
+import {
+  add,
+  clip,
+  column,
+  concatAxis,
+  div,
+  greaterEqual,
+  indicator,
+  less,
+  log,
+  mul,
+  neg,
+  sliceAxis,
+  softplus,
+  sqrt,
+  square,
+  sub,
+  sumLast,
+  toShape,
+  where,
+} from '../math/ops.js';
 import { pick } from '../math/pick.js';
 import { ShapePreserving } from './shape-preserving.js';
 

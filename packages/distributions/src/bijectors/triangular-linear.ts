@@ -2,7 +2,15 @@ import { linalg } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
 import { matrix, REAL } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
-import { diagonalOf, hasFullDiagonal, lastLength, logAbsProduct, matVec, onColumns, triangle } from '../math/matrices.js';
+import {
+  diagonalOf,
+  hasFullDiagonal,
+  lastLength,
+  logAbsProduct,
+  matVec,
+  onColumns,
+  triangle,
+} from '../math/matrices.js';
 import { Linear } from './vector-affine.js';
 
 export interface TriangularLinearArgs extends Validated {

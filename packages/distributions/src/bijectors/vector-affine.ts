@@ -21,7 +21,9 @@ export abstract class VectorAffine extends ClosedForm {
 
   override forwardShape(shape: Shape): Shape {
     if (shape.at(-1) === this.eventDims) return super.forwardShape(shape);
-    throw new Error(`${this.className}: it maps vectors of length ${this.eventDims}, but the value has shape ${show(shape)}.`);
+    throw new Error(
+      `${this.className}: it maps vectors of length ${this.eventDims}, but the value has shape ${show(shape)}.`,
+    );
   }
 
   /** In a constructor: refuses a parameter whose shape does not end as expected. */

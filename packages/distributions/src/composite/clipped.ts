@@ -53,5 +53,4 @@ export class Clipped extends FromCdf {
   override median(): tf.Tensor {
     return this.statistic(() => clip(this.distribution.median(), this.given.minimum, this.given.maximum));
   }
-
 }

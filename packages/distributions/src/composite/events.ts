@@ -16,7 +16,10 @@ export function mapEvents<Value>(
   const read = (value: unknown, path: string): tf.Tensor =>
     value instanceof tf.Tensor ? value : toFloat(`${distribution.constructor.name}: the value ${path}`.trim(), value);
   const visitLeaf = (event: Shape, leaves: unknown[], path: string): tf.Tensor =>
-    visit(leaves.map((leaf) => read(leaf, path)), event.length);
+    visit(
+      leaves.map((leaf) => read(leaf, path)),
+      event.length,
+    );
   return mapNest(distribution.eventShape, isShape, visitLeaf, values) as Value;
 }
 

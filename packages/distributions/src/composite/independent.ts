@@ -87,7 +87,7 @@ export class Independent<Value = tf.Tensor> extends Distribution<Value> {
   }
 }
 
-registerKL<Independent<unknown>, Independent<unknown>>(Independent, Independent, (p, q) => {
+registerKL(Independent, Independent, (p, q) => {
   requireAlike(p, q);
   requireAlike(p, q, 'ndims', [p.ndims, q.ndims]);
   return sumLast(p.distribution.klDivergence(q.distribution), p.ndims);

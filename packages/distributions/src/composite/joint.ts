@@ -2,7 +2,7 @@ import { random, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { asDistribution } from '../core/adapters.js';
 import { Distribution } from '../core/distribution.js';
-import type { EventShape, Input, SampleOptions } from '../core/distribution.js';
+import type { AnyDistribution, EventShape, Input, SampleOptions } from '../core/distribution.js';
 import { drawAndScoreAs, drawAs } from '../core/draws.js';
 import { registerKL, requireAlike } from '../core/kl-registry.js';
 import { mapNest, trailing } from '../core/shapes.js';
@@ -11,14 +11,16 @@ import { add, toShape } from '../math/ops.js';
 import { mapEvents } from './events.js';
 
 /** Distributions in arrays and objects, nested freely. */
-export type Nest = Distribution<unknown> | readonly Nest[] | { readonly [key: string]: Nest };
+export type Nest = AnyDistribution | readonly Nest[] | { readonly [key: string]: Nest };
 
 /** The same nest, with the values of its distributions. */
-export type ValueOf<Parts> = Parts extends { sample(options: SampleOptions): infer Value }
-  ? Value
-  : { -readonly [Key in keyof Parts]: ValueOf<Parts[Key]> };
+export type ValueOf<Parts> = Nest extends Parts
+  ? unknown
+  : Parts extends { sample(options: SampleOptions): infer Value }
+    ? Value
+    : { -readonly [Key in keyof Parts]: ValueOf<Parts[Key]> };
 
-const isEnd = (value: unknown): value is Distribution<unknown> =>
+const isEnd = (value: unknown): value is AnyDistribution =>
   !Array.isArray(value) && (!tree.isPlainObject(value) || typeof value.logProb === 'function');
 
 /** Independent distributions side by side. Values and `eventShape` nest as they do, and their batch shapes broadcast. */
@@ -27,7 +29,7 @@ export class Joint<const Parts extends Nest = Nest> extends Distribution<ValueOf
 
   constructor(distributions: Parts) {
     super();
-    const adapt = (part: Distribution<unknown>, _: unknown, path: string): unknown =>
+    const adapt = (part: AnyDistribution, _: unknown, path: string): unknown =>
       asDistribution(part, `Joint: the part at "${path}"`);
     this.holdPart('distributions', mapNest(distributions, isEnd, adapt) as object);
     if (this.listParts(() => 0).length === 0) this.refuse('distributions must hold at least one.');
@@ -96,14 +98,14 @@ export class Joint<const Parts extends Nest = Nest> extends Distribution<ValueOf
     );
   }
 
-  private eachPart(visit: (part: Distribution<unknown>) => unknown): ValueOf<Parts> {
+  private eachPart(visit: (part: AnyDistribution) => unknown): ValueOf<Parts> {
     return mapNest(this.distributions, isEnd, visit) as ValueOf<Parts>;
   }
 
   /** What `visit` gives for each part and, if a nest is passed, the entry at the same place in it. */
-  private listParts<Result>(visit: (part: Distribution<unknown>, entry: unknown) => Result, ...nest: unknown[]): Result[] {
+  private listParts<Result>(visit: (part: AnyDistribution, entry: unknown) => Result, ...nest: unknown[]): Result[] {
     const results: Result[] = [];
-    const collect = (part: Distribution<unknown>, entries: unknown[], path: string): void => {
+    const collect = (part: AnyDistribution, entries: unknown[], path: string): void => {
       if (entries.includes(undefined)) throw new Error(`Joint: the argument has no entry "${path}".`);
       results.push(visit(part, entries[0]));
     };
@@ -112,10 +114,10 @@ export class Joint<const Parts extends Nest = Nest> extends Distribution<ValueOf
   }
 
   static {
-    registerKL<Joint, Joint>(Joint, Joint, (p, q) => {
+    registerKL(Joint, Joint, (p, q) => {
       const counts = [p, q].map((joint) => joint.listParts(() => 0).length);
       requireAlike(p, q, 'number of parts', [counts[0], counts[1]]);
-      return total(p.listParts((part, other) => part.klDivergence(other as Distribution<unknown>), q.distributions));
+      return total(p.listParts((part, other) => part.klDivergence(other as AnyDistribution), q.distributions));
     });
   }
 }

@@ -51,7 +51,10 @@ export class MixtureOfTwo<Value = tf.Tensor> extends Mixture<Value> {
     return mapEvents(this, draws, ([a, b], rank) => where(perEvent(isA, rank), a, b));
   }
 
-  protected mixLogs(value: Input<Value>, score: (component: Distribution<Value>, x: Input<Value>) => tf.Tensor): tf.Tensor {
+  protected mixLogs(
+    value: Input<Value>,
+    score: (component: Distribution<Value>, x: Input<Value>) => tf.Tensor,
+  ): tf.Tensor {
     const { probA } = this.given;
     const [a, b] = [score(this.componentA, value), score(this.componentB, value)];
     return logAddExp(logProduct(safeLog(probA), a), logProduct(log1m(probA), b));

@@ -49,7 +49,10 @@ export class MixtureSameFamily<Value = tf.Tensor> extends Mixture<Value> {
     return mapEvents(this, [draws], ([all], rank) => pick(all, chosen, rank));
   }
 
-  protected mixLogs(value: Input<Value>, score: (component: Distribution<Value>, x: Input<Value>) => tf.Tensor): tf.Tensor {
+  protected mixLogs(
+    value: Input<Value>,
+    score: (component: Distribution<Value>, x: Input<Value>) => tf.Tensor,
+  ): tf.Tensor {
     const scores = score(this.componentsDistribution, againstLastAxis(this, value));
     return ops.logSumExp(logProduct(this.mixtureDistribution.logits, scores), -1);
   }

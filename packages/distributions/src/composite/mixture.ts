@@ -9,7 +9,10 @@ import { mapEvents } from './events.js';
 /** A weighted sum of distributions. A subclass says how to weigh values over its components. */
 export abstract class Mixture<Value = tf.Tensor> extends Distribution<Value> {
   /** log Σ wᵢ · exp(scoreᵢ), where `score` gives a log for each component. */
-  protected abstract mixLogs(value: Input<Value>, score: (component: Distribution<Value>, x: Input<Value>) => tf.Tensor): tf.Tensor;
+  protected abstract mixLogs(
+    value: Input<Value>,
+    score: (component: Distribution<Value>, x: Input<Value>) => tf.Tensor,
+  ): tf.Tensor;
 
   /** Σ wᵢ · termᵢ, where `term` also gets `centre` in a shape that lines up with the component's statistics. */
   protected abstract average(term: (component: Distribution<Value>, centre?: unknown) => Value, centre?: Value): Value;
@@ -42,7 +45,11 @@ export abstract class Mixture<Value = tf.Tensor> extends Distribution<Value> {
   private logTail(value: Input<Value>, side: Side): tf.Tensor {
     return tf.tidy(() => {
       const lower = this.mixLogs(value, (component, x) => component.logCdf(x));
-      return eitherTail(side, lower, this.mixLogs(value, (component, x) => component.logSurvivalFunction(x)));
+      return eitherTail(
+        side,
+        lower,
+        this.mixLogs(value, (component, x) => component.logSurvivalFunction(x)),
+      );
     });
   }
 }

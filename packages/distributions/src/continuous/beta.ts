@@ -8,7 +8,23 @@ import { Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
 import { ALMOST_ONE, TINY } from '../math/constants.js';
 import { log1m, safeLog, weighted } from '../math/guarded.js';
-import { add, and, clip, column, concatAxis, div, greater, greaterEqual, less, lessEqual, log, mul, sigmoid, sub, where } from '../math/ops.js';
+import {
+  add,
+  and,
+  clip,
+  column,
+  concatAxis,
+  div,
+  greater,
+  greaterEqual,
+  less,
+  lessEqual,
+  log,
+  mul,
+  sigmoid,
+  sub,
+  where,
+} from '../math/ops.js';
 import { dirichletEntropy, dirichletKL } from '../math/simplex.js';
 import { logBetaCdf } from '../math/tails.js';
 

@@ -64,7 +64,6 @@ export class Exponential extends Univariate {
   override stddev(): tf.Tensor {
     return this.statistic(() => this.mean());
   }
-
 }
 
 registerKL(Exponential, Exponential, (p, q) => {

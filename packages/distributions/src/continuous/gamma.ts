@@ -73,7 +73,6 @@ export class Gamma extends Univariate {
   override stddev(): tf.Tensor {
     return this.statistic(() => div(sqrt(this.given.concentration), this.given.rate));
   }
-
 }
 
 registerKL(Gamma, Gamma, (p, q) => {

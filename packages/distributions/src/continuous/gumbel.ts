@@ -44,7 +44,6 @@ export class Gumbel extends LocationScale {
   override stddev(): tf.Tensor {
     return this.statistic(() => mul(Math.PI / Math.sqrt(6), this.given.scale));
   }
-
 }
 
 registerKL(Gumbel, Gumbel, (p, q) => {

@@ -62,7 +62,6 @@ export class HalfNormal extends Univariate {
   override variance(): tf.Tensor {
     return this.statistic(() => mul(1 - 2 / Math.PI, square(this.given.scale)));
   }
-
 }
 
 const NORMAL_UPPER_QUARTILE = 0.6744897501960817;

@@ -35,7 +35,6 @@ export class Laplace extends LocationScale {
   override stddev(): tf.Tensor {
     return this.statistic(() => mul(Math.SQRT2, this.given.scale));
   }
-
 }
 
 registerKL(Laplace, Laplace, (p, q) => {

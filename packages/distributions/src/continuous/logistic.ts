@@ -34,5 +34,4 @@ export class Logistic extends LocationScale {
   override stddev(): tf.Tensor {
     return this.statistic(() => mul(Math.PI / Math.sqrt(3), this.given.scale));
   }
-
 }

@@ -35,7 +35,6 @@ export class Normal extends LocationScale {
   override stddev(): tf.Tensor {
     return this.statistic(() => this.givenScale());
   }
-
 }
 
 registerKL(Normal, Normal, (p, q) => normalKL(div(sub(p.loc, q.loc), q.scale), sub(p.logScale, q.logScale)));

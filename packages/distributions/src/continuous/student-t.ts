@@ -5,7 +5,23 @@ import type { Numeric } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
 import { NORMAL_ENTROPY } from '../math/gaussian.js';
 import { log1mexp, log1pSquare } from '../math/guarded.js';
-import { abs, add, div, exp, greater, less, log, maximum, minimum, mul, neg, sqrt, square, sub, where } from '../math/ops.js';
+import {
+  abs,
+  add,
+  div,
+  exp,
+  greater,
+  less,
+  log,
+  maximum,
+  minimum,
+  mul,
+  neg,
+  sqrt,
+  square,
+  sub,
+  where,
+} from '../math/ops.js';
 import { logBetaCdf } from '../math/tails.js';
 import { LocationScale } from './location-scale.js';
 import type { LocationScaleArgs } from './location-scale.js';
@@ -67,7 +83,9 @@ export class StudentT extends LocationScale {
   /** Infinite for 1 < df ≤ 2, and NaN below. */
   override variance(): tf.Tensor {
     const { df, scale } = this.given;
-    return this.statistic(() => where(greater(df, 2), mul(square(scale), div(df, sub(df, 2))), where(greater(df, 1), Infinity, NaN)));
+    return this.statistic(() =>
+      where(greater(df, 2), mul(square(scale), div(df, sub(df, 2))), where(greater(df, 1), Infinity, NaN)),
+    );
   }
 
   private logNormalizer(): tf.Tensor {

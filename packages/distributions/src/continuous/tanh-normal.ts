@@ -103,6 +103,9 @@ export class TanhNormal extends Univariate {
 }
 
 registerKL(TanhNormal, TanhNormal, (p, q) => {
-  requireAlike(p, q, 'range', [[p.low, p.high], [q.low, q.high]]);
+  requireAlike(p, q, 'range', [
+    [p.low, p.high],
+    [q.low, q.high],
+  ]);
   return locationScaleKL(p, q);
 });

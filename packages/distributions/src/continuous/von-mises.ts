@@ -6,9 +6,24 @@ import type { Numeric, Validated } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
 import { REAL_LINE, Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
-import { circleLogOddsSlopes } from '../math/arcs.js';
+import { circleLogOdds, circleLogOddsSlopes, quantileSlope } from '../math/arcs.js';
 import { LOG_TWO_PI } from '../math/constants.js';
-import { abs, add, div, floor, greater, greaterEqual, log, logSigmoid, maximum, mul, neg, square, sub, where } from '../math/ops.js';
+import {
+  abs,
+  add,
+  div,
+  floor,
+  greater,
+  greaterEqual,
+  log,
+  logSigmoid,
+  maximum,
+  mul,
+  neg,
+  square,
+  sub,
+  where,
+} from '../math/ops.js';
 import type { Operand } from '../math/ops.js';
 
 export interface VonMisesArgs extends Validated {
@@ -76,7 +91,9 @@ export class VonMises extends Univariate {
   }
 
   override entropy(): tf.Tensor {
-    return this.statistic(() => add(mul(this.given.concentration, this.variance()), logNormalizer(this.given.concentration)));
+    return this.statistic(() =>
+      add(mul(this.given.concentration, this.variance()), logNormalizer(this.given.concentration)),
+    );
   }
 
   /** The circular mean. */

@@ -25,7 +25,8 @@ export class Foreign<Source> {
 
 export function requireMethods(caller: string, object: unknown, names: string[]): void {
   const missing = names.filter((name) => typeof (object as Record<string, unknown> | null)?.[name] !== 'function');
-  if (missing.length > 0) throw new Error(`${caller} needs the methods ${names.join(' and ')}, but has no ${missing[0]}.`);
+  if (missing.length > 0)
+    throw new Error(`${caller} needs the methods ${names.join(' and ')}, but has no ${missing[0]}.`);
 }
 
 const OPTIONAL_METHODS = [

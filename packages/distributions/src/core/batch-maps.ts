@@ -21,8 +21,7 @@ export function expanding(batchShape: Shape): BatchMap {
 
 /** Lines up a first axis that `vmap` has given to parameters of unequal rank: `[B]` beside `[B, 3]` becomes `[B, 1]`. */
 export function aligning(batchRank: number): BatchMap {
-  const shape = (from: Shape, rank: number): number[] =>
-    from.toSpliced(1, 0, ...ones(batchRank + rank - from.length));
+  const shape = (from: Shape, rank: number): number[] => from.toSpliced(1, 0, ...ones(batchRank + rank - from.length));
   return { shape, tensor: (tensor, rank) => tf.reshape(tensor, shape(tensor.shape, rank)) };
 }
 

@@ -112,6 +112,8 @@ export abstract class Bijector extends Parameterized {
   private read(value: Numeric, eventNdims: number): tf.Tensor {
     const tensor = toFloat(`${this.className}: the value`, value);
     if (tensor.rank >= eventNdims) return tensor;
-    throw new Error(`${this.className}: the value needs ${eventNdims} event axes, but has shape ${show(tensor.shape)}.`);
+    throw new Error(
+      `${this.className}: the value needs ${eventNdims} event axes, but has shape ${show(tensor.shape)}.`,
+    );
   }
 }

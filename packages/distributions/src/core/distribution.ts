@@ -40,6 +40,11 @@ export interface DistributionShapes<Value = tf.Tensor> {
   eventShape?: EventShape<Value>;
 }
 
+/** A distribution of any kind of value. */
+export interface AnyDistribution extends Distribution<unknown> {
+  readonly eventShape: unknown;
+}
+
 /**
  * A batch of distributions. A draw has the shape `[...sampleShape, ...batchShape, ...eventShape]`, and its
  * log-probability that shape without the event axes. Results are the caller's to dispose; properties are lent.
@@ -136,7 +141,7 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   }
 
   /** KL(this ‖ other), by the formula that `registerKL` holds for the two classes. */
-  klDivergence(other: Distribution<unknown>): tf.Tensor {
+  klDivergence(other: AnyDistribution): tf.Tensor {
     const label = `${this.className}.klDivergence`;
     if (!(other instanceof Distribution)) throw new Error(`${label}: other must be a Distribution.`);
     const shape = this.broadcastWith(`${label}: the batch shape of other`, other.batchShape);
@@ -144,7 +149,7 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   }
 
   /** −E[log other(X)], with X drawn from this distribution. */
-  crossEntropy(other: Distribution<unknown>): tf.Tensor {
+  crossEntropy(other: AnyDistribution): tf.Tensor {
     return tf.tidy(() => add(this.klDivergence(other), this.entropy()));
   }
 
@@ -209,6 +214,6 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
     if (!isShape(shape)) {
       throw new Error(`${this.className}.sample: sampleShape must hold whole numbers, got ${show(sampleShape)}.`);
     }
-    return [random.toKey(seed), [...shape, ...this.batchShape]];
+    return [random.key(seed), [...shape, ...this.batchShape]];
   }
 }

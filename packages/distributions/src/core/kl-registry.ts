@@ -1,9 +1,8 @@
 import type { tf } from '@tensorweave/backend';
-import type { Distribution } from './distribution.js';
+import type { AnyDistribution } from './distribution.js';
 import { NoFormulaError } from './errors.js';
 import { show } from './shapes.js';
 
-type AnyDistribution = Distribution<unknown>;
 type Rule = (p: never, q: never) => tf.Tensor;
 
 const rules = new Map<object, Map<object, Rule>>();
@@ -13,8 +12,8 @@ const rules = new Map<object, Map<object, Rule>>();
  * specific `Q`, wins. `rule` runs inside `tidy`, and its result is broadcast to both batch shapes.
  */
 export function registerKL<P extends AnyDistribution, Q extends AnyDistribution>(
-  first: abstract new (...args: never[]) => P,
-  second: abstract new (...args: never[]) => Q,
+  first: { prototype: P },
+  second: { prototype: Q },
   rule: (p: P, q: Q) => tf.Tensor,
 ): void {
   const row = rules.get(first.prototype) ?? new Map<object, Rule>();

@@ -69,7 +69,6 @@ export class Binomial extends Trials {
   override variance(): tf.Tensor {
     return this.statistic(() => mul(this.mean(), this.odds().q));
   }
-
 }
 
 registerKL(Binomial, Binomial, (p, q) => {

@@ -48,7 +48,6 @@ export class Geometric extends Trials {
   override variance(): tf.Tensor {
     return this.statistic(() => div(this.mean(), this.probs));
   }
-
 }
 
 registerKL(Geometric, Geometric, (p, q) => weighted(div(1, p.probs), trialKL(p, q)));

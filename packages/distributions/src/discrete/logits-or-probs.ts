@@ -2,7 +2,8 @@ import { LOG_WEIGHT, NON_NEGATIVE, vector } from '../core/parameters.js';
 import type { Numeric, ParameterSpec, Validated } from '../core/parameters.js';
 
 /** Exactly one of the two. */
-export type LogitsOrProbs = Validated & ({ logits: Numeric; probs?: undefined } | { probs: Numeric; logits?: undefined });
+export type LogitsOrProbs = Validated &
+  ({ logits: Numeric; probs?: undefined } | { probs: Numeric; logits?: undefined });
 
 /** The spec of whichever of the two was given, or `undefined` unless exactly one was. */
 export function eitherSpec(

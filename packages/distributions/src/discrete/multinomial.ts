@@ -6,7 +6,24 @@ import type { Shape } from '../core/shapes.js';
 import { TINY } from '../math/constants.js';
 import { expectOverCounts, logShareTerm, logTotalTerm } from '../math/counts.js';
 import { finitePart } from '../math/guarded.js';
-import { abs, column, concatAxis, div, floor, greater, isInfinite, less, maximum, or, sliceAxis, sub, sumLast, toCount, toShape, where } from '../math/ops.js';
+import {
+  abs,
+  column,
+  concatAxis,
+  div,
+  floor,
+  greater,
+  isInfinite,
+  less,
+  maximum,
+  or,
+  sliceAxis,
+  sub,
+  sumLast,
+  toCount,
+  toShape,
+  where,
+} from '../math/ops.js';
 import { Binomial } from './binomial.js';
 import type { TotalCountArgs } from './binomial.js';
 import { CountVector } from './count-vector.js';

@@ -51,7 +51,9 @@ export class NegativeBinomial extends Trials {
   }
 
   override mode(): tf.Tensor {
-    return this.statistic(() => toCount(floor(mul(maximum(sub(this.given.totalCount, 1), 0), this.successesPerFailure()))));
+    return this.statistic(() =>
+      toCount(floor(mul(maximum(sub(this.given.totalCount, 1), 0), this.successesPerFailure()))),
+    );
   }
 
   override variance(): tf.Tensor {

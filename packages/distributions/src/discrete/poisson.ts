@@ -53,7 +53,6 @@ export class Poisson extends Univariate {
   override variance(): tf.Tensor {
     return this.statistic(() => this.given.rate);
   }
-
 }
 
 registerKL(Poisson, Poisson, (p, q) => {

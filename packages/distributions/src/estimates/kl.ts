@@ -19,10 +19,17 @@ export function checkNumSamples(caller: string, { numSamples }: EstimateOptions)
 }
 
 /** Independent draws of `p` for every pair of members of the two batches. */
-function drawsFor<Value>(caller: string, p: Distribution<Value>, q: Distribution<Value>, options: EstimateOptions): Shape {
+function drawsFor<Value>(
+  caller: string,
+  p: Distribution<Value>,
+  q: Distribution<Value>,
+  options: EstimateOptions,
+): Shape {
   const batch = broadcastShapes(p.batchShape, q.batchShape);
   if (batch) return [checkNumSamples(caller, options), ...batch];
-  throw new Error(`${caller}: the batch shapes ${show(p.batchShape)} of p and ${show(q.batchShape)} of q do not broadcast.`);
+  throw new Error(
+    `${caller}: the batch shapes ${show(p.batchShape)} of p and ${show(q.batchShape)} of q do not broadcast.`,
+  );
 }
 
 /**
@@ -32,7 +39,7 @@ function drawsFor<Value>(caller: string, p: Distribution<Value>, q: Distribution
 export function estimateKL<Value>(p: Distribution<Value>, q: Distribution<Value>, options: EstimateOptions): tf.Tensor {
   const shape = drawsFor('estimateKL', p, q, options);
   return tf.tidy(() => {
-    const draws = tree.map(drawAs(p, random.toKey(options.seed), shape), detach) as Input<Value>;
+    const draws = tree.map(drawAs(p, random.key(options.seed), shape), detach) as Input<Value>;
     const logP = p.logProb(draws);
     const logRatio = sub(logP, q.logProb(draws));
     // The weight is 1, and its gradient is the score.
@@ -48,16 +55,22 @@ export function estimateKLReparameterized<Value>(
 ): tf.Tensor {
   const shape = drawsFor('estimateKLReparameterized', p, q, options);
   if (!p.isReparameterized) {
-    throw new Error(`estimateKLReparameterized: the draws of p, a ${p.constructor.name}, carry no gradient. Use estimateKL.`);
+    throw new Error(
+      `estimateKLReparameterized: the draws of p, a ${p.constructor.name}, carry no gradient. Use estimateKL.`,
+    );
   }
   return tf.tidy(() => {
-    const [draws, logP] = drawAndScoreAs(p, random.toKey(options.seed), shape);
+    const [draws, logP] = drawAndScoreAs(p, random.key(options.seed), shape);
     return ops.mean(sub(logP, q.logProb(draws as Input<Value>)), 0);
   });
 }
 
 /** The exact KL divergence where there is a formula, and else the best estimate that p allows. */
-export function estimateKLBestEffort<Value>(p: Distribution<Value>, q: Distribution<Value>, options: EstimateOptions): tf.Tensor {
+export function estimateKLBestEffort<Value>(
+  p: Distribution<Value>,
+  q: Distribution<Value>,
+  options: EstimateOptions,
+): tf.Tensor {
   try {
     return p.klDivergence(q);
   } catch (error) {

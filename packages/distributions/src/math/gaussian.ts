@@ -14,7 +14,10 @@ export function normalKL(standardGap: Operand, logScaleRatio: tf.Tensor): tf.Ten
 }
 
 /** The same for two things that have a normal's `loc` and `scale`. */
-export function locationScaleKL(p: { loc: tf.Tensor; scale: tf.Tensor }, q: { loc: tf.Tensor; scale: tf.Tensor }): tf.Tensor {
+export function locationScaleKL(
+  p: { loc: tf.Tensor; scale: tf.Tensor },
+  q: { loc: tf.Tensor; scale: tf.Tensor },
+): tf.Tensor {
   const { scale } = q;
   return normalKL(div(sub(p.loc, q.loc), scale), sub(log(p.scale), log(scale)));
 }

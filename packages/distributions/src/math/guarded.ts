@@ -2,7 +2,25 @@
 import { defineElementwise, special } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
 import type { Side } from '../core/univariate.js';
-import { abs, add, and, equal, exp, greater, greaterEqual, isInfinite, less, lessEqual, log, log1p, mul, neg, square, sub, where } from './ops.js';
+import {
+  abs,
+  add,
+  and,
+  equal,
+  exp,
+  greater,
+  greaterEqual,
+  isInfinite,
+  less,
+  lessEqual,
+  log,
+  log1p,
+  mul,
+  neg,
+  square,
+  sub,
+  where,
+} from './ops.js';
 import type { Operand } from './ops.js';
 
 /** log x, and −∞ from 0 down. */

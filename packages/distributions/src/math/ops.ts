@@ -1,10 +1,12 @@
 // Short names for the backend's repaired operations, so that formulas read as they do on paper.
 // Like tfjs's own, they leave intermediate tensors behind: call them inside `tidy`.
 import { defineElementwise, detach, ops, tf } from '@tensorweave/backend';
+import type { Numeric } from '@tensorweave/backend';
 import { sameShape } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 
 export type Operand = tf.Tensor | number;
+type Unary = (x: Operand) => tf.Tensor;
 type Binary = (a: Operand, b: Operand) => tf.Tensor;
 type Variadic = (first: Operand, second: Operand, ...rest: Operand[]) => tf.Tensor;
 
@@ -27,9 +29,30 @@ export const div: Binary = defineElementwise('GuardedDiv', {
   derivatives: [(_a, b) => div(1, b), (_a, b, quotient) => neg(div(quotient, b))],
 });
 
-export const { abs, exp, expm1, log, log1p, logAddExp, logSigmoid, neg, sigmoid, softplus, sqrt, square } = ops;
-export const { equal, greater, greaterEqual, less, lessEqual, maximum, minimum, notEqual, where } = ops;
-export const { clipByValue: clip, logicalNot: not } = ops;
+export const abs: Unary = ops.abs;
+export const exp: Unary = ops.exp;
+export const expm1: Unary = ops.expm1;
+export const log: Unary = ops.log;
+export const log1p: Unary = ops.log1p;
+export const logSigmoid: Unary = ops.logSigmoid;
+export const neg: Unary = ops.neg;
+export const sigmoid: Unary = ops.sigmoid;
+export const softplus: Unary = ops.softplus;
+export const sqrt: Unary = ops.sqrt;
+export const square: Unary = ops.square;
+export const logAddExp: Binary = ops.logAddExp;
+export const maximum: Binary = ops.maximum;
+export const minimum: Binary = ops.minimum;
+export const clip: (x: Operand, low: Operand, high: Operand) => tf.Tensor = ops.clipByValue;
+
+export const equal: Binary = ops.equal;
+export const notEqual: Binary = ops.notEqual;
+export const greater: Binary = ops.greater;
+export const greaterEqual: Binary = ops.greaterEqual;
+export const less: Binary = ops.less;
+export const lessEqual: Binary = ops.lessEqual;
+export const where: (condition: Numeric, a: Operand, b: Operand) => tf.Tensor = ops.where;
+export const not: Unary = ops.logicalNot;
 export const and: Variadic = variadic(ops.logicalAnd);
 export const or: Variadic = variadic(ops.logicalOr);
 
@@ -70,6 +93,4 @@ export function sliceAxis(x: tf.Tensor, start: number, stop: number, axis = -1):
 }
 
 /** Joins tensors along one axis, by default the last. */
-export function concatAxis(parts: tf.Tensor[], axis = -1): tf.Tensor {
-  return tf.concat(parts, axis < 0 ? axis + parts[0].rank : axis);
-}
+export const concatAxis = (parts: tf.Tensor[], axis = -1): tf.Tensor => ops.concat(parts, axis);

@@ -5,7 +5,8 @@ import { gammaEntropy } from './gamma-entropy.js';
 import { lastLength } from './matrices.js';
 import { add, column, mul, sub, sumLast } from './ops.js';
 
-export const logMultivariateBeta = (a: tf.Tensor): tf.Tensor => sub(sumLast(special.lgamma(a)), special.lgamma(sumLast(a)));
+export const logMultivariateBeta = (a: tf.Tensor): tf.Tensor =>
+  sub(sumLast(special.lgamma(a)), special.lgamma(sumLast(a)));
 
 /** Written through the entropies of gammas, whose large terms have already cancelled. */
 export function dirichletEntropy(a: tf.Tensor): tf.Tensor {

@@ -3,7 +3,28 @@ import { detach, special, tf } from '@tensorweave/backend';
 import { ALMOST_ONE, TINY } from './constants.js';
 import { logPhi } from './gaussian.js';
 import { logSubExp, safeLog } from './guarded.js';
-import { abs, add, clip, column, div, exp, greater, less, log, log1p, logAddExp, maximum, minimum, mul, neg, sqrt, square, sub, sumLast, where } from './ops.js';
+import {
+  abs,
+  add,
+  clip,
+  column,
+  div,
+  exp,
+  greater,
+  less,
+  log,
+  log1p,
+  logAddExp,
+  maximum,
+  minimum,
+  mul,
+  neg,
+  sqrt,
+  square,
+  sub,
+  sumLast,
+  where,
+} from './ops.js';
 import { gaussLegendre } from './quadrature.js';
 
 /** log(Φ(b) − Φ(a)) to relative precision. `width` is b − a, computed before the bounds were rounded. */
@@ -43,7 +64,11 @@ export function truncatedQuantile(a: tf.Tensor, b: tf.Tensor, width: tf.Tensor, 
  * The mean, variance and entropy, by quadrature over offsets from the peak. The closed forms subtract terms of size a²
  * to get a variance of size 1 / a², which float32 cannot do in a tail.
  */
-export function truncatedMoments(a: tf.Tensor, b: tf.Tensor, width: tf.Tensor): { mean: tf.Tensor; variance: tf.Tensor; entropy: tf.Tensor } {
+export function truncatedMoments(
+  a: tf.Tensor,
+  b: tf.Tensor,
+  width: tf.Tensor,
+): { mean: tf.Tensor; variance: tf.Tensor; entropy: tf.Tensor } {
   const peak = clip(tf.zerosLike(a), a, b);
   // This far from the peak the density has fallen by a factor of e²⁰.
   const reach = detach(div(40, add(abs(peak), sqrt(add(square(peak), 40)))));

@@ -46,7 +46,6 @@ export class MultivariateNormalDiag extends MultivariateNormal {
   override stddev(): tf.Tensor {
     return this.statistic(() => abs(this.given.scaleDiag), this.eventShape);
   }
-
 }
 
 registerKL(MultivariateNormalDiag, MultivariateNormalDiag, (p, q) => {

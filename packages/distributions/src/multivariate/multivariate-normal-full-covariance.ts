@@ -44,5 +44,4 @@ export class MultivariateNormalFullCovariance extends MultivariateNormal {
   override covariance(): tf.Tensor {
     return this.statistic(() => this.given.covarianceMatrix, [...this.eventShape, ...this.eventShape]);
   }
-
 }

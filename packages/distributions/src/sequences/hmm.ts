@@ -1,5 +1,5 @@
-import { ops, random, tf, tidy, tree } from '@tensorweave/backend';
-import { againstLastAxis, perEvent } from '../composite/events.js';
+import { detach, ops, random, tf, tidy, tree } from '@tensorweave/backend';
+import { perEvent } from '../composite/events.js';
 import { asDistribution } from '../core/adapters.js';
 import type { DistributionLike } from '../core/adapters.js';
 import type { Distribution, SampleOptions } from '../core/distribution.js';
@@ -10,7 +10,20 @@ import { leading, sameShape, show } from '../core/shapes.js';
 import { Choice } from '../discrete/choice.js';
 import { finitePart } from '../math/guarded.js';
 import { moveAxis } from '../math/matrices.js';
-import { add, column, concatAxis, equal, exp, less, log, sliceAxis, sub, sumFirst, toShape, where } from '../math/ops.js';
+import {
+  add,
+  column,
+  concatAxis,
+  equal,
+  exp,
+  less,
+  log,
+  sliceAxis,
+  sub,
+  sumFirst,
+  toShape,
+  where,
+} from '../math/ops.js';
 import { pick } from '../math/pick.js';
 import { followPointers, passMessages } from './scans.js';
 
@@ -87,10 +100,11 @@ export class HMM extends Parameterized {
   /** Draws int32 `states` of shape `[...sampleShape, seqLen]`, and their `observations`. */
   sample(options: SampleOptions & { seqLen: number }): { states: tf.Tensor; observations: tf.Tensor } {
     const { seed, seqLen } = options;
-    if (!Number.isInteger(seqLen) || seqLen < 1) throw new Error(`HMM.sample: seqLen must be 1 or more, got ${seqLen}.`);
+    if (!Number.isInteger(seqLen) || seqLen < 1)
+      throw new Error(`HMM.sample: seqLen must be 1 or more, got ${seqLen}.`);
     const shape = [options.sampleShape ?? []].flat();
     return tf.tidy(() => {
-      const [firstKey, nextKey, observationKey] = random.split(random.toKey(seed), 3);
+      const [firstKey, nextKey, observationKey] = random.split(random.key(seed), 3);
       const first = this.initDist.sample({ seed: firstKey, sampleShape: [1, ...shape] });
       const successors = this.transDist.sample({ seed: nextKey, sampleShape: [seqLen - 1, ...shape] });
       const states = moveAxis(followPointers(first, successors), 0, -1);
@@ -147,15 +161,21 @@ export class HMM extends Parameterized {
     const batch = leading(x.shape, eventShape.length);
     const count = batch.pop();
     if (!count) {
-      throw new Error(`HMM: the observations need at least one step before events ${show(eventShape)}, got ${show(x.shape)}.`);
+      throw new Error(
+        `HMM: the observations need at least one step before events ${show(eventShape)}, got ${show(x.shape)}.`,
+      );
     }
-    const spec = { expected: `from 1 to ${count}`, accepts: (n: number) => Number.isInteger(n) && n >= 1 && n <= count };
+    const spec = {
+      expected: `from 1 to ${count}`,
+      accepts: (n: number) => Number.isInteger(n) && n >= 1 && n <= count,
+    };
     const lengths = toShape(toParameter('HMM: length', length ?? count, spec), batch);
     const remaining = column(sub(lengths, perEvent(tf.range(1, count + 1), batch.length)));
     const padding = less(remaining, 0);
 
     // Padding may hold anything, so it is replaced before it is scored.
-    const values = where(perEvent(padding, eventShape.length), 0, againstLastAxis(this.obsDist, moveAxis(x, batch.length, 0)));
+    const perState = tf.expandDims(moveAxis(x, batch.length, 0), batch.length + 1);
+    const values = where(perEvent(padding, eventShape.length), 0, perState);
     const emissions = where(padding, 0, this.obsDist.logProb(values));
     const later = tf.expandDims(sliceAxis(emissions, 1, count, 0), batch.length + 1);
     // Past its end a sequence keeps its state, which changes neither a sum over paths nor the best path.
@@ -169,7 +189,8 @@ export class HMM extends Parameterized {
 const normalized = (logs: tf.Tensor): tf.Tensor => sub(logs, finitePart(ops.logSumExp(logs, -1, true)));
 
 /** Zeroes the padding, and moves time back beside the states. */
-const toRows = (values: tf.Tensor, { remaining }: Trellis): tf.Tensor => moveAxis(where(less(remaining, 0), 0, values), 0, -2);
+const toRows = (values: tf.Tensor, { remaining }: Trellis): tf.Tensor =>
+  moveAxis(where(less(remaining, 0), 0, values), 0, -2);
 
 function filter({ start, steps }: Trellis): { logAlpha: tf.Tensor; logLikelihood: tf.Tensor } {
   const logAlpha = normalized(passMessages(start, steps, ops.logSumExp));

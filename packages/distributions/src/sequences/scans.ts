@@ -39,7 +39,8 @@ function scan(start: tf.Tensor, all: tf.Tensor, recurrence: Recurrence): tf.Tens
   if (count === 0) return start;
   if (count === 1 || !recurrence.compose) {
     const states = [start];
-    for (const step of count === 1 ? [all] : tf.split(all, count)) states.push(recurrence.apply(states[states.length - 1], step));
+    for (const step of count === 1 ? [all] : tf.split(all, count))
+      states.push(recurrence.apply(states[states.length - 1], step));
     return concatAxis(states, 0);
   }
   const pairs = count >> 1;
@@ -51,7 +52,8 @@ function scan(start: tf.Tensor, all: tf.Tensor, recurrence: Recurrence): tf.Tens
 }
 
 /** Takes a constant off the logs, so that those of a long sequence stay near 0, where float32 is precise. */
-const recentred = (logs: tf.Tensor, axes: number[]): tf.Tensor => sub(logs, finitePart(ops.max(detach(logs), axes, true)));
+const recentred = (logs: tf.Tensor, axes: number[]): tf.Tensor =>
+  sub(logs, finitePart(ops.max(detach(logs), axes, true)));
 
 /**
  * Passes log-weights over K states, `[1, ..., K]`, through log-matrices `[tf.Tensor, ..., K, K]` that lead from rows to columns.
