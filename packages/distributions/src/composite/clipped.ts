@@ -6,7 +6,7 @@ import { BOUND } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
 import type { Support } from '../core/univariate.js';
-import { clip, equal, logAddExp, maximum, minimum, where } from '../math/ops.js';
+import { clip, equal, logAddExp, where } from '../math/ops.js';
 import { isDiscrete } from './events.js';
 import { FromCdf } from './from-cdf.js';
 

@@ -1,5 +1,4 @@
 import { tf } from '@tensorweave/backend';
-import { isDiscrete } from '../composite/events.js';
 import { floor, greater, greaterEqual, isInfinite, isNotANumber, less, lessEqual, or, where } from '../math/ops.js';
 import type { Operand } from '../math/ops.js';
 import { Distribution } from './distribution.js';
