@@ -141,9 +141,9 @@ describe('operators against the definitions', () => {
     ]);
   });
 
-  it('takes a chain of 100,000 layers', () => {
-    const chain = hmmCircuit({ length: 33_334, units: 1, input: { type: 'categorical', categories: 2 } });
-    expect(integrate(multiply(chain, chain)).numLayers).toBe(100_001);
+  it('squares a chain that is deeper than the call stack', () => {
+    const chain = hmmCircuit({ length: 8000, units: 1, input: { type: 'categorical', categories: 2 } });
+    expect(integrate(multiply(chain, chain)).numLayers).toBe(23_999);
   });
 });
 

@@ -2,7 +2,10 @@ import { CircuitError, show } from '../errors.js';
 
 export type Shape = readonly number[];
 
+export type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
+
 const LARGEST_INDEX = 2 ** 31 - 1;
+const NO_INPUTS: readonly number[] = Object.freeze([]);
 
 export function sizeOf(shape: Shape): number {
   let size = 1;
@@ -50,14 +53,21 @@ export function checkFields(value: object, known: readonly string[], alsoKnown: 
   }
 }
 
+/** Copies the named fields that are set. Spreading instead gives frozen objects a hidden class each, which is slow. */
+export function copyFields<T>(from: NoInfer<Partial<T>>, fields: readonly NoInfer<keyof T>[] | undefined, to: T): T {
+  for (const field of fields ?? []) if (from[field] !== undefined) to[field] = from[field] as T[keyof T];
+  return to;
+}
+
 /** A frozen copy of `inputs`, which must all be positions before `position`. That rules out cycles. */
 export function checkInputs(inputs: unknown, position: number): readonly number[] {
-  const list = checkList('inputs', inputs ?? []) as readonly number[];
+  if (inputs === undefined || inputs === NO_INPUTS) return NO_INPUTS;
+  const list = [...checkList('inputs', inputs)] as number[];
   for (const input of list) {
     if (Number.isInteger(input) && input >= 0 && input < position) continue;
     throw new CircuitError(
       `inputs must be the positions of earlier entries, below ${position}, but got ${show(input)}.`,
     );
   }
-  return Object.freeze(list.slice());
+  return Object.freeze(list);
 }

@@ -1,5 +1,14 @@
 import { CircuitError, locate, show } from '../errors.js';
-import { checkFields, checkFinite, checkInputs, checkInteger, checkObject, sameList } from './checks.js';
+import {
+  checkFields,
+  checkFinite,
+  checkInputs,
+  checkInteger,
+  checkObject,
+  copyFields,
+  sameList,
+  type Writable,
+} from './checks.js';
 import { writeNodes, type LayerJSON, type NodeJSON } from './json.js';
 import { layerDefinitions, type LayerDefinition, type LayerKind } from './layer-definitions.js';
 import { ParameterGraph } from './parameter-graph.js';
@@ -34,7 +43,8 @@ export interface Layer extends LayerBody {
 }
 
 const INNER_FIELDS = ['type', 'units', 'inputs', 'parameters'];
-const INPUT_FIELDS = [...INNER_FIELDS, 'variable', 'observed'];
+const VARIABLE_FIELDS = ['variable', 'observed'] as const;
+const INPUT_FIELDS = [...INNER_FIELDS, ...VARIABLE_FIELDS];
 const PLAIN_JSON_FIELDS = [
   'type',
   'units',
@@ -75,7 +85,10 @@ export function checkLayer(body: LayerBody, earlier: readonly Layer[]): Layer {
   checkFields(body, definition.kind === 'input' ? INPUT_FIELDS : INNER_FIELDS, definition.settings);
   checkInteger('units', body.units, 1);
   const inputs = checkInputs(body.inputs, earlier.length);
-  const layer = { ...body, inputs, parameters: Object.freeze({ ...body.parameters }) };
+  const parameters = Object.freeze(Object.assign({}, body.parameters));
+  const layer: Writable<Layer> = { type: body.type, units: body.units, inputs, parameters };
+  copyFields(body, VARIABLE_FIELDS, layer);
+  copyFields(body, definition.settings, layer);
   if (layer.options !== undefined) layer.options = structuredClone(checkObject('options', layer.options));
   checkParameters(layer, definition, checkInputUnits(inputs, definition.kind, earlier));
   if (definition.kind === 'input') checkInteger('variable', layer.variable, 0);

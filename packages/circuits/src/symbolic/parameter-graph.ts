@@ -1,5 +1,5 @@
 import { CircuitError, locate, show } from '../errors.js';
-import { checkFields, checkInputs, checkList, checkObject, type Shape } from './checks.js';
+import { checkFields, checkInputs, checkList, checkObject, copyFields, type Shape, type Writable } from './checks.js';
 import { readDocument, writeDocument, writeNodes, type NodeJSON, type ParameterGraphJSON } from './json.js';
 import { nodeDefinitions, type BuiltInOp, type NodeSettings, type ParameterNode } from './node-definitions.js';
 import { addTensor, tensorSpec, type TensorOptions, type TensorSpec } from './tensor-spec.js';
@@ -84,8 +84,8 @@ export class ParameterGraph {
       for (const spec of operand.tensors.values()) addTensor(tensors, spec);
       const moved: number[] = [];
       for (const node of operand.nodes) {
-        const copy = { ...node, inputs: node.inputs.map((input) => moved[input]) };
-        const key = JSON.stringify(copy);
+        const copy = node.op === 'tensor' ? node : withInputs(node, moved);
+        const key = node.op === 'tensor' ? `#${node.id}` : JSON.stringify(copy);
         if (!positions.has(key)) positions.set(key, nodes.push(copy) - 1);
         moved.push(positions.get(key)!);
       }
@@ -108,7 +108,7 @@ export class ParameterGraph {
     const nodes: NodeJSON[] = [];
     for (let i = 0; i <= position; i++) {
       if (!needed[i]) continue;
-      moved[i] = nodes.push({ ...this.nodes[i], inputs: this.nodes[i].inputs.map((input) => moved[input]) }) - 1;
+      moved[i] = nodes.push(withInputs(this.nodes[i], moved)) - 1;
     }
     return new ParameterGraph(nodes, this.tensors);
   }
@@ -123,11 +123,16 @@ export class ParameterGraph {
   }
 }
 
+function withInputs(node: ParameterNode, moved: readonly number[]): ParameterNode {
+  return { ...node, inputs: node.inputs.map((input) => moved[input]) };
+}
+
 function checkNode(given: NodeJSON, position: number): ParameterNode {
   checkObject('it', given);
   const { arity, settings } = nodeDefinitions.get(given.op);
   checkFields(given, NODE_FIELDS, settings);
-  const node = { ...given, inputs: checkInputs(given.inputs, position) };
+  const node: Writable<ParameterNode> = { op: given.op, inputs: checkInputs(given.inputs, position) };
+  copyFields(given, settings, node);
   if (node.inputs.length !== arity) {
     throw new CircuitError(`it takes ${arity} input${arity === 1 ? '' : 's'}, but got ${node.inputs.length}.`);
   }

@@ -2,22 +2,24 @@ import { CircuitError, show } from '../errors.js';
 
 /** Definitions by name: the built-in ones, and those that users add. */
 export class Registry<Definition> {
-  private readonly added = new Map<string, Definition>();
+  private readonly definitions: Map<string, Definition>;
 
   constructor(
     private readonly subject: string,
     private readonly registerFunction: string,
     private readonly builtIn: Readonly<Record<string, Definition>>,
-  ) {}
+  ) {
+    this.definitions = new Map(Object.entries(builtIn));
+  }
 
   isBuiltIn(name: string): boolean {
     return Object.hasOwn(this.builtIn, name);
   }
 
   get(name: string): Definition {
-    const definition = typeof name === 'string' && this.isBuiltIn(name) ? this.builtIn[name] : this.added.get(name);
+    const definition = this.definitions.get(name);
     if (definition) return definition;
-    const known = [...Object.keys(this.builtIn), ...this.added.keys()].join(', ');
+    const known = [...this.definitions.keys()].join(', ');
     throw new CircuitError(
       `${show(name)} is not a known ${this.subject}. Use one of ${known}, or add it with ${this.registerFunction}.`,
     );
@@ -31,6 +33,6 @@ export class Registry<Definition> {
     if (this.isBuiltIn(name)) {
       throw new CircuitError(`The ${this.subject} ${show(name)} is built in. Choose another name.`);
     }
-    this.added.set(name, definition);
+    this.definitions.set(name, definition);
   }
 }

@@ -80,7 +80,7 @@ function checkInit(value: unknown, shape: Shape): Init {
   const fields = INIT_FIELDS[checkChoice('init.type', given.type, INIT_TYPES)];
   checkFields(given, fields, ['type']);
   for (const field of fields) checkFinite(field, given[field]);
-  const init = Object.freeze({ ...given }) as Init;
+  const init = Object.freeze(Object.assign({}, given)) as Init;
   if (init.type === 'normal' && init.stddev < 0) throw new CircuitError(`stddev is negative: ${init.stddev}.`);
   if (init.type === 'uniform' && init.low > init.high) {
     throw new CircuitError(`low, ${init.low}, is above high, ${init.high}.`);

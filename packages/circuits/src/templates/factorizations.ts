@@ -19,7 +19,7 @@ export interface FactorizationOptions extends TemplateOptions {
 function begin(options: FactorizationOptions) {
   const shape = checkList('shape', options.shape).map((length) => checkInteger('Each length of shape', length, 1));
   if (shape.length === 0) throw new CircuitError('shape needs at least one axis.');
-  const make = new ParameterMaker(options);
+  const make = new ParameterMaker(options, ['shape', 'rank']);
   const list = new LayerList();
   const type = make.isMonotone ? 'categorical' : 'embedding';
   const factor = (axis: number, units: number): number =>

@@ -26,7 +26,7 @@ export function hmmCircuit(options: HmmOptions): Circuit {
   const units = checkInteger('units', options.units, 1);
   if (tied && Array.isArray(input)) throw new CircuitError('Tied steps share one input. Give one, or set tied: false.');
   checkInputCount(input, length);
-  const make = new ParameterMaker(options);
+  const make = new ParameterMaker(options, ['length', 'units', 'input', 'tied']);
   const list = new LayerList();
   const shared = tied && {
     emission: inputLayer(make, input, 0, units, 'emission'),
@@ -51,7 +51,7 @@ export function hmmCircuit(options: HmmOptions): Circuit {
 export function factorizedCircuit(options: { variables: number; input: Inputs } & TemplateOptions): Circuit {
   const length = checkInteger('variables', options.variables, 1);
   checkInputCount(options.input, length);
-  const make = new ParameterMaker(options);
+  const make = new ParameterMaker(options, ['variables', 'input']);
   const list = new LayerList();
   const inputs = Array.from({ length }, (_, v) => list.add(inputLayer(make, options.input, v, 1, `x${v}`)));
   return list.toCircuit([list.product('hadamard', inputs)]);

@@ -42,7 +42,9 @@ function addTree(list: LayerList, make: ParameterMaker, tree: HiddenTree, prefix
  */
 export function hiddenTreeCircuit(options: HiddenTree & TemplateOptions): Circuit {
   const list = new LayerList();
-  return list.toCircuit([addTree(list, new ParameterMaker(options), options, '')]);
+  return list.toCircuit([
+    addTree(list, new ParameterMaker(options, ['parents', 'input', 'units', 'hiddenLeaves']), options, ''),
+  ]);
 }
 
 /**
@@ -52,7 +54,7 @@ export function hiddenTreeCircuit(options: HiddenTree & TemplateOptions): Circui
 export function hiddenTreeMixture(trees: readonly HiddenTree[], options: TemplateOptions = {}): Circuit {
   if (checkList('trees', trees).length === 0) throw new CircuitError('A mixture needs at least one tree.');
   const list = new LayerList();
-  const make = new ParameterMaker(options);
+  const make = new ParameterMaker(options, []);
   const roots = trees.map((tree, t) => addTree(list, make, tree, `tree${t}.`));
   const odd = trees.findIndex(({ parents }) => parents.length !== trees[0].parents.length);
   if (odd >= 0) {

@@ -35,10 +35,10 @@ function choose<T>(name: string, choice: string, table: Readonly<Record<string, 
 
 /** A circuit over the pixels of an image, numbered row-major. By default it is normalised. */
 export function imageCircuit(options: ImageCircuitOptions): Circuit {
-  const { shape, regionGraph = 'quad-tree-2', input = 'categorical', seed } = options;
-  const graph = choose('regionGraph', regionGraph, REGION_GRAPHS)(checkImageShape(shape), seed);
+  const { shape, regionGraph = 'quad-tree-2', input = 'categorical', ...rest } = options;
+  const graph = choose('regionGraph', regionGraph, REGION_GRAPHS)(checkImageShape(shape), rest.seed);
   return regionCircuit(graph, {
-    ...options,
+    ...rest,
     input: typeof input === 'string' ? choose<Inputs>('input', input, PIXEL_INPUTS) : input,
   });
 }

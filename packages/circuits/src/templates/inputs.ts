@@ -63,6 +63,7 @@ function fieldsOf(
     case 'categorical': {
       const categories = checkInteger('categories', spec.categories, 1);
       checkProbabilities(spec.probs);
+      checkRowSums(spec.probs, categories);
       return {
         categories,
         parameters: { probs: make.distributions(`${name}.probs`, [units, categories], spec.probs) },
@@ -105,6 +106,15 @@ function fieldsOf(
 
 function checkProbabilities(values: ArrayLike<number> | undefined): void {
   checkEach('probs', values, 'from 0 to 1', (value) => value >= 0 && value <= 1);
+}
+
+function checkRowSums(probs: ArrayLike<number> = [], categories: number): void {
+  for (let start = 0; start + categories <= probs.length; start += categories) {
+    let total = 0;
+    for (let i = start; i < start + categories; i++) total += probs[i];
+    if (Math.abs(total - 1) > 1e-3)
+      throw new CircuitError(`row ${start / categories} of probs sums to ${total}, not 1.`);
+  }
 }
 
 function checkEach(

@@ -1,5 +1,5 @@
 import { RandomStream, type Seed } from '@tensorweave/host';
-import { checkChoice, sizeOf, type Shape } from '../symbolic/checks.js';
+import { checkChoice, checkFields, sizeOf, type Shape } from '../symbolic/checks.js';
 import { ParameterGraph } from '../symbolic/parameter-graph.js';
 import type { Init } from '../symbolic/tensor-spec.js';
 
@@ -27,6 +27,8 @@ export interface TemplateOptions {
   seed?: Seed;
 }
 
+const COMMON_FIELDS = ['parameterization', 'weights', 'alpha', 'prefix', 'seed'];
+
 export const STANDARD_NORMAL: Init = { type: 'normal', mean: 0, stddev: 1 };
 
 /** Makes the parameter graphs of one template. */
@@ -34,7 +36,12 @@ export class ParameterMaker {
   readonly parameterization: Parameterization;
   private stream?: RandomStream;
 
-  constructor(private readonly options: TemplateOptions) {
+  /** `ownFields` are the template's other options. Any further one is a slip, and is refused. */
+  constructor(
+    private readonly options: TemplateOptions,
+    ownFields: readonly string[],
+  ) {
+    checkFields(options, ownFields, COMMON_FIELDS);
     const { parameterization = 'softmax' } = options;
     this.parameterization = checkChoice('parameterization', parameterization, [
       'softmax',

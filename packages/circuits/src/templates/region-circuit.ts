@@ -34,7 +34,7 @@ export function regionCircuit(graph: RegionGraph, options: RegionCircuitOptions)
   const units = checkInteger('units', options.units, 1);
   const outputUnits = checkInteger('outputUnits', options.outputUnits ?? 1, 1);
   const layer = checkChoice('layer', options.layer ?? 'cp', ['cp', 'cp-t', 'tucker']);
-  const make = new ParameterMaker(options);
+  const make = new ParameterMaker(options, ['input', 'units', 'layer', 'outputUnits']);
   const list = new LayerList();
   const sum = (input: number, sumUnits: number): number =>
     list.sum([input], make.weights(`sum${list.layers.length}.weight`, [sumUnits, list.units(input)]));

@@ -18,6 +18,7 @@ export interface TableCircuitOptions extends RegionCircuitOptions {
 
 /** A circuit over the columns of a numeric [rows, variables] matrix in which NaN is a gap. It is not fitted yet. */
 export function tableCircuit(x: DataMatrix, options: TableCircuitOptions): Circuit {
+  const { regionGraph = 'chow-liu', ...rest } = options;
   const matrix = toMatrix(x);
   checkInputCount(options.input, matrix.columns);
   const graphs = {
@@ -26,7 +27,7 @@ export function tableCircuit(x: DataMatrix, options: TableCircuitOptions): Circu
     'linear-tree': () => linearTree(matrix.columns),
     'fully-factorized': () => fullyFactorized(matrix.columns),
   };
-  return regionCircuit(graphs[checkChoice('regionGraph', options.regionGraph ?? 'chow-liu', REGION_GRAPHS)](), options);
+  return regionCircuit(graphs[checkChoice('regionGraph', regionGraph, REGION_GRAPHS)](), rest);
 }
 
 function learnTree({ data, rows, columns }: Matrix, input: Inputs): number[] {
