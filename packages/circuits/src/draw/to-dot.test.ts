@@ -34,8 +34,12 @@ describe('toDot', () => {
 
   it('keeps names as text', async () => {
     const names = ['"]; extra [label="', '<b>&lt;</b>', '\\N \\n \\', '{a|b} 日本'];
-    const { lines } = await layOut(toDot(linearTree(4), { names, title: names[0] }));
-    expect(lines.slice(0, 4).flat()).toEqual(names);
-    expect(lines).toHaveLength(4 + 2 * 3);
+    const dot = toDot(linearTree(4), { names, title: names[0] });
+    const svg = (await instance()).renderString(dot, { format: 'svg' });
+    const shown = Array.from(svg.matchAll(/<text[^>]*>(.*)<\/text>/g), (match) => match[1]);
+    expect(shown).toEqual(
+      expect.arrayContaining(['&quot;]; extra [label=&quot;', '&lt;b&gt;&amp;lt;&lt;/b&gt;', names[2], names[3]]),
+    );
+    expect((await layOut(dot)).lines).toHaveLength(4 + 2 * 3);
   });
 });

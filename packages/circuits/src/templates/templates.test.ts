@@ -32,7 +32,7 @@ function filled(template: Circuit) {
     const { data, shape } = circuit.tensors.get(id)!;
     return data![row * shape[1] + column];
   };
-  return { at: (row: number[]) => reference.forward(row)[0][0], entry };
+  return { circuit, at: (row: number[]) => reference.forward(row)[0][0], entry };
 }
 
 describe('regionCircuit', () => {
@@ -212,8 +212,7 @@ describe('factorisations', () => {
   });
 
   it('tensor train, and its square', () => {
-    const train = tensorTrainCircuit(options);
-    const { at, entry } = filled(train);
+    const { circuit: train, at, entry } = filled(tensorTrainCircuit(options));
     const terms = indicesOf([2, 2]).map(
       ([r, s]) => entry('factor0.weight', r, 1) * entry('factor1.weight', 2 * r + s, 2) * entry('factor2.weight', s, 3),
     );
