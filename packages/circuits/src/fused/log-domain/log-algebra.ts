@@ -1,0 +1,63 @@
+const { exp, log, log1p } = Math;
+
+/** log(eᵃ + eᵇ). */
+export function logAdd(a: number, b: number): number {
+  const high = a > b ? a : b;
+  return high === -Infinity ? high : high + log1p(exp((a > b ? b : a) - high));
+}
+
+/** eˣ, stopped short of infinity: a derivative that large belongs to a weight of 0, and their product must be 0. */
+export const finiteExp = (x: number): number => exp(x < 690 ? x : 690);
+
+/** Sets out[i] = exp(logs[i] − shift) for the first `count`, and gives the shift: the largest log. */
+export function shiftedExp(logs: Float64Array, count: number, out: Float64Array): number {
+  let shift = -Infinity;
+  for (let i = 0; i < count; i++) if (logs[i] > shift) shift = logs[i];
+  for (let i = 0; i < count; i++) out[i] = shift === -Infinity ? 0 : exp(logs[i] - shift);
+  return shift;
+}
+
+/**
+ * log Σᵢ weights[at + i · step] · exp(logs[i]), or the largest term. `linear` and `shift` come from `shiftedExp`,
+ * and serve unless the terms that matter underflowed there.
+ */
+export function logDot(
+  weights: Float64Array,
+  at: number,
+  step: number,
+  count: number,
+  { logs, linear, shift }: { logs: Float64Array; linear: Float64Array; shift: number },
+  largest: boolean,
+): number {
+  let total = 0;
+  if (largest) for (let i = 0; i < count; i++) total = Math.max(total, weights[at + i * step] * linear[i]);
+  else for (let i = 0; i < count; i++) total += weights[at + i * step] * linear[i];
+  if (total > 1e-200 || shift === -Infinity) return shift + log(total);
+
+  let exact = -Infinity;
+  for (let i = 0; i < count; i++) exact = (largest ? Math.max : logAdd)(exact, log(weights[at + i * step]) + logs[i]);
+  return exact;
+}
+
+/** The first index whose running total passes `fraction` of the last. */
+export function searchCumulative(totals: Float64Array, count: number, fraction: number): number {
+  const target = fraction * totals[count - 1];
+  let [low, high] = [0, count - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (totals[middle] > target) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+export function accumulate(values: Float64Array, count: number): Float64Array {
+  for (let i = 1; i < count; i++) values[i] += values[i - 1];
+  return values;
+}
+
+export function argMax(values: Float64Array, count: number): number {
+  let best = 0;
+  for (let i = 1; i < count; i++) if (values[i] > values[best]) best = i;
+  return best;
+}

@@ -1,0 +1,108 @@
+import { CircuitError } from '../../errors.js';
+import { domainSize, freeVariable } from '../../symbolic/layer.js';
+import { reachableLayers } from '../../symbolic/structure.js';
+import type { Evaluator } from '../evaluator.js';
+import { DiscreteUnits } from '../layers/input-units.js';
+import { shiftedExp } from '../log-domain/log-algebra.js';
+import { type Factors, impossibleRow } from '../row-view.js';
+import type { Rows } from '../rows.js';
+
+/** `weights` sum to 1 over the units of the variable's input layers, and are lent. */
+export type ConditionalVisitor = (row: number, variable: number, weights: Float64Array) => void;
+
+export interface Marginals {
+  /** `[rows, columns, categories]`. */
+  data: Float32Array;
+  categories: number;
+}
+
+/**
+ * The circuit is linear in the input units of any one variable, so its derivatives by them say how likely that
+ * variable's values are given all the others. One backward pass gives them for every variable.
+ */
+export class Conditionals {
+  private readonly layersOf = new Map<number, number[]>();
+
+  constructor(private readonly evaluator: Evaluator) {
+    const { layers, outputs, scope } = evaluator.circuit;
+    const reachable = reachableLayers(layers, outputs);
+    for (const variable of scope) this.layersOf.set(variable, []);
+    layers.forEach(
+      (layer, position) => reachable[position] && this.layersOf.get(freeVariable(layer) ?? -1)?.push(position),
+    );
+  }
+
+  inputLayers(variable: number): readonly number[] {
+    return this.layersOf.get(variable) ?? [];
+  }
+
+  /** Gives the log of the circuit's output for each row. */
+  each(x: Rows, visit: ConditionalVisitor, missingOnly: boolean): Float64Array {
+    const variables = Array.from(this.layersOf, ([variable, layers]) => {
+      const masses = this.masses(layers);
+      return { variable, layers, masses, weights: new Float64Array(masses.values.length) };
+    });
+    return this.evaluator.sweep(x, {
+      purpose: 'posterior',
+      visit(row, view, logOutput) {
+        if (logOutput === -Infinity) throw impossibleRow(row);
+        for (const { variable, layers, masses, weights } of variables) {
+          if (missingOnly && !Number.isNaN(x.data[row * x.columns + variable])) continue;
+          const count = view.weigh('derivatives', layers, masses, 0, weights);
+          let total = 0;
+          for (let i = 0; i < count; i++) total += weights[i];
+          for (let i = 0, factor = 1 / total; i < count; i++) weights[i] *= factor;
+          visit(row, variable, weights);
+        }
+      },
+    });
+  }
+
+  marginals(x: Rows): Marginals {
+    const { host, circuit } = this.evaluator;
+    const tables: Float64Array[][] = [];
+    let categories = 0;
+    for (const [variable, positions] of this.layersOf) {
+      tables[variable] = positions.flatMap((position) => {
+        const [layer, units] = [circuit.layers[position], host.inputUnits(position)];
+        if (!(units instanceof DiscreteUnits)) {
+          throw new CircuitError(
+            `marginals needs discrete variables, but variable ${variable} has a ${layer.type} input. Use sample or mpe.`,
+          );
+        }
+        categories = Math.max(categories, domainSize(layer)!);
+        return Array.from({ length: layer.units }, (_, k) => units.probabilities(k));
+      });
+    }
+
+    const data = new Float32Array(x.rows * x.columns * categories);
+    const sums = new Float64Array(categories);
+    const mix: ConditionalVisitor = (row, variable, weights) => {
+      sums.fill(0);
+      tables[variable].forEach((shares, k) => {
+        for (let c = 0, weight = weights[k]; c < shares.length; c++) sums[c] += weight * shares[c];
+      });
+      data.set(sums, (row * x.columns + variable) * categories);
+    };
+    this.each(x, mix, true);
+    for (let row = 0; row < x.rows; row++) {
+      for (const variable of circuit.scope) {
+        const cell = row * x.columns + variable;
+        if (!Number.isNaN(x.data[cell])) data[cell * categories + x.data[cell]] = 1;
+      }
+    }
+    return { data, categories };
+  }
+
+  private masses(positions: readonly number[]): Factors {
+    const { host, circuit } = this.evaluator;
+    const logs = Float64Array.from(
+      positions.flatMap((position) =>
+        Array.from({ length: circuit.layers[position].units }, (_, k) => host.inputUnits(position).logValue(k, NaN)),
+      ),
+    );
+    const values = new Float64Array(logs.length);
+    shiftedExp(logs, logs.length, values);
+    return { values, logs };
+  }
+}

@@ -1,0 +1,39 @@
+import { CircuitError } from '../errors.js';
+
+/** What a pass over the rows is for, which decides what it keeps. */
+export type Purpose =
+  | 'score' // the outputs
+  | 'learn' // and the derivatives by the parameters
+  | 'posterior' // and the derivatives by the input layers
+  | 'trace' // every layer's values
+  | 'traceMax'; // the same with maxima for sums
+
+export const goesBackward = (purpose: Purpose): boolean => purpose === 'learn' || purpose === 'posterior';
+
+export interface Factors {
+  readonly values: Float64Array;
+  /** Their logarithms, where some may be too small for `values`. */
+  readonly logs?: Float64Array;
+}
+
+/** What a pass knows of one row, whichever way it was computed. */
+export interface RowView {
+  /**
+   * Lists the units of `layers`, or with `onlyUnit` that one of each, and gives their number. `out[j]` becomes
+   * proportional to `factors[at + j]` times the unit's value, or the output's derivative by it.
+   */
+  weigh(
+    quantity: 'values' | 'derivatives',
+    layers: readonly number[],
+    factors: Factors,
+    at: number,
+    out: Float64Array,
+    onlyUnit?: number,
+  ): number;
+}
+
+export function impossibleRow(row: number): CircuitError {
+  return new CircuitError(
+    `Row ${row} has probability zero, so nothing follows from it. Hide some of its values with NaN, or train with a pseudocount.`,
+  );
+}

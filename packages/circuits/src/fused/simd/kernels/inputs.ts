@@ -1,0 +1,107 @@
+// Input layers. `x` is the variable's value in the first row, and `xStride` the bytes to the next.
+// A value that a kernel cannot handle gets an infinite error, which hands the row to the log domain to judge.
+import { exp2Above, F32, F32x4, F64, I32, I32x4, unroll, when } from '@tensorweave/kernels';
+import { ERROR, GaussianRow, PEAK, SCALE, strideOf, VALUE_FLOOR } from '../format.js';
+import { type Operation, operation } from '../instruction.js';
+import type { Semiring } from './matmul.js';
+import { type Column, eachRow, eachVector, scaleOf } from './rows.js';
+
+type Source = 'x' | 'xStride';
+
+/** Beyond this float32 has too few bits of a log₂-density to tell how the units compare. */
+const FARTHEST = 2 ** 11;
+
+function eachValue(
+  at: Record<Source | 'rows', I32>,
+  matrices: readonly I32[],
+  units: number,
+  body: (x: F32, ...rows: I32[]) => void,
+): void {
+  const x = at.x.mutable();
+  eachRow(
+    at.rows,
+    matrices.map((matrix) => [matrix, units]),
+    (...rows) => {
+      body(F32.load(x), ...rows);
+      x.set(x.add(at.xStride));
+    },
+  );
+}
+
+function isCategory(x: F32, categories: I32): I32 {
+  return x.toI32().toF32().eq(x).and(x.toI32().below(categories));
+}
+
+/** Copies the table's row for x, or for NaN its row of sums or of maxima. */
+export function lookup(units: number, semiring: Semiring): Operation<Source | 'table' | 'categories' | 'out'> {
+  return operation(`lookup ${semiring} ${units}`, ['x', 'xStride', 'table', 'categories', 'out'], (at) => {
+    const missing = at.categories.add(semiring === 'max' ? 1 : 0);
+    eachValue(at, [at.out], units, (x, out) => {
+      const known = isCategory(x, at.categories);
+      const row = at.table.add(known.select(x.toI32(), missing).mul(strideOf(units)));
+      I32x4.load(row).store(out);
+      eachVector(units, ({ load, store }) => store(out, load(row)));
+      when(known.or(x.ne(x)).eq(0), () => F64.of(Infinity).store(out, ERROR));
+    });
+  });
+}
+
+export function lookupBackward(units: number): Operation<Source | 'gradient' | 'categories' | 'sums'> {
+  return operation(`lookupBackward ${units}`, ['x', 'xStride', 'gradient', 'categories', 'sums'], (at) =>
+    eachValue(at, [at.gradient], units, (x, gradient) => {
+      const row = at.sums.add(isCategory(x, at.categories).select(x.toI32(), at.categories).mul(strideOf(units)));
+      eachVector(units, ({ load, add }) => add(row, load(gradient)));
+    }),
+  );
+}
+
+/** Gives (x − mean) / stddev for a vector of units. */
+function standardise(x: F32, parameters: I32, units: number): (column: Column) => F32x4 {
+  const [means, inverses] = [GaussianRow.mean, GaussianRow.inverseStddev].map((row) =>
+    parameters.add(row * strideOf(units)),
+  );
+  const value = F32x4.splat(x);
+  return ({ load }) => value.sub(load(means)).mul(load(inverses));
+}
+
+const presence = (x: F32): I32x4 => I32x4.splat(x.eq(x).mul(-1));
+
+export function gaussian(units: number, semiring: Semiring): Operation<Source | 'parameters' | 'out'> {
+  const missingRow = semiring === 'max' ? GaussianRow.log2Peak : GaussianRow.log2Mass;
+  return operation(`gaussian ${semiring} ${units}`, ['x', 'xStride', 'parameters', 'out'], (at) =>
+    eachValue(at, [at.out], units, (x, out) => {
+      const [z, present] = [standardise(x, at.parameters, units), presence(x)];
+      const heights = at.parameters.add(x.eq(x).select(I32.of(GaussianRow.log2Peak), missingRow).mul(strideOf(units)));
+      const highest = F32x4.of(-Infinity).mutable();
+      eachVector(units, (column) => {
+        const distance = z(column).keep(present);
+        const log2Density = distance.mul(distance).mulAdd(-Math.LOG2E / 2, column.load(heights));
+        highest.set(highest.atLeast(log2Density));
+        column.store(out, log2Density);
+      });
+      const shift = highest.reduce((a, b) => a.atLeast(b)).floor();
+      eachVector(units, ({ load, store }) => store(out, exp2Above(load(out).sub(shift), -2 * PEAK).mul(2 ** PEAK)));
+      const near = shift.lane(0).abs().lt(FARTHEST);
+      near.select(shift.lane(0), 0).toF64().add(scaleOf(at.parameters)).sub(PEAK).store(out, SCALE);
+      near.select(F64.load(at.parameters, ERROR).add(VALUE_FLOOR), Infinity).store(out, ERROR);
+    }),
+  );
+}
+
+/** Row n of `sums` gains flow · zⁿ for n = 0, 1, 2; a missing value has the moments 0 and 1. */
+export function gaussianBackward(units: number): Operation<Source | 'parameters' | 'out' | 'gradient' | 'sums'> {
+  return operation(`gaussianBackward ${units}`, ['x', 'xStride', 'parameters', 'out', 'gradient', 'sums'], (at) => {
+    const moments = unroll(3, (n) => at.sums.add(n * strideOf(units)));
+    eachValue(at, [at.out, at.gradient], units, (x, out, gradient) => {
+      const [z, present] = [standardise(x, at.parameters, units), presence(x)];
+      eachVector(units, (column) => {
+        const flow = column.load(gradient).mul(column.load(out));
+        const distance = z(column).keep(present.and(flow.ne(0)));
+        const first = flow.mul(distance);
+        column.add(moments[0], flow);
+        column.add(moments[1], first);
+        column.add(moments[2], present.select(first.mul(distance), flow));
+      });
+    });
+  });
+}

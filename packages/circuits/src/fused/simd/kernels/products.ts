@@ -1,0 +1,161 @@
+// Products of two layers. They rescale each row by a power of two, which is exact, and so need no exp or log.
+import { F32x4, F64, type I32, I32x4, loop } from '@tensorweave/kernels';
+import { ERROR, HEADER, NEGLIGIBLE, PEAK, SCALE, strideOf, VALUE_FLOOR } from '../format.js';
+import { type Operation, operation } from '../instruction.js';
+import {
+  type Column,
+  eachRow,
+  eachVector,
+  exponentOf,
+  flush,
+  flushSigned,
+  greatest,
+  powerOfTwo,
+  scaleOf,
+} from './rows.js';
+
+const FORWARD = ['a', 'b', 'out'] as const;
+const BACKWARD = ['a', 'b', 'out', 'gradient', 'aGradient', 'bGradient'] as const;
+export type ProductForward = Operation<(typeof FORWARD)[number]>;
+export type ProductBackward = Operation<(typeof BACKWARD)[number]>;
+
+const HUGE_BITS = 0x7f000000;
+
+/** One factor's row, whose least value is noted as it is read. */
+class Factor {
+  private readonly least = I32x4.of(HUGE_BITS).mutable();
+
+  constructor(readonly row: I32) {}
+
+  read({ load, padding }: Column): F32x4 {
+    const values = load(this.row);
+    this.least.set(this.least.min(padding ? values.bits().or(padding.and(HUGE_BITS)) : values.bits()));
+    return values;
+  }
+
+  /** Products amplify errors, so one that has become mere rounding must be dropped here or it would grow without end. */
+  error(): F64 {
+    const error = F64.load(this.row, ERROR);
+    return this.least
+      .asF32x4()
+      .ge(F32x4.splat(error.mul(1 / NEGLIGIBLE).toF32()))
+      .all()
+      .select(F64.of(0), error);
+  }
+}
+
+/** Writes the product's header, and gives the factor that brings its greatest value, given as bits, to the peak. */
+function rescale(a: Factor, b: Factor, out: I32, greatestBits: I32): F32x4 {
+  const error = a
+    .error()
+    .add(b.error())
+    .mul(2 ** (PEAK + 2))
+    .add(2 ** (PEAK - 126));
+  const shift = exponentOf(greatestBits.max(error.toF32().bits())).sub(PEAK);
+  const factor = powerOfTwo(shift.mul(-1));
+  scaleOf(a.row).add(scaleOf(b.row)).add(shift.toF64()).store(out, SCALE);
+  error.mul(factor.toF64()).add(VALUE_FLOOR).store(out, ERROR);
+  return F32x4.splat(factor);
+}
+
+/** The factor that `rescale` gave. */
+function factorUsed(a: I32, b: I32, out: I32): F32x4 {
+  return F32x4.splat(powerOfTwo(scaleOf(a).add(scaleOf(b)).sub(scaleOf(out)).toI32()));
+}
+
+/** out[k] = a[k] · b[k]. */
+export function hadamard(units: number): ProductForward {
+  return operation(`hadamard ${units}`, FORWARD, (at) =>
+    eachRow(
+      at.rows,
+      FORWARD.map((name) => [at[name], units]),
+      (aRow, bRow, out) => {
+        const [a, b, peak] = [new Factor(aRow), new Factor(bRow), I32x4.of(0).mutable()];
+        eachVector(units, (column) => {
+          const product = a.read(column).mul(b.read(column));
+          peak.set(peak.max(product.bits()));
+          column.store(out, product);
+        });
+        const factor = rescale(a, b, out, greatest(peak));
+        eachVector(units, ({ load, store }) => store(out, flush(load(out).mul(factor), VALUE_FLOOR)));
+      },
+    ),
+  );
+}
+
+export function hadamardBackward(units: number): ProductBackward {
+  return operation(`hadamardBackward ${units}`, BACKWARD, (at) =>
+    eachRow(
+      at.rows,
+      BACKWARD.map((name) => [at[name], units]),
+      (a, b, out, gradient, aGradient, bGradient) => {
+        const factor = factorUsed(a, b, out);
+        eachVector(units, ({ load, store }) => {
+          const scaled = load(gradient).mul(factor);
+          store(aGradient, flushSigned(scaled.mul(load(b))));
+          store(bGradient, flushSigned(scaled.mul(load(a))));
+        });
+      },
+    ),
+  );
+}
+
+/**
+ * out[i · n + j] = a[i] · b[j], for m units by n. Each run of n is stored with its padding, which the next run
+ * overwrites; the last may spill into the next row's header, written later, or the block's spare vector.
+ */
+export function kronecker(m: number, n: number): ProductForward {
+  return operation(`kronecker ${m} ${n}`, FORWARD, (at) =>
+    eachRow(
+      at.rows,
+      [
+        [at.a, m],
+        [at.b, n],
+        [at.out, m * n],
+      ],
+      (aRow, bRow, out) => {
+        const [a, b] = [new Factor(aRow), new Factor(bRow)];
+        const [aPeak, bPeak] = [a, b].map((factor) => {
+          const peak = I32x4.of(0).mutable();
+          eachVector(factor === a ? m : n, (column) => peak.set(peak.max(factor.read(column).bits())));
+          return greatest(peak).asF32();
+        });
+        const factor = rescale(a, b, out, aPeak.mul(bPeak).bits());
+        if ((m * n) % 4) F32x4.of(0).store(out, strideOf(m * n) - 16);
+        loop(0, 4 * m, 4, (i) => {
+          const [x, run] = [F32x4.loadSplat(aRow.add(i), HEADER), out.add(i.mul(n))];
+          eachVector(n, ({ load, store }) => store(run, flush(x.mul(load(bRow)).mul(factor), VALUE_FLOOR)));
+        });
+      },
+    ),
+  );
+}
+
+export function kroneckerBackward(m: number, n: number): ProductBackward {
+  const units = [m, n, m * n, m * n, m, n];
+  return operation(`kroneckerBackward ${m} ${n}`, BACKWARD, (at) =>
+    eachRow(
+      at.rows,
+      BACKWARD.map((name, i) => [at[name], units[i]]),
+      (a, b, out, gradient, aGradient, bGradient) => {
+        const factor = factorUsed(a, b, out);
+        eachVector(n, ({ store }) => store(bGradient, F32x4.of(0)));
+        if (m % 4) F32x4.of(0).store(aGradient, strideOf(m) - 16);
+        loop(0, 4 * m, 4, (i) => {
+          const [x, run, sum] = [F32x4.loadSplat(a.add(i), HEADER), gradient.add(i.mul(n)), F32x4.of(0).mutable()];
+          eachVector(n, ({ load, add, padding }) => {
+            const scaled = (padding ? load(run).keep(padding.not()) : load(run)).mul(factor);
+            sum.set(scaled.mulAdd(load(b), sum));
+            add(bGradient, scaled.mul(x));
+          });
+          sum
+            .reduce((p, q) => p.add(q))
+            .lane(0)
+            .store(aGradient.add(i), HEADER);
+        });
+        eachVector(m, ({ load, store }) => store(aGradient, flushSigned(load(aGradient))));
+        eachVector(n, ({ load, store }) => store(bGradient, flushSigned(load(bGradient))));
+      },
+    ),
+  );
+}

@@ -1,0 +1,113 @@
+import { fixedValue } from '../layers/host-layers.js';
+import { goesBackward, type Purpose } from '../row-view.js';
+import { strideOf } from './format.js';
+import { Block, type Instruction, type Operand } from './instruction.js';
+import { addGradient } from './kernels/blend.js';
+import type { Semiring } from './kernels/matmul.js';
+import type { StepGraph } from './lower.js';
+import type { ParameterBank } from './parameter-bank.js';
+import type { Slot } from './slots.js';
+import type { MatrixRows, Step, Wiring } from './steps.js';
+
+/** What the lanes of a pass have in common. */
+export interface LanePlan {
+  readonly graph: StepGraph;
+  readonly purpose: Purpose;
+  readonly bank: ParameterBank;
+  /** The rows that a lane has room for, and their columns. */
+  readonly rows: number;
+  readonly width: number;
+  /** Steps whose values are read after the pass. */
+  readonly pinned: ReadonlySet<Step>;
+  /** Steps that the backward pass computes again instead of keeping them. */
+  readonly recomputed: ReadonlySet<Step>;
+  constant(value: number): number;
+}
+
+export function pinnedSteps({ steps, ofLayer, outputs }: StepGraph, purpose: Purpose): Set<Step> {
+  if (purpose === 'trace' || purpose === 'traceMax') return new Set(ofLayer.filter(Boolean));
+  return new Set([...outputs, ...(purpose === 'posterior' ? steps.filter(({ inputs }) => inputs.length === 0) : [])]);
+}
+
+/** Lookups and products that only one sum reads: next to that sum they cost less than storing them would. */
+export function recomputedSteps({ steps }: StepGraph, pinned: ReadonlySet<Step>): Set<Step> {
+  const soleReader = new Map<Step, Step | undefined>();
+  for (const step of steps)
+    for (const input of step.inputs) soleReader.set(input, soleReader.has(input) ? undefined : step);
+  const cheap = (step: Step): boolean => step.kind === 'lookup' || step.kind === 'product';
+  return new Set(steps.filter((step) => cheap(step) && soleReader.get(step)?.kind === 'dense' && !pinned.has(step)));
+}
+
+/** The memory of one share of a batch's rows, and the instructions that work on it. */
+export class Lane implements Wiring {
+  readonly semiring: Semiring;
+  readonly x: Block;
+  /** For each output, where its gradient is put. */
+  readonly seeds: readonly Block[];
+  private readonly values = new Map<Step, Block>();
+  private readonly gradients = new Map<Step, Block[]>();
+
+  constructor(
+    private readonly plan: LanePlan,
+    readonly index: number,
+  ) {
+    const { graph, purpose, rows, width } = plan;
+    this.semiring = purpose === 'traceMax' ? 'max' : 'sum';
+    this.x = new Block(4 * rows * width, true);
+    this.seeds = goesBackward(purpose) ? graph.outputs.map((output) => this.addGradient(output, true)) : [];
+  }
+
+  forward(steps: readonly Step[]): Instruction[] {
+    return steps.map((step) => step.forward(this));
+  }
+
+  /** Call it on the groups of later stages first. */
+  backward(steps: readonly Step[]): Instruction[] {
+    return steps.toReversed().flatMap((step) => {
+      const [to, ...others] = this.gradients.get(step)!;
+      const again = step.inputs.filter((input) => this.plan.recomputed.has(input));
+      for (const input of again) this.values.delete(input);
+      return [
+        ...others.map((from) => addGradient(step.units)({ from, to })),
+        ...this.forward(again),
+        ...step.backward(this),
+      ];
+    });
+  }
+
+  value(step: Step): Block {
+    if (!this.values.has(step)) this.values.set(step, this.block(step, this.plan.pinned.has(step)));
+    return this.values.get(step)!;
+  }
+
+  gradient(step: Step): Block {
+    return this.gradients.get(step)![0];
+  }
+
+  gradientFor(step: Step): Block {
+    return this.addGradient(step, this.plan.pinned.has(step) && !this.gradients.has(step));
+  }
+
+  source({ layer }: Slot): { x: Operand; xStride: number } {
+    const fixed = fixedValue(layer);
+    if (fixed !== undefined) return { x: this.plan.constant(fixed), xStride: 0 };
+    return { x: { block: this.x, offset: 4 * layer.variable! }, xStride: 4 * this.plan.width };
+  }
+
+  sums({ slot, row = 0 }: MatrixRows): number | undefined {
+    if (this.plan.purpose !== 'learn' || !slot?.learns) return undefined;
+    return this.plan.bank.sums(slot, this.index) + row * strideOf(slot.layer.units);
+  }
+
+  private addGradient(step: Step, pinned: boolean): Block {
+    const blocks = this.gradients.get(step) ?? [];
+    this.gradients.set(step, blocks);
+    blocks.push(this.block(step, pinned));
+    return blocks[blocks.length - 1];
+  }
+
+  /** With a spare vector for what a Kronecker product spills. */
+  private block({ units }: Step, pinned: boolean): Block {
+    return new Block(this.plan.rows * strideOf(units) + 16, pinned);
+  }
+}

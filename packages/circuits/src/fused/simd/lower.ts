@@ -1,0 +1,90 @@
+import type { Circuit } from '../../symbolic/circuit.js';
+import { reachableLayers } from '../../symbolic/structure.js';
+import { strideOf } from './format.js';
+import type { ParameterBank } from './parameter-bank.js';
+import type { Slot } from './slots.js';
+import {
+  blendStep,
+  denseStep,
+  gaussianStep,
+  lookupStep,
+  type MatrixRows,
+  productStep,
+  type Step,
+  type Term,
+} from './steps.js';
+
+export interface StepGraph {
+  /** Depth first, so that a value is read soon after it is made. */
+  readonly steps: readonly Step[];
+  /** The step that gives each layer, by position. */
+  readonly ofLayer: readonly Step[];
+  readonly outputs: readonly Step[];
+  readonly cost: number;
+}
+
+export interface LoweringOptions {
+  /** A row of ones for each number of units. */
+  ones(units: number): MatrixRows;
+  /** May give the product of a table and the weights above it, to be read instead of the two. */
+  leafTable?(table: Slot, weights: MatrixRows, units: number): MatrixRows;
+}
+
+export function lower(circuit: Circuit, bank: ParameterBank, { ones, leafTable }: LoweringOptions): StepGraph {
+  const reachable = reachableLayers(circuit.layers, circuit.outputs);
+  const ofLayer: Step[] = new Array(circuit.layers.length);
+  const rowsOf = (slot: Slot, row = 0): MatrixRows => ({
+    address: bank.matrix(slot) + row * strideOf(slot.layer.units),
+    slot,
+    row,
+  });
+
+  function sum(slot: Slot): Step {
+    const { inputs, units } = slot.layer;
+    const terms = inputs.map((position, h): Term => {
+      const [input, below] = [ofLayer[position], bank.slots.get(position)];
+      if (slot.kind === 'mixing') return { input, weights: rowsOf(slot, h) };
+      const weights = rowsOf(slot, h * input.units);
+      const product =
+        leafTable && below?.kind === 'table'
+          ? lookupStep(below, leafTable(below, weights, units), units)
+          : denseStep(input, weights, units);
+      return { input: product, weights: ones(units) };
+    });
+    return terms.reduce((a, b) => ({ input: blendStep(a, b), weights: ones(units) })).input;
+  }
+
+  circuit.layers.forEach(({ type, inputs, units }, position) => {
+    if (!reachable[position]) return;
+    const slot = bank.slots.get(position);
+    if (!slot) ofLayer[position] = inputs.map((input) => ofLayer[input]).reduce((a, b) => productStep(type, a, b));
+    else if (slot.kind === 'table') ofLayer[position] = lookupStep(slot, rowsOf(slot), units);
+    else if (slot.kind === 'gaussian') ofLayer[position] = gaussianStep(slot, rowsOf(slot));
+    else ofLayer[position] = sum(slot);
+  });
+  const outputs = circuit.outputs.map((output) => ofLayer[output]);
+  // Starting with the taller operand keeps a chain from holding all its leaves while it descends.
+  const heights = new Map<Step, number>();
+  const heightOf = (step: Step): number => heights.get(step)!;
+  for (const step of postOrder(outputs, ({ inputs }) => inputs))
+    heights.set(step, 1 + Math.max(0, ...step.inputs.map(heightOf)));
+  const steps = postOrder(outputs, ({ inputs }) => inputs.toSorted((a, b) => heightOf(b) - heightOf(a)));
+  return { steps, ofLayer, outputs, cost: steps.reduce((total, { cost }) => total + cost, 0) };
+}
+
+/** Without recursion, since a circuit may be deeper than the stack. */
+function postOrder(roots: readonly Step[], inputsOf: (step: Step) => readonly Step[]): Step[] {
+  const [opened, order] = [new Set<Step>(), new Set<Step>()];
+  for (const stack = [...roots]; stack.length > 0;) {
+    const step = stack[stack.length - 1];
+    if (opened.has(step)) order.add(stack.pop()!);
+    else
+      stack.push(
+        ...inputsOf(step)
+          .filter((input) => !opened.has(input))
+          .reverse(),
+      );
+    opened.add(step);
+  }
+  return [...order];
+}

@@ -1,0 +1,194 @@
+import { getHeap } from '@tensorweave/kernels';
+import type { HostLayers } from '../layers/host-layers.js';
+import { type Tallies, tallyOf } from '../layers/learner.js';
+import type { Allocations } from './allocations.js';
+import { PEAK } from './format.js';
+import { drainSums, MatrixView, writeMatrix } from './hosted-slots.js';
+import type { Instruction } from './instruction.js';
+import { deriveAsIs, deriveSoftmax } from './kernels/derive.js';
+import { adam, clear, collect, maximise, SETTINGS, throughSoftmax } from './kernels/learn.js';
+import { readTensor, writeTensor } from './kernels/matrix.js';
+import { Program } from './program.js';
+import { layOutSlots, type Slot } from './slots.js';
+import type { Workload } from './workload.js';
+
+export type Settings = Partial<Record<(typeof SETTINGS)[number], number>>;
+
+/** What can be done to a direct slot. A program does several to each slot in turn, while it is in the cache. */
+export type Action =
+  | 'derive' // tensor → matrix
+  | 'counts' // the lanes' sums → EM's counts
+  | 'gradient' // the lanes' sums → the tensor's gradient
+  | 'export' // either of those → the exchange
+  | 'import' // and back
+  | 'em' // counts → tensor and matrix
+  | 'adam'; // gradient → tensor and matrix
+
+type Region = 'matrices' | 'sums' | 'means' | 'squares' | 'exchange' | 'settings';
+
+/** An action costs about this many multiply-adds for each parameter. */
+const ACTION_COST = 12;
+
+const sizeOf = ({ height, layer }: Slot): number => height * layer.units;
+
+/** The parameters as kernels read them, the sums that backward passes add to, and the updates from those. */
+export class ParameterBank {
+  readonly slots: ReadonlyMap<number, Slot>;
+  /** The bytes of one region of matrices. */
+  readonly bytes: number;
+  /** The direct slots that learn, by tensor id. */
+  readonly trained = new Map<string, Slot>();
+  /** How many lanes have added to their sums since those were last collected. */
+  lanesUsed = 1;
+
+  private readonly direct: Slot[];
+  private readonly hosted: Slot[];
+  private readonly regions: Partial<Record<Region, number>> = {};
+  private readonly programs = new Map<string, Program>();
+  private readonly derivedAt = { direct: -1, hosted: -1 };
+  private lanes = 1;
+
+  constructor(
+    private readonly host: HostLayers,
+    private readonly memory: Allocations,
+    private readonly workload: Workload,
+  ) {
+    ({ slots: this.slots, bytes: this.bytes } = layOutSlots(host.circuit));
+    this.direct = [...this.slots.values()].filter((slot) => slot.direct);
+    this.hosted = [...this.slots.values()].filter((slot) => !slot.direct);
+    for (const slot of this.direct) if (slot.learns) this.trained.set(slot.direct!.id, slot);
+  }
+
+  /** Call it before any sums exist. */
+  setLanes(lanes: number): void {
+    this.lanes = lanes;
+  }
+
+  matrix(slot: Slot): number {
+    return this.region('matrices') + slot.offset;
+  }
+
+  sums(slot: Slot, lane: number): number {
+    return this.region('sums') + lane * this.bytes + slot.offset;
+  }
+
+  /** Where 'export' puts a tensor's counts or gradient, in its own layout, and 'import' finds them. Lent. */
+  exchange(id: string): Float32Array {
+    return this.host.store.values(id, this.region('exchange'));
+  }
+
+  /** Brings the matrices up to date with the tensors. */
+  refresh(): void {
+    const { version } = this.host.store;
+    if (this.derivedAt.direct !== version) this.run(['derive']);
+    this.derivedAt.direct = version;
+    if (this.derivedAt.hosted !== version)
+      for (const slot of this.hosted) writeMatrix(slot, this.host, this.matrix(slot));
+    this.derivedAt.hosted = version;
+  }
+
+  /** Runs actions that end in 'em' or 'adam', and then `assignOthers`, which may change the tensors of hosted slots. */
+  update(actions: readonly Action[], settings: Settings, assignOthers: () => void): void {
+    this.refresh();
+    this.run(actions, settings);
+    assignOthers();
+    this.derivedAt.direct = ++this.host.store.version;
+  }
+
+  run(actions: readonly Action[], settings: Settings = {}): void {
+    const slots = actions[0] === 'derive' ? this.direct : [...this.trained.values()];
+    const key = actions.join();
+    if (!this.programs.has(key)) {
+      const tasks = this.workload.share(slots, sizeOf).map((run) => ({
+        lane: 0,
+        instructions: run.flatMap((slot) => actions.flatMap((action) => this.instructions(action, slot))),
+      }));
+      this.programs.set(key, new Program([tasks], 1, this.memory));
+    }
+    const at = this.region('settings') / 4;
+    SETTINGS.forEach((name, i) => (getHeap().f32[at + i] = settings[name] ?? (name === 'missingWeight' ? 1 : 0)));
+    getHeap().i32[at + SETTINGS.indexOf('lanes')] = this.lanesUsed;
+    this.programs.get(key)!.run(this.workload.threadsFor((this.bytes / 4) * ACTION_COST * actions.length));
+    if (actions[0] !== 'derive') this.lanesUsed = 1;
+  }
+
+  /** Moves the sums of the hosted slots into their tallies. Do it before collecting the others. */
+  drain(tallies: Tallies, observedOnly: boolean): void {
+    for (const slot of this.hosted) {
+      if (!slot.learns) continue;
+      const tally = tallyOf(tallies, slot.position, this.host.learner(slot.position));
+      for (let lane = 0; lane < this.lanesUsed; lane++) {
+        drainSums(slot, this.host, { matrix: this.matrix(slot), sums: this.sums(slot, lane) }, tally, observedOnly);
+      }
+    }
+  }
+
+  /** Forgets a backward pass that did not finish. */
+  discardSums(): void {
+    const { sums } = this.regions;
+    if (sums)
+      getHeap()
+        .floats(sums, (this.lanes * this.bytes) / 4)
+        .fill(0);
+  }
+
+  /** Copies Adam's moments of a trained tensor, in the tensor's layout, out of the bank or into it. */
+  transferMoments(id: string, moments: readonly Float32Array[], direction: 'out' | 'in'): void {
+    const { offset, height, layer } = this.trained.get(id)!;
+    (['means', 'squares'] as const).forEach((region, i) => {
+      const matrix = new MatrixView(this.region(region) + offset, layer.units);
+      const { f32 } = getHeap();
+      for (let k = 0; k < layer.units; k++) {
+        for (let j = 0; j < height; j++) {
+          if (direction === 'out') moments[i][k * height + j] = f32[matrix.start(j) + k];
+          else f32[matrix.start(j) + k] = moments[i][k * height + j];
+        }
+      }
+    });
+  }
+
+  /** Allocated on first use, so a model that only scores has its matrices and nothing more. */
+  private region(name: Region): number {
+    if (this.regions[name]) return this.regions[name];
+    const bytes =
+      name === 'settings'
+        ? 4 * SETTINGS.length
+        : name === 'exchange'
+          ? this.host.store.bytes
+          : this.bytes * (name === 'sums' ? this.lanes : 1);
+    return (this.regions[name] = this.memory.allocate(bytes));
+  }
+
+  private instructions(action: Action, slot: Slot): Instruction[] {
+    const { id, softmax } = slot.direct!;
+    const { offset } = this.host.store.place(id);
+    const own = {
+      height: slot.height,
+      units: slot.layer.units,
+      matrix: this.matrix(slot),
+      tensor: this.host.store.address + offset,
+    };
+    const derive = (softmax ? deriveSoftmax : deriveAsIs)(slot.kind === 'table' ? PEAK : 0)(own);
+    if (action === 'derive') return [readTensor(own), derive];
+
+    const at = { ...own, sums: this.sums(slot, 0), laneBytes: this.bytes, settings: this.region('settings') };
+    const exchanged = (): typeof at => ({ ...at, matrix: at.sums, tensor: this.region('exchange') + offset });
+    const finish = [writeTensor(at), derive, clear(at)];
+    switch (action) {
+      case 'counts':
+        return [collect('counts')(at)];
+      case 'gradient':
+        return softmax ? [collect('counts')(at), throughSoftmax(at)] : [collect('derivatives')(at)];
+      case 'export':
+        return [writeTensor(exchanged()), clear(at)];
+      case 'import':
+        return [readTensor(exchanged())];
+      case 'em':
+        return [maximise(softmax)(at), ...finish];
+      case 'adam': {
+        const [means, squares] = [this.region('means') + slot.offset, this.region('squares') + slot.offset];
+        return [readTensor(at), adam({ ...at, means, squares }), ...finish];
+      }
+    }
+  }
+}

@@ -1,0 +1,167 @@
+import { getHeap } from '@tensorweave/kernels';
+import { type Factors, goesBackward, type RowView } from '../row-view.js';
+import type { Rows } from '../rows.js';
+import type { Allocations } from './allocations.js';
+import { GRADIENT_UNIT, HEADER, SCALE, strideOf, TOLERANCE } from './format.js';
+import { MatrixView } from './hosted-slots.js';
+import { Lane, type LanePlan } from './lane.js';
+import { Program, type Stage } from './program.js';
+import type { Schedule } from './schedule.js';
+import type { Workload } from './workload.js';
+
+/** A lane with fewer rows spends its time reading weights. */
+export const LEAST_LANE_ROWS = 16;
+/** Reading the weights costs as much as this many more rows. */
+const WEIGHT_ROWS = 4;
+
+/** A linked program that takes a tile of rows forward, and perhaps backward. It then shows any one of those rows. */
+export class Pass implements RowView {
+  /** The most rows in a tile. */
+  readonly capacity: number;
+  private readonly lanes: Lane[];
+  private readonly program: Program;
+  private readonly forwardStages: number;
+  private tile = { start: 0, count: 0, perLane: 1, threads: 1 };
+  private shown = { lane: 0, row: 0 };
+
+  constructor(
+    private readonly plan: LanePlan,
+    schedule: Schedule,
+    lanes: number,
+    memory: Allocations,
+    private readonly workload: Workload,
+  ) {
+    this.capacity = lanes * plan.rows;
+    this.lanes = Array.from({ length: lanes }, (_, index) => new Lane(plan, index));
+    const stages = (order: Schedule, direction: 'forward' | 'backward'): Stage[] =>
+      order.map((groups) =>
+        this.lanes.flatMap((lane) =>
+          groups.map((steps) => ({ lane: lane.index, instructions: lane[direction](steps) })),
+        ),
+      );
+    const forward = stages(schedule, 'forward');
+    const backward = goesBackward(plan.purpose) ? stages(schedule.toReversed(), 'backward') : [];
+    this.forwardStages = forward.length;
+    this.program = new Program([...forward, ...backward], lanes, memory);
+    // Blocks that no instruction touches, such as the gradient of a lone input layer, still get written.
+    for (const { x, seeds } of this.lanes)
+      for (const block of [x, ...seeds]) block.address ||= memory.allocate(block.bytes);
+  }
+
+  /** Puts the outputs of `count` rows in their place in `logs`, with NaN first in a row that may be inexact. */
+  forward(x: Rows, start: number, count: number, logs: Float64Array): void {
+    const { graph, rows: laneRows } = this.plan;
+    const used = Math.min(
+      this.lanes.length,
+      Math.max(Math.floor(count / LEAST_LANE_ROWS), Math.ceil(count / laneRows)),
+    );
+    const threads = this.workload.threadsFor(
+      graph.cost * (count + WEIGHT_ROWS) * (goesBackward(this.plan.purpose) ? 3 : 1),
+    );
+    this.tile = { start, count, perLane: Math.ceil(count / used), threads };
+    this.eachLane((lane, first, rows) => {
+      this.program.setRows(lane.index, rows);
+      this.copyRows(x, first, rows, lane.x.address);
+    });
+    this.program.run(threads, 0, this.forwardStages);
+    this.eachLane((lane, first, rows) => this.readOutputs(lane, first, rows, logs));
+  }
+
+  /** Differentiates Σ cotangent · logs over the tile's exact rows. No cotangent may exceed 1 in size. */
+  backward(logs: Float64Array, cotangent: number | ArrayLike<number>): void {
+    const {
+      bank,
+      graph: { outputs },
+      purpose,
+    } = this.plan;
+    const [{ units }, { f32 }] = [outputs[0], getHeap()];
+    this.eachLane((lane, first, rows) => {
+      if (purpose === 'learn' && rows > 0) bank.lanesUsed = Math.max(bank.lanesUsed, lane.index + 1);
+      outputs.forEach((output, o) => {
+        const [values, seeds] = [lane.value(output), lane.seeds[o]].map(
+          ({ address }) => new MatrixView(address, units),
+        );
+        for (let row = 0; row < rows; row++) {
+          const at = (first + row) * outputs.length * units;
+          for (let k = 0; k < units; k++) {
+            const weight = typeof cotangent === 'number' ? cotangent : cotangent[at + o * units + k];
+            f32[seeds.start(row) + k] = Number.isNaN(logs[at])
+              ? 0
+              : (weight * GRADIENT_UNIT) / f32[values.start(row) + k];
+          }
+        }
+      });
+    });
+    this.program.run(this.tile.threads, this.forwardStages);
+  }
+
+  /** Turns to a row of the current tile, by its number in the batch. */
+  show(row: number): RowView {
+    const { start, perLane } = this.tile;
+    this.shown = { lane: Math.floor((row - start) / perLane), row: (row - start) % perLane };
+    return this;
+  }
+
+  weigh(
+    quantity: 'values' | 'derivatives',
+    layers: readonly number[],
+    factors: Factors,
+    at: number,
+    out: Float64Array,
+    onlyUnit?: number,
+  ): number {
+    const [lane, { f32 }] = [this.lanes[this.shown.lane], getHeap()];
+    let highest = -Infinity;
+    if (layers.length > 1) for (const layer of layers) highest = Math.max(highest, this.scaleOf(quantity, layer));
+    let size = 0;
+    for (const layer of layers) {
+      const step = this.plan.graph.ofLayer[layer];
+      const { address } = quantity === 'values' ? lane.value(step) : lane.gradient(step);
+      const start = (address + this.shown.row * strideOf(step.units) + HEADER) / 4 + (onlyUnit ?? 0);
+      const alignment = layers.length > 1 ? 2 ** (this.scaleOf(quantity, layer) - highest) : 1;
+      const count = onlyUnit === undefined ? step.units : 1;
+      for (let i = 0; i < count; i++, size++) out[size] = f32[start + i] * factors.values[at + size] * alignment;
+    }
+    return size;
+  }
+
+  private scaleOf(quantity: 'values' | 'derivatives', layer: number): number {
+    const step = this.plan.graph.ofLayer[layer];
+    const address = this.lanes[this.shown.lane].value(step).address + this.shown.row * strideOf(step.units);
+    return getHeap().f64[(address + SCALE) / 8] * (quantity === 'values' ? 1 : -1);
+  }
+
+  private eachLane(visit: (lane: Lane, first: number, rows: number) => void): void {
+    const { start, count, perLane } = this.tile;
+    for (const lane of this.lanes) {
+      const before = lane.index * perLane;
+      visit(lane, start + before, Math.max(0, Math.min(perLane, count - before)));
+    }
+  }
+
+  private copyRows({ data, columns }: Rows, first: number, rows: number, address: number): void {
+    const [{ width }, { f32 }] = [this.plan, getHeap()];
+    if (columns === width) return f32.set(data.subarray(first * width, (first + rows) * width), address / 4);
+    for (let row = 0; row < rows; row++) {
+      for (let v = 0; v < width; v++) f32[address / 4 + row * width + v] = data[(first + row) * columns + v];
+    }
+  }
+
+  private readOutputs(lane: Lane, first: number, rows: number, logs: Float64Array): void {
+    const { outputs } = this.plan.graph;
+    const [{ units }, { f32 }] = [outputs[0], getHeap()];
+    outputs.forEach((output, o) => {
+      const matrix = new MatrixView(lane.value(output).address, units);
+      for (let row = 0; row < rows; row++) {
+        const at = (first + row) * outputs.length * units;
+        let exact = true;
+        for (let k = 0; k < units; k++) {
+          const value = f32[matrix.start(row) + k];
+          logs[at + o * units + k] = Math.log(value) + matrix.scale(row) * Math.LN2;
+          exact &&= matrix.error(row) <= TOLERANCE * value;
+        }
+        if (!exact) logs[at] = NaN;
+      }
+    });
+  }
+}

@@ -1,0 +1,140 @@
+import { callAt, getHeap, I32, kernel, KernelModule, when, whileLoop } from '@tensorweave/kernels';
+import type { Allocations } from './allocations.js';
+import { Block, type Instruction, kernelNamed, type Operand } from './instruction.js';
+
+/** Instructions that one thread runs in order, on the rows of one lane. */
+export interface Task {
+  readonly lane: number;
+  readonly instructions: readonly Instruction[];
+}
+
+/** Tasks that may run at the same time. */
+export type Stage = readonly Task[];
+
+// In the heap a task is [first instruction, end, address of its lane's row count],
+// and an instruction is [kernel, bytes, rows or 0, operands...].
+const RECORD_WORDS = 3;
+
+const runTask = /* @__PURE__ */ kernel({ task: I32, tasks: I32 }, ({ task, tasks }) => {
+  const record = tasks.add(task.mul(4 * RECORD_WORDS));
+  const [next, end, rows] = [I32.load(record).mutable(), I32.load(record, 4), I32.load(I32.load(record, 8))];
+  when(rows, () =>
+    whileLoop(
+      () => next.ne(end),
+      () => {
+        const ownRows = I32.load(next, 8);
+        callAt(I32.load(next), [next.add(4 * RECORD_WORDS), ownRows.select(ownRows, rows)]);
+        next.set(next.add(I32.load(next, 4)));
+      },
+    ),
+  );
+});
+
+const modules = new Map<string, KernelModule>();
+
+/** Models of like shapes share their compiled code, and with it the runtime's optimisation of it. */
+function moduleOf(names: readonly string[]): KernelModule {
+  const key = names.join();
+  if (!modules.has(key)) {
+    modules.set(
+      key,
+      new KernelModule({ ...Object.fromEntries(names.map((name) => [name, kernelNamed(name)])), runTask }),
+    );
+  }
+  return modules.get(key)!;
+}
+
+const blockOf = (operand: Operand): Block | undefined =>
+  typeof operand === 'number' ? undefined : operand instanceof Block ? operand : operand.block;
+
+const addressOf = (operand: Operand): number =>
+  typeof operand === 'number'
+    ? operand
+    : operand instanceof Block
+      ? operand.address
+      : operand.block.address + operand.offset;
+
+/** Gives every block its address. Those that live within one task share memory, which so stays in the cache. */
+function placeBlocks(tasks: readonly Task[], memory: Allocations): void {
+  const lastUse = new Map<Block, { task: Task; instruction?: Instruction }>();
+  for (const task of tasks) {
+    for (const instruction of task.instructions) {
+      for (const block of instruction.operands.map(blockOf)) {
+        if (!block) continue;
+        const use = lastUse.get(block) ?? { task };
+        use.instruction = use.task === task && !block.pinned ? instruction : undefined;
+        lastUse.set(block, use);
+      }
+    }
+  }
+
+  const offsets = new Map<Block, number>();
+  let end = 0;
+  for (const task of tasks) {
+    const spare = new Map<number, number[]>();
+    for (const instruction of task.instructions) {
+      const blocks = instruction.operands.map(blockOf).filter((block) => block !== undefined);
+      for (const block of blocks) {
+        if (offsets.has(block)) continue;
+        const reused = lastUse.get(block)!.instruction && spare.get(block.bytes)?.pop();
+        offsets.set(block, reused ?? end);
+        if (reused === undefined) end += Math.ceil(block.bytes / 64) * 64;
+      }
+      for (const block of new Set(blocks)) {
+        if (lastUse.get(block)!.instruction !== instruction) continue;
+        if (!spare.has(block.bytes)) spare.set(block.bytes, []);
+        spare.get(block.bytes)!.push(offsets.get(block)!);
+      }
+    }
+  }
+  const base = memory.allocate(end);
+  for (const [block, offset] of offsets) block.address = base + offset;
+}
+
+/** Stages of tasks, linked and written to the heap, where one call into WebAssembly runs a whole task. */
+export class Program {
+  private readonly module: KernelModule;
+  private readonly stages: { tasks: number; address: number }[] = [];
+  private readonly rowCounts: number;
+
+  constructor(stages: readonly Stage[], lanes: number, memory: Allocations) {
+    const tasks = stages.flat();
+    const instructions = tasks.flatMap((task) => task.instructions);
+    const names = [...new Set(instructions.map(({ name }) => name))].sort();
+    this.module = moduleOf(names);
+    placeBlocks(tasks, memory);
+
+    const codeWords = instructions.reduce((words, { operands }) => words + RECORD_WORDS + operands.length, 0);
+    this.rowCounts = memory.allocate(4 * (lanes + RECORD_WORDS * tasks.length + codeWords));
+    const { i32 } = getHeap();
+    let record = this.rowCounts / 4 + lanes;
+    let code = record + RECORD_WORDS * tasks.length;
+    i32.fill(1, this.rowCounts / 4, record);
+    for (const stage of stages) {
+      this.stages.push({ tasks: stage.length, address: 4 * record });
+      for (const { lane, instructions } of stage) {
+        i32[record++] = 4 * code;
+        for (const { name, operands, rows = 0 } of instructions) {
+          i32[code++] = names.indexOf(name);
+          i32[code++] = 4 * (RECORD_WORDS + operands.length);
+          i32[code++] = rows;
+          for (const operand of operands) i32[code++] = addressOf(operand);
+        }
+        i32[record++] = 4 * code;
+        i32[record++] = this.rowCounts + 4 * lane;
+      }
+    }
+  }
+
+  /** The tasks of a lane without rows are skipped. */
+  setRows(lane: number, rows: number): void {
+    getHeap().i32[this.rowCounts / 4 + lane] = rows;
+  }
+
+  run(threads: number, fromStage = 0, toStage: number = this.stages.length): void {
+    for (let stage = fromStage; stage < toStage; stage++) {
+      const { tasks, address } = this.stages[stage];
+      this.module.parallel('runTask', tasks, { args: [address], threads });
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import { getHeap } from '@tensorweave/kernels';
+import type { HostLayers } from '../layers/host-layers.js';
+import { goesBackward, type Purpose } from '../row-view.js';
+import { widthOf } from '../rows.js';
+import type { Allocations } from './allocations.js';
+import { HEADER, strideOf } from './format.js';
+import { pinnedSteps, recomputedSteps } from './lane.js';
+import { LeafTables } from './leaf-tables.js';
+import { lower, type StepGraph } from './lower.js';
+import { ParameterBank } from './parameter-bank.js';
+import { LEAST_LANE_ROWS, Pass } from './pass.js';
+import { type Schedule, subtrees, wholeCircuit } from './schedule.js';
+import type { MatrixRows } from './steps.js';
+import { Workload } from './workload.js';
+
+/** About a core's second-level cache. */
+const CACHE_BYTES = 2 ** 20;
+/** The most that a pass keeps of its layers' values, whatever the number of rows. */
+const KEPT_BYTES = 2 ** 28;
+
+/** A circuit's steps, and how threads divide them: into subtrees, or else into lanes of rows. */
+interface Division {
+  graph: StepGraph;
+  subtrees?: Schedule;
+}
+
+/** Builds each kind of pass on first use, and keeps what it reads up to date. */
+export class SimdEngine {
+  readonly bank: ParameterBank;
+  private readonly workload: Workload;
+  private readonly plain: Division;
+  private readonly leafTables?: LeafTables;
+  private withTables?: Division;
+  private readonly passes = new Map<string, Pass>();
+  private readonly onesByUnits = new Map<number, MatrixRows>();
+  private readonly constants = new Map<number, number>();
+  private scored = { version: -1, rows: 0 };
+
+  constructor(
+    private readonly host: HostLayers,
+    private readonly memory: Allocations,
+    threads: number,
+    optimize: boolean,
+  ) {
+    this.workload = new Workload(threads);
+    this.bank = new ParameterBank(host, memory, this.workload);
+    this.plain = this.divide(lower(host.circuit, this.bank, { ones: this.ones }));
+    this.bank.setLanes(this.plain.subtrees ? 1 : threads);
+    if (optimize) this.leafTables = new LeafTables(this.bank, memory, this.workload);
+  }
+
+  passFor(purpose: Purpose, rows: number): Pass {
+    this.bank.refresh();
+    const division = (purpose === 'score' && this.tablesIfTheyPay(rows)) || this.plain;
+    const lanes = division.subtrees || rows < 2 * LEAST_LANE_ROWS ? 1 : this.workload.threads;
+    const key = `${purpose} ${lanes} ${division === this.plain}`;
+    if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, lanes));
+    return this.passes.get(key)!;
+  }
+
+  /** Leaf tables are made once going without them has cost more than they do. */
+  private tablesIfTheyPay(rows: number): Division | undefined {
+    const { leafTables, host } = this;
+    const { version } = host.store;
+    this.scored = { version, rows: rows + (this.scored.version === version ? this.scored.rows : 0) };
+    if (!leafTables || this.scored.rows < 1.5 * leafTables.breakEvenRows) return undefined;
+    this.withTables ??= this.divide(lower(host.circuit, this.bank, { ones: this.ones, leafTable: leafTables.add }));
+    leafTables.refresh(version);
+    return this.withTables;
+  }
+
+  private get isLarge(): boolean {
+    return this.bank.bytes > 4 * CACHE_BYTES;
+  }
+
+  /** In lanes every thread reads all weights and has its own sums, which only a small model can afford. */
+  private divide(graph: StepGraph): Division {
+    return {
+      graph,
+      subtrees: this.isLarge && this.workload.threads > 1 ? subtrees(graph, this.workload.threads) : undefined,
+    };
+  }
+
+  private build(purpose: Purpose, { graph, subtrees }: Division, lanes: number): Pass {
+    const pinned = pinnedSteps(graph, purpose);
+    const recomputed = recomputedSteps(graph, pinned);
+    const kept = goesBackward(purpose) ? graph.steps.filter((step) => !recomputed.has(step)) : [...pinned];
+    const width = widthOf(this.host.circuit);
+    const widest = graph.steps.reduce((most, { units }) => Math.max(most, units), 0);
+    const rowBytes = kept.reduce((bytes, { units }) => bytes + strideOf(units), 4 * width + 4 * strideOf(widest));
+    // A small model keeps its rows in the cache; a large one needs many rows for each reading of its weights.
+    const wanted = this.isLarge ? 256 : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
+    const rows = Math.max(1, Math.min(wanted, Math.floor(KEPT_BYTES / (lanes * rowBytes))));
+    const plan = { graph, purpose, bank: this.bank, rows, width, pinned, recomputed, constant: this.constant };
+    return new Pass(plan, subtrees ?? wholeCircuit(graph), lanes, this.memory, this.workload);
+  }
+
+  private readonly ones = (units: number): MatrixRows => {
+    if (!this.onesByUnits.has(units)) {
+      const address = this.memory.allocate(strideOf(units));
+      getHeap()
+        .floats(address + HEADER, units)
+        .fill(1);
+      this.onesByUnits.set(units, { address });
+    }
+    return this.onesByUnits.get(units)!;
+  };
+
+  private readonly constant = (value: number): number => {
+    if (!this.constants.has(value)) {
+      const address = this.memory.allocate(4);
+      getHeap().f32[address / 4] = value;
+      this.constants.set(value, address);
+    }
+    return this.constants.get(value)!;
+  };
+}

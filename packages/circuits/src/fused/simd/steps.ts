@@ -1,0 +1,171 @@
+// The circuit as kernels see it: inputs, and steps of one or two operands. Each gives its instructions both ways.
+import { strideOf } from './format.js';
+import { Block, type Instruction, type Operand } from './instruction.js';
+import { blend, blendBackward } from './kernels/blend.js';
+import { dense, denseInputGradient, denseWeightGradient } from './kernels/dense.js';
+import { gaussian, gaussianBackward, lookup, lookupBackward } from './kernels/inputs.js';
+import type { Semiring } from './kernels/matmul.js';
+import { hadamard, hadamardBackward, kronecker, kroneckerBackward } from './kernels/products.js';
+import type { Slot } from './slots.js';
+
+/** Where a step finds its operands in one lane of a pass. */
+export interface Wiring {
+  readonly semiring: Semiring;
+  value(step: Step): Block;
+  /** The gradient that has reached a step from all its readers. */
+  gradient(step: Step): Block;
+  /** A new block for what one reader passes back to `step`. */
+  gradientFor(step: Step): Block;
+  source(slot: Slot): { x: Operand; xStride: number };
+  /** The address of a row of the slot's sums, if this pass learns it. */
+  sums(weights: MatrixRows): number | undefined;
+}
+
+export interface Step {
+  readonly kind: 'lookup' | 'gaussian' | 'dense' | 'product' | 'blend';
+  readonly units: number;
+  readonly inputs: readonly Step[];
+  /** For one row, in multiply-adds. */
+  readonly cost: number;
+  forward(wiring: Wiring): Instruction;
+  backward(wiring: Wiring): Instruction[];
+}
+
+/** Part of a matrix, from a row on. Without a slot it is a constant. */
+export interface MatrixRows {
+  readonly address: number;
+  readonly slot?: Slot;
+  readonly row?: number;
+}
+
+const ROW_COST = 40;
+
+/** The instruction that learns, if there is anything to learn. */
+const learning = (sums: number | undefined, make: (sums: number) => Instruction): Instruction[] =>
+  sums ? [make(sums)] : [];
+
+/** Reads the variable of `slot` in `table`: the slot's own matrix, or one made from it. */
+export function lookupStep(slot: Slot, table: MatrixRows, units: number): Step {
+  const categories = slot.height;
+  const step: Step = {
+    kind: 'lookup',
+    units,
+    inputs: [],
+    cost: ROW_COST + 2 * units,
+    forward: (w) =>
+      lookup(units, w.semiring)({ ...w.source(slot), table: table.address, categories, out: w.value(step) }),
+    backward: (w) =>
+      learning(w.sums(table), (sums) =>
+        lookupBackward(units)({ ...w.source(slot), gradient: w.gradient(step), categories, sums }),
+      ),
+  };
+  return step;
+}
+
+export function gaussianStep(slot: Slot, matrix: MatrixRows): Step {
+  const { units } = slot.layer;
+  const step: Step = {
+    kind: 'gaussian',
+    units,
+    inputs: [],
+    cost: ROW_COST + 12 * units,
+    forward: (w) => gaussian(units, w.semiring)({ ...w.source(slot), parameters: matrix.address, out: w.value(step) }),
+    backward: (w) =>
+      learning(w.sums(matrix), (sums) =>
+        gaussianBackward(units)({
+          ...w.source(slot),
+          parameters: matrix.address,
+          out: w.value(step),
+          gradient: w.gradient(step),
+          sums,
+        }),
+      ),
+  };
+  return step;
+}
+
+export function denseStep(input: Step, matrix: MatrixRows, units: number): Step {
+  const [inputs, weights] = [input.units, matrix.address];
+  const step: Step = {
+    kind: 'dense',
+    units,
+    inputs: [input],
+    cost: ROW_COST + inputs * units,
+    forward: (w) => dense(inputs, units, w.semiring)({ input: w.value(input), weights, out: w.value(step) }),
+    backward(w) {
+      const [gradient, scratch] = [w.gradient(step), new Block(units * strideOf(inputs))];
+      return [
+        ...learning(w.sums(matrix), (sums) =>
+          denseWeightGradient(inputs, units)({ input: w.value(input), gradient, sums }),
+        ),
+        denseInputGradient(inputs, units)({ gradient, weights, scratch, out: w.gradientFor(input) }),
+      ];
+    },
+  };
+  return step;
+}
+
+export function productStep(type: string, a: Step, b: Step): Step {
+  const [units, forward, backward] =
+    type === 'hadamard'
+      ? [a.units, hadamard(a.units), hadamardBackward(a.units)]
+      : [a.units * b.units, kronecker(a.units, b.units), kroneckerBackward(a.units, b.units)];
+  const values = (w: Wiring): Record<'a' | 'b' | 'out', Block> => ({
+    a: w.value(a),
+    b: w.value(b),
+    out: w.value(step),
+  });
+  const step: Step = {
+    kind: 'product',
+    units,
+    inputs: [a, b],
+    cost: 2 * ROW_COST + 4 * units,
+    forward: (w) => forward(values(w)),
+    backward: (w) => [
+      backward({ ...values(w), gradient: w.gradient(step), aGradient: w.gradientFor(a), bGradient: w.gradientFor(b) }),
+    ],
+  };
+  return step;
+}
+
+export interface Term {
+  readonly input: Step;
+  readonly weights: MatrixRows;
+}
+
+export function blendStep(a: Term, b: Term): Step {
+  const { units } = a.input;
+  const step: Step = {
+    kind: 'blend',
+    units,
+    inputs: [a.input, b.input],
+    cost: 2 * ROW_COST + 4 * units,
+    forward: (w) =>
+      blend(
+        units,
+        w.semiring,
+      )({
+        a: w.value(a.input),
+        aWeights: a.weights.address,
+        b: w.value(b.input),
+        bWeights: b.weights.address,
+        out: w.value(step),
+      }),
+    backward: (w) =>
+      [a, b].map(({ input, weights }) => {
+        const sums = w.sums(weights) ?? 0;
+        return blendBackward(
+          units,
+          sums > 0,
+        )({
+          input: w.value(input),
+          out: w.value(step),
+          gradient: w.gradient(step),
+          inputGradient: w.gradientFor(input),
+          weights: weights.address,
+          sums,
+        });
+      }),
+  };
+  return step;
+}

@@ -1,0 +1,34 @@
+// Work is counted in multiply-adds, of which a core does some ten thousand a microsecond.
+
+/** Less than this is over before another thread has woken. */
+const WORTH_SHARING = 400_000;
+/** Starting threads takes milliseconds, so a model that has done less than this does without. */
+const WORTH_STARTING = 100_000_000;
+
+/** Decides how many threads each job of a model gets. Results never depend on it. */
+export class Workload {
+  private done = 0;
+
+  constructor(readonly threads: number) {}
+
+  threadsFor(work: number): number {
+    this.done += work;
+    return work >= WORTH_SHARING && this.done >= WORTH_STARTING ? this.threads : 1;
+  }
+
+  /** Cuts `items` into runs of like cost, enough of them to even out among the threads. */
+  share<T>(items: readonly T[], cost: (item: T) => number): T[][] {
+    const limit = items.reduce((total, item) => total + cost(item), 0) / (8 * this.threads);
+    const runs: T[][] = [];
+    let filled = Infinity;
+    for (const item of items) {
+      if (filled > limit) {
+        runs.push([]);
+        filled = 0;
+      }
+      runs[runs.length - 1].push(item);
+      filled += cost(item);
+    }
+    return runs;
+  }
+}
