@@ -28,5 +28,6 @@ export { differentiate } from './operators/differentiate.js';
 export { evidence } from './operators/evidence.js';
 export { integrate } from './operators/integrate.js';
 export { multiply } from './operators/multiply.js';
+export { sumOfSquares } from './operators/sum-of-squares.js';
 export { isDeterministic } from './symbolic/determinism.js';
 export { quoteDot, toDot, type DotOptions } from './draw/to-dot.js';

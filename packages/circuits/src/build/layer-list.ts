@@ -1,5 +1,6 @@
 import { Circuit } from '../symbolic/circuit.js';
 import type { LayerBody } from '../symbolic/layer.js';
+import { checkLimit } from '../symbolic/limits.js';
 import type { ParameterGraph } from '../symbolic/parameter-graph.js';
 import type { TensorSpec } from '../symbolic/tensor-spec.js';
 
@@ -8,6 +9,7 @@ export class LayerList {
   readonly layers: LayerBody[] = [];
 
   add(layer: LayerBody): number {
+    checkLimit('The circuit', this.layers.length + 1, 'layers', 'Use fewer variables or splits.');
     return this.layers.push(layer) - 1;
   }
 

@@ -4,10 +4,9 @@ import { checkFields, checkInteger, checkObject } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { layerDefinitions } from '../symbolic/layer-definitions.js';
 import type { Layer, LayerBody } from '../symbolic/layer.js';
+import { checkLimit } from '../symbolic/limits.js';
 import { EMPTY_SCOPE } from '../symbolic/scope-sets.js';
 import { requireCircuit } from './operand.js';
-
-const MOST_EDGES = 10_000_000;
 
 /**
  * Replaces each output by its partial derivatives of this `order` (default 1), one for each of its variables in
@@ -20,16 +19,8 @@ export function differentiate(circuit: Circuit, options: { order?: number } = {}
   const order = checkInteger('order', options.order ?? 1, 1);
   const { layers, structure } = circuit;
   structure.require('differentiate');
-  const edges = layers.reduce(
-    (sum, { inputs }, at) => sum + inputs.length * structure.sets.size(structure.scopes[at]),
-    0,
-  );
-  if (edges > MOST_EDGES) {
-    throw new CircuitError(
-      `differentiate would make ${edges} connections between layers, more than ${MOST_EDGES}. ` +
-        'Use a balanced tree of regions, or fix some variables with evidence.',
-    );
-  }
+  const copies = structure.scopes.reduce((sum, scope) => sum + 1 + structure.sets.size(scope), 0);
+  checkLimit('The derivative', copies, 'layers', 'Use a balanced tree of regions, or fix variables with evidence.');
 
   const list = new LayerList();
   for (const layer of layers) list.add(layer);

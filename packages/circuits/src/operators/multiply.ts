@@ -4,6 +4,7 @@ import { CircuitError } from '../errors.js';
 import { mixingWeights } from '../symbolic/analysis.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { kindOf } from '../symbolic/layer.js';
+import { checkLimit } from '../symbolic/limits.js';
 import { ParameterGraph } from '../symbolic/parameter-graph.js';
 import { EMPTY_SCOPE, ScopeSets } from '../symbolic/scope-sets.js';
 import { Multiplicand, NO_FACTOR, ONE, type Factor } from './multiplicand.js';
@@ -75,6 +76,7 @@ class Product {
       };
     }
     const [p, q] = [a.layer(i), b.layer(j)];
+    checkLimit('A layer of the product', p.units * q.units, 'units', 'Use fewer units, or cp in place of tucker.');
     if (p.type === 'constant' && q.type === 'constant')
       return { needs: [], make: () => list.add(multiplyConstants(p, q)) };
     const { sets } = a.structure;
@@ -155,6 +157,7 @@ class Product {
 
 /** A Kronecker product orders its columns (input, unit, input, unit), and a sum needs (input, input, unit, unit). */
 function columnOrder(inputsA: number, unitsA: number, inputsB: number, unitsB: number): number[] {
+  checkLimit('A sum of the product', inputsA * unitsA * inputsB * unitsB, 'columns', 'Use fewer units.');
   const columns: number[] = [];
   for (let h = 0; h < inputsA; h++) {
     for (let g = 0; g < inputsB; g++) {

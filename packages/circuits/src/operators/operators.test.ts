@@ -15,6 +15,7 @@ import { differentiate } from './differentiate.js';
 import { evidence } from './evidence.js';
 import { integrate } from './integrate.js';
 import { multiply } from './multiply.js';
+import { sumOfSquares } from './sum-of-squares.js';
 
 const DISCRETE = ['categorical', 'binomial', 'embedding'] as const;
 
@@ -131,6 +132,15 @@ describe('operators against the definitions', () => {
     });
   });
 
+  it.each([1, 2])('sumOfSquares adds the squared moduli of outputs of %i units', (outputUnits) => {
+    forAll({ inputs: ['embedding', 'gaussian'], weights: 'complex', structured: true, outputUnits }, 5, (family) => {
+      const [a, b, c, row] = [family.circuit(), family.circuit(), family.circuit(), family.row()];
+      const values = [a, b, c].flatMap((circuit) => new Reference(circuit).forward(row));
+      const expected = total(values.map(([re, im]) => real(re * re + im * im)));
+      expectSameValues(new Reference(sumOfSquares([a, concatenate([b, c])])).forward(row), [expected]);
+    });
+  });
+
   it('squares a binomial whose chances are 0 and 1', () => {
     const circuit = buildCircuit(layers.binomial(0, { trials: 2, probs: [0, 1] }));
     const square = new Reference(multiply(circuit, circuit));
@@ -155,6 +165,8 @@ describe('refusals', () => {
       input: type === 'gaussian' ? { type } : { type, categories: 3 },
     });
   const [x, y] = [0, 1].map((variable) => layers.polynomial(variable, { coefficients: [[1, 2]] }));
+  const wide = imageCircuit({ shape: [1, 1, 2], layer: 'tucker', input: 'gaussian', units: 100 });
+  const long = hmmCircuit({ length: 1500, units: 1, input: { type: 'polynomial', degree: 1 } });
   const twoSplits = imageCircuit({ shape: [1, 2, 2], regionGraph: 'quad-graph', input: 'gaussian', units: 2 });
 
   it.each<[() => unknown, RegExp]>([
@@ -188,6 +200,9 @@ describe('refusals', () => {
       () => concatenate([buildCircuit(x), buildCircuit(layers.constant({ value: [1, 2] }))]),
       /circuit 1 has 2 in layer 0/,
     ],
+    [() => sumOfSquares([buildCircuit(x), buildCircuit(y)]), /one scope.*layer 0.*\[1\]/],
+    [() => multiply(wide, wide), /would have 100,000,000 units/],
+    [() => differentiate(long), /derivative would have [\d,]+ layers/],
     [() => conjugate({} as any), /takes a Circuit/],
   ])('names what is at fault (%#)', (action, message) => {
     expect(action).toThrow(CircuitError);

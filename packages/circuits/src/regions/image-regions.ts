@@ -1,8 +1,7 @@
 import { CircuitError, show } from '../errors.js';
-import { checkChoice, checkInteger } from '../symbolic/checks.js';
+import { checkChoice, checkInteger, sizeOf } from '../symbolic/checks.js';
+import { checkLimit, checkVariableCount } from '../symbolic/limits.js';
 import { RegionList, type RegionGraph } from './region-graph.js';
-
-const MOST_SPLITS = 2_000_000;
 
 /** [channels, height, width]. Variables are numbered row-major, and a pixel's channels stay in one region. */
 export type ImageShape = readonly [channels: number, height: number, width: number];
@@ -12,6 +11,7 @@ export function checkImageShape(shape: ImageShape): ImageShape {
     throw new CircuitError(`shape must be [channels, height, width], but got ${show(shape)}.`);
   }
   for (const length of shape) checkInteger('Each length of shape', length, 1);
+  checkVariableCount(sizeOf(shape));
   return shape;
 }
 
@@ -87,11 +87,7 @@ export function poonDomingos(shape: ImageShape, options: { step?: number } = {})
   };
   const [rows, columns] = [Math.ceil(height / step), Math.ceil(width / step)];
   const splitCount = (rows * (rows + 1) * columns * (columns + 1) * (rows + columns - 2)) / 12;
-  if (splitCount > MOST_SPLITS) {
-    throw new CircuitError(
-      `A step of ${step} gives ${splitCount} splits, more than ${MOST_SPLITS}. Use a larger step.`,
-    );
-  }
+  checkLimit('The region graph', splitCount, 'splits', 'Use a larger step.');
   regionOf(0, height, 0, width);
   return list.toGraph();
 }

@@ -1,6 +1,7 @@
 import { random, type Seed } from '@tensorweave/host';
 import { CircuitError } from '../errors.js';
 import { checkInteger } from '../symbolic/checks.js';
+import { checkVariableCount } from '../symbolic/limits.js';
 import { walkTree, type Parents } from './chow-liu.js';
 import { RegionList, type RegionGraph } from './region-graph.js';
 
@@ -9,7 +10,8 @@ export type Variables = number | readonly number[];
 
 function listVariables(variables: Variables): readonly number[] {
   if (!Array.isArray(variables)) {
-    return Array.from({ length: checkInteger('The number of variables', variables, 1) }, (_, variable) => variable);
+    const length = checkVariableCount(checkInteger('The number of variables', variables, 1));
+    return Array.from({ length }, (_, variable) => variable);
   }
   if (variables.length === 0) throw new CircuitError('The list of variables is empty.');
   return variables;

@@ -2,6 +2,7 @@ import { LayerList } from '../build/layer-list.js';
 import { CircuitError } from '../errors.js';
 import { checkInteger } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
+import { checkVariableCount } from '../symbolic/limits.js';
 import { checkInputCount, inputLayer, type Inputs } from './inputs.js';
 import { ParameterMaker, type TemplateOptions } from './parameterization.js';
 
@@ -22,7 +23,7 @@ export interface HmmOptions extends TemplateOptions {
  */
 export function hmmCircuit(options: HmmOptions): Circuit {
   const { input, tied = true } = options;
-  const length = checkInteger('length', options.length, 1);
+  const length = checkVariableCount(checkInteger('length', options.length, 1));
   const units = checkInteger('units', options.units, 1);
   if (tied && Array.isArray(input)) throw new CircuitError('Tied steps share one input. Give one, or set tied: false.');
   checkInputCount(input, length);
@@ -49,7 +50,7 @@ export function hmmCircuit(options: HmmOptions): Circuit {
 
 /** Independent variables: p(x) = Π_v p(x_v). */
 export function factorizedCircuit(options: { variables: number; input: Inputs } & TemplateOptions): Circuit {
-  const length = checkInteger('variables', options.variables, 1);
+  const length = checkVariableCount(checkInteger('variables', options.variables, 1));
   checkInputCount(options.input, length);
   const make = new ParameterMaker(options, ['variables', 'input']);
   const list = new LayerList();

@@ -1,5 +1,6 @@
 import { RandomStream, type Seed } from '@tensorweave/host';
 import { checkChoice, checkFields, sizeOf, type Shape } from '../symbolic/checks.js';
+import { checkLimit } from '../symbolic/limits.js';
 import { ParameterGraph } from '../symbolic/parameter-graph.js';
 import type { Init } from '../symbolic/tensor-spec.js';
 
@@ -76,7 +77,7 @@ export class ParameterMaker {
       return this.tensor(name, shape, { type: 'normal', mean: 0, stddev }, values);
     // The JSON form has no law for complex values, so they are drawn here.
     const stream = (this.stream ??= new RandomStream(this.options.seed ?? 0));
-    const zeros = new Float32Array(sizeOf(shape));
+    const zeros = new Float32Array(checkLimit('A complex tensor', sizeOf(shape), 'entries', 'Use fewer units.'));
     const draw = (): Float32Array => zeros.map(() => stream.normal() * stddev * Math.SQRT1_2);
     return ParameterGraph.tensor({ id: this.id(name), shape, data: values ?? draw(), imag: values ? zeros : draw() });
   }

@@ -3,7 +3,7 @@ import { toMatrix, type DataMatrix, type Matrix } from '../regions/mutual-inform
 import { fullyFactorized, linearTree, randomBinaryTree, treeRegions } from '../regions/variable-regions.js';
 import { checkChoice } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
-import { checkInputCount, type Inputs, type InputSpec } from './inputs.js';
+import { checkInputCount, type Inputs } from './inputs.js';
 import { regionCircuit, type RegionCircuitOptions } from './region-circuit.js';
 
 const REGION_GRAPHS = ['chow-liu', 'random-binary-tree', 'linear-tree', 'fully-factorized'] as const;
@@ -31,9 +31,11 @@ export function tableCircuit(x: DataMatrix, options: TableCircuitOptions): Circu
 }
 
 function learnTree({ data, rows, columns }: Matrix, input: Inputs): number[] {
-  const specs: readonly InputSpec[] = Array.isArray(input) ? input : new Array(columns).fill(input);
-  const categories = specs.map((spec) => ('categories' in spec ? spec.categories : undefined));
-  if (specs.every((spec) => 'type' in spec && spec.type === 'gaussian')) {
+  const specs: readonly { type?: string; categories?: number }[] = Array.isArray(input)
+    ? input
+    : new Array(columns).fill(input);
+  const categories = specs.map((spec) => spec?.categories);
+  if (specs.every((spec) => spec?.type === 'gaussian')) {
     return chowLiuTree({ data, rows, columns }, { input: 'gaussian' });
   }
   const binned = Float64Array.from(data);

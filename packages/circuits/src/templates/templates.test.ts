@@ -105,6 +105,7 @@ describe('regionCircuit', () => {
   });
 
   it('names a bad option', () => {
+    expect(() => imageCircuit({ shape: [1, 1e5, 1e5], units: 2 })).toThrow(/10,000,000,000 variables/);
     expect(() => imageCircuit({ shape: [28, 28] as any, units: 2 })).toThrow(/\[channels, height, width\]/);
     expect(() => imageCircuit({ shape: [1, 2, 2], units: 2, regionGraph: 'quad' as any })).toThrow(
       /one of quad-tree-2/,
