@@ -11,7 +11,7 @@ export { detach } from './engine/identity.js';
 export { assignLazily, discardVariable, lazyVariable, variableVersion } from './engine/lazy-variable.js';
 export { probeBackends, selectBackend } from './engine/select-backend.js';
 export type { BackendStatus } from './engine/select-backend.js';
-export { isRecordingGradients } from './engine/tape.js';
+export { isRecordingGradients, pullback, withOwnTape } from './engine/tape.js';
 export { tidy } from './engine/tidy.js';
 export { isTracing } from './engine/tracer.js';
 export * as linalg from './linalg/index.js';

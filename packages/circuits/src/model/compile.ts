@@ -1,0 +1,113 @@
+import { isOnHost, selectBackend, tf } from '@tensorweave/backend';
+import { random, type Seed } from '@tensorweave/host';
+import { CircuitError, show } from '../errors.js';
+import { ParameterStore } from '../folding/parameter-store.js';
+import { layOutCircuits } from '../folding/tensor-layout.js';
+import { whyNotFused } from '../fused/fused-model.js';
+import { type Semiring, SEMIRINGS } from '../ops/scaled.js';
+import { decodeModel } from '../storage/model-file.js';
+import { checkChoice, checkFields, checkInteger, checkList } from '../symbolic/checks.js';
+import { Circuit } from '../symbolic/circuit.js';
+import { CompiledCircuit } from './compiled-circuit.js';
+import type { EngineName } from './engine.js';
+import { DEFAULT_MEMORY_LIMIT, modelBytes, requireMemory } from './memory.js';
+import { Runtime, type Settings } from './runtime.js';
+
+export interface CompileOptions {
+  /** Default `fused` on a CPU and `ops` on a GPU. What the fused engine cannot run goes to `ops`: see `engineReason`. */
+  engine?: EngineName;
+  /** Default `lse-sum`, or `complex-lse-sum` for a circuit with complex tensors. */
+  semiring?: Semiring;
+  /** Whether like layers run as one and share variables. Default true. It changes no result. */
+  fold?: boolean;
+  /** Whether the fused engine may merge layers. Default true. It changes no result. */
+  optimize?: boolean;
+  /** For the tensors that have `init`. Default 0. */
+  seed?: Seed;
+  /** The most threads that the fused engine uses. Default one for each core. */
+  threads?: number;
+  /** In bytes. A circuit that would need more is refused before anything is allocated. Default 3.5 GiB. */
+  memoryLimit?: number;
+}
+
+const OPTIONS = ['engine', 'semiring', 'fold', 'optimize', 'seed', 'threads', 'memoryLimit'];
+
+function chooseSemiring(circuit: Circuit, asked: Semiring | undefined): Semiring {
+  let complex: string | undefined;
+  for (const { id, imag } of circuit.tensors.values()) if (imag) complex ??= id;
+  const semiring = checkChoice('semiring', asked ?? (complex ? 'complex-lse-sum' : 'lse-sum'), SEMIRINGS);
+  if (!complex || semiring === 'complex-lse-sum') return semiring;
+  throw new CircuitError(`The tensor ${show(complex)} is complex, so the semiring must be 'complex-lse-sum'.`);
+}
+
+function chooseEngine(circuit: Circuit, semiring: Semiring, asked?: EngineName): [EngineName, reason: string] {
+  if (asked !== undefined) checkChoice('engine', asked, ['fused', 'ops']);
+  if (asked === 'ops') return ['ops', 'It was asked for.'];
+  if (semiring !== 'lse-sum') return ['ops', `The fused engine has no ${semiring} semiring.`];
+  const obstacle = whyNotFused(circuit);
+  if (obstacle) return ['ops', `The fused engine cannot run this circuit: ${obstacle}.`];
+  if (asked) return ['fused', 'It was asked for.'];
+  return isOnHost() ? ['fused', 'It is the fastest on a CPU.'] : ['ops', `The ${tf.getBackend()} backend is a GPU.`];
+}
+
+function settingsFor(circuit: Circuit, options: CompileOptions): Settings {
+  if (!(circuit instanceof Circuit)) {
+    throw new CircuitError(`compile takes a Circuit, but got ${show(circuit)}. Read JSON with Circuit.fromJSON.`);
+  }
+  checkFields(options, OPTIONS);
+  const { fold = true, optimize = true, seed = 0, threads, memoryLimit = DEFAULT_MEMORY_LIMIT } = options;
+  if (threads !== undefined) checkInteger('threads', threads, 1);
+  if (!(memoryLimit > 0))
+    throw new CircuitError(`memoryLimit must be a number of bytes, but got ${show(memoryLimit)}.`);
+  const semiring = chooseSemiring(circuit, options.semiring);
+  const [engine, engineReason] = chooseEngine(circuit, semiring, options.engine);
+  return { engine, engineReason, semiring, fold, optimize, seed: random.key(seed), threads, memoryLimit };
+}
+
+/**
+ * Compiles circuits that have tensors in common, such as a circuit and what operators made of it, into models that share
+ * those variables: training one trains the others. Each model needs `dispose()`.
+ */
+export async function compileTogether<const Circuits extends readonly Circuit[]>(
+  circuits: Circuits,
+  options: CompileOptions = {},
+): Promise<{ -readonly [Index in keyof Circuits]: CompiledCircuit }> {
+  if (checkList('The circuits', circuits).length === 0) throw new CircuitError('There is no circuit to compile.');
+  await selectBackend();
+  const settings = circuits.map((circuit) => settingsFor(circuit, options));
+  const { fold, seed, memoryLimit } = settings[0];
+  const layout = layOutCircuits(circuits, fold);
+  const parameters = circuits.reduce((most, { numParameters }) => Math.max(most, numParameters), 0);
+  const subject = `A circuit of ${parameters.toLocaleString('en')} parameters`;
+  requireMemory(subject, modelBytes(circuits, layout.tensors), memoryLimit, 'Use fewer units, or raise memoryLimit.');
+
+  const store = new ParameterStore(layout, seed).retain();
+  const models: CompiledCircuit[] = [];
+  try {
+    for (const [index, circuit] of circuits.entries()) {
+      models.push(new CompiledCircuit(new Runtime(circuit, store, settings[index], index === 0)));
+    }
+    return models as { -readonly [Index in keyof Circuits]: CompiledCircuit };
+  } catch (error) {
+    for (const model of models) model.dispose();
+    throw error;
+  } finally {
+    store.release();
+  }
+}
+
+/** Gives a model with its own copy of the circuit's values, on the active backend or else the best that loads. */
+export async function compile(circuit: Circuit, options: CompileOptions = {}): Promise<CompiledCircuit> {
+  const [model] = await compileTogether([circuit], options);
+  return model;
+}
+
+/** Compiles what `model.toBytes()` or a checkpoint of `fit` holds. `source` names the file in errors. */
+export async function loadModel(
+  bytes: Uint8Array | ArrayBuffer,
+  options: CompileOptions & { source?: string } = {},
+): Promise<CompiledCircuit> {
+  const { source, ...rest } = options;
+  const { circuit, semiring } = decodeModel(bytes, source);
+  return compile(circuit, { ...rest, semiring: rest.semiring ?? semiring });
+}

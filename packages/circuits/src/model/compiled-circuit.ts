@@ -1,0 +1,163 @@
+import type { tf } from '@tensorweave/backend';
+import type { Seed } from '@tensorweave/host';
+import { CircuitError } from '../errors.js';
+import { type ParameterSlot, readStacks } from '../folding/parameter-store.js';
+import type { AdamOptions, EmOptions } from '../fused/fused-model.js';
+import type { Semiring } from '../ops/scaled.js';
+import { encodeModel } from '../storage/model-file.js';
+import { fit, type FitOptions, type FitResult } from '../training/fit.js';
+import type { Circuit } from '../symbolic/circuit.js';
+import { type Batch, batchOf, hostBatch, type RowsData } from './batch.js';
+import {
+  type CircuitSampleOptions,
+  complete,
+  type Completion,
+  mostProbable,
+  sample,
+  toCompletion,
+} from './completion.js';
+import { ConditionalCircuit } from './conditional.js';
+import { CircuitDistribution } from './distribution.js';
+import type { EngineName } from './engine.js';
+import type { Runtime } from './runtime.js';
+
+/**
+ * A circuit with values, ready to answer queries and to be trained. It holds variables, so it needs `dispose()`.
+ *
+ * In every method `x` is `[B, D]`: column v is variable v, NaN sums that variable out in that row, and columns outside
+ * the scope are ignored. Tensors that a method returns are float32, and the caller's.
+ */
+export class CompiledCircuit {
+  readonly #runtime: Runtime;
+  #parameters?: ReadonlyMap<string, ParameterSlot>;
+
+  /** Use `compile`. */
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  /** The circuit that was compiled, with its first values. `toCircuit()` has the present ones. */
+  get circuit(): Circuit {
+    return this.#runtime.circuit;
+  }
+
+  get engine(): EngineName {
+    return this.#runtime.settings.engine;
+  }
+
+  /** Why the model runs on that engine, in a sentence. */
+  get engineReason(): string {
+    return this.#runtime.settings.engineReason;
+  }
+
+  get semiring(): Semiring {
+    return this.#runtime.settings.semiring;
+  }
+
+  /** Where each learnable tensor lives, by id. Every query sees what is assigned to these variables. */
+  get parameters(): ReadonlyMap<string, ParameterSlot> {
+    return (this.#parameters ??= this.#runtime.store.slotsOf(this.circuit.tensors));
+  }
+
+  /** Each variable of `parameters` once, lent: the list to give an optimizer. */
+  get variables(): tf.Variable[] {
+    return this.#runtime.variables;
+  }
+
+  /**
+   * The outputs, `[B, outputs, units]`: logarithms under `lse-sum` and values under `sum-product`. `complex-lse-sum`
+   * adds a last axis with the log modulus and the phase. With an empty scope, `x` may be left out. Differentiable.
+   */
+  forward(x?: RowsData): tf.Tensor {
+    const noRows = x === undefined && this.circuit.scope.length === 0;
+    const batch = noRows ? hostBatch({ data: new Float32Array(1), rows: 1, columns: 1 }) : batchOf(x!, 'forward');
+    return this.#runtime.evaluate(batch, 'forward');
+  }
+
+  /** `[B]`: log |f(x)| − log |Z|, where Z is f with everything missing. Differentiable. */
+  logProb(x: RowsData): tf.Tensor1D {
+    return this.#runtime.evaluate(batchOf(x, 'logProb'), 'logProb') as tf.Tensor1D;
+  }
+
+  /** `[B, D, C]`: P(variable = c | the row's values), padded with zeros to the largest domain C. A continuous variable has only zeros. */
+  marginals(x: RowsData): tf.Tensor3D {
+    return this.#runtime.engineFor('marginals').marginals(batchOf(x, 'marginals')) as tf.Tensor3D;
+  }
+
+  /**
+   * `x` with its gaps filled by the max-product completion. The result's `exact` says whether that is certain to be the
+   * most probable one, which it is when the circuit is deterministic.
+   */
+  mpe(x: RowsData): Completion {
+    this.#runtime.engineFor('mpe');
+    const rows = batchOf(x, 'mpe').host();
+    const { data, exact } = mostProbable(this.circuit, this.#runtime.fused('mpe'), rows);
+    return toCompletion(data, rows, exact);
+  }
+
+  /** `[count, D]`: exact draws, given `evidence` if there is any. */
+  sample(options: CircuitSampleOptions): tf.Tensor2D {
+    return sample(this.#runtime, options);
+  }
+
+  /** `x` with each row's gaps filled by one exact draw given the rest of that row. */
+  complete(x: RowsData, options: { seed: Seed }): tf.Tensor2D {
+    return complete(this.#runtime, batchOf(x, 'complete').host(), options?.seed);
+  }
+
+  /** One step of expectation-maximisation. Gives the mean `logProb` before it. */
+  emStep(x: RowsData, options: EmOptions = {}): number {
+    return this.#runtime.engineFor('emStep').emStep(trainingBatch(x, 'emStep'), options);
+  }
+
+  /** One step of Adam up the mean `logProb`. Gives that mean before the step. The model keeps Adam's moments. */
+  adamStep(x: RowsData, options: AdamOptions = {}): number {
+    return this.#runtime.engineFor('adamStep').adamStep(trainingBatch(x, 'adamStep'), options);
+  }
+
+  /**
+   * Trains on mini-batches, by EM, Adam or a `tf.train` optimizer. With `valid`, the model ends with the values of its
+   * best epoch. If it fails or is aborted, the model is left as it was.
+   */
+  fit(x: RowsData, options: FitOptions = {}): Promise<FitResult> {
+    return fit(this.#runtime, x, options);
+  }
+
+  /** This model with the tensors `ids` given anew for each row, say by a network. */
+  conditional(ids: readonly string[]): ConditionalCircuit {
+    this.#runtime.requireAlive();
+    return new ConditionalCircuit(this.#runtime, ids);
+  }
+
+  /** The model as a `Distribution` with the event shape `[D]`, for bijectors, mixtures and the like. */
+  toDistribution(): CircuitDistribution {
+    this.#runtime.engineFor('toDistribution');
+    return new CircuitDistribution(this);
+  }
+
+  /** The circuit with copies of the present values as its data. */
+  toCircuit(): Circuit {
+    this.#runtime.requireAlive();
+    return this.circuit.withValues(readStacks(this.#runtime.stacks));
+  }
+
+  /** One safetensors file with the structure, the semiring and the present values, for `loadModel`. */
+  toBytes(): Uint8Array {
+    return encodeModel(this.toCircuit(), this.semiring);
+  }
+
+  /** Frees the model. Variables that `compileTogether` shared out are freed with the last model. */
+  dispose(): void {
+    this.#runtime.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+}
+
+function trainingBatch(x: RowsData, method: string): Batch {
+  const batch = batchOf(x, method);
+  if (batch.rows === 0) throw new CircuitError(`${method} needs at least one row.`);
+  return batch;
+}

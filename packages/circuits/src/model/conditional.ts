@@ -1,0 +1,135 @@
+import { tf } from '@tensorweave/backend';
+import { random, type Seed } from '@tensorweave/host';
+import { CircuitError, show } from '../errors.js';
+import { splitFolds, storedShape } from '../folding/parameter-store.js';
+import { emptyRow, type Rows, widthOf } from '../fused/rows.js';
+import { OpsEngine } from '../ops/ops-engine.js';
+import { requireDistribution } from '../symbolic/analysis.js';
+import { checkList, sameList, sizeOf } from '../symbolic/checks.js';
+import type { TensorSpec } from '../symbolic/tensor-spec.js';
+import { batchOf, repeatRow, type RowsData } from './batch.js';
+import { type Completion, mostProbable, toCompletion } from './completion.js';
+import type { Query } from './engine.js';
+import type { FusedEngine } from './fused-engine.js';
+import type { Runtime } from './runtime.js';
+
+/**
+ * Values for a conditional circuit's tensors, different in each row: one `[B, size]` tensor that holds them side by
+ * side, as a network's last layer gives it, or a `[B, ...shape]` tensor for each id.
+ */
+export type Conditions = tf.Tensor | Readonly<Record<string, tf.Tensor>>;
+
+/**
+ * A model in which some tensors are given with each row, so that it is p(x | whatever made them). Gradients flow to
+ * those values and to the model's other variables. It holds no tensors, and works for as long as its model lives.
+ */
+export class ConditionalCircuit {
+  /** How many numbers each row needs: the width of the network's last layer. */
+  readonly size: number;
+  readonly #runtime: Runtime;
+  readonly #specs: readonly TensorSpec[];
+  readonly #engine: OpsEngine;
+  #topDown?: FusedEngine;
+
+  /** Use `model.conditional`. */
+  constructor(runtime: Runtime, ids: readonly string[]) {
+    const { circuit, store, settings } = runtime;
+    const perRow = new Set(checkList('The ids of the conditioned tensors', ids) as string[]);
+    if (perRow.size !== ids.length || ids.length === 0) {
+      throw new CircuitError(`conditional takes one or more tensor ids, each once, but got ${show(ids)}.`);
+    }
+    this.#specs = ids.map((id) => {
+      const spec = circuit.tensors.get(id);
+      if (spec) return spec;
+      throw new CircuitError(`The circuit has no tensor ${show(id)}. It has ${show([...circuit.tensors.keys()])}.`);
+    });
+    this.#runtime = runtime;
+    this.#engine = new OpsEngine(circuit, store, { ...settings, perRow });
+    this.size = this.#specs.reduce((total, spec) => total + sizeOf(storedShape(spec)), 0);
+  }
+
+  /** As the model's `forward`, with row b of `conditions` for row b of `x`. */
+  forward(x: RowsData, conditions: Conditions): tf.Tensor {
+    return this.#evaluate(x, conditions, 'forward');
+  }
+
+  /** `[B]`: log p(x | conditions), with each row normalised under its own parameters. */
+  logProb(x: RowsData, conditions: Conditions): tf.Tensor1D {
+    requireDistribution(this.#runtime.circuit, 'logProb');
+    return this.#evaluate(x, conditions, 'logProb') as tf.Tensor1D;
+  }
+
+  /** `[B, D]`: one draw for each row of `conditions`, given that row of `evidence`. */
+  sample(conditions: Conditions, options: { seed: Seed; evidence?: RowsData }): tf.Tensor2D {
+    const key = random.key(options?.seed);
+    const { data, rows, columns } = this.#fill('sample', conditions, options.evidence, (engine, x, row) =>
+      engine.current().complete(x, random.foldIn(key, row)),
+    );
+    return tf.tensor2d(data, [rows, columns]);
+  }
+
+  /** As the model's `mpe`, with row b of `conditions` for row b of `x`. */
+  mpe(x: RowsData, conditions: Conditions): Completion {
+    let allExact = true;
+    const filled = this.#fill('mpe', conditions, x, (engine, row) => {
+      const { data, exact } = mostProbable(this.#runtime.circuit, engine, row);
+      allExact &&= exact;
+      return data;
+    });
+    return toCompletion(filled.data, filled, allExact);
+  }
+
+  #evaluate(x: RowsData, conditions: Conditions, query: Query): tf.Tensor {
+    this.#runtime.requireAlive();
+    const batch = batchOf(x, query);
+    return tf.tidy(() => this.#engine.evaluate(batch, query, this.#byId(conditions, batch.rows)));
+  }
+
+  /** Runs a top-down query row by row, each under its own parameters. */
+  #fill(
+    method: string,
+    conditions: Conditions,
+    given: RowsData | undefined,
+    fillRow: (engine: FusedEngine, x: Rows, row: number) => Float32Array,
+  ): Rows {
+    const { circuit } = this.#runtime;
+    this.#runtime.requireAlive();
+    requireDistribution(circuit, method);
+    const count = (conditions instanceof tf.Tensor ? conditions : conditions?.[this.#specs[0].id])?.shape[0] ?? 0;
+    const x = given ? batchOf(given, method).host() : repeatRow(emptyRow(widthOf(circuit)).data, count);
+    let values!: Float32Array[];
+    tf.tidy(() => void (values = Array.from(this.#byId(conditions, x.rows).values(), (t) => t.dataSync<'float32'>())));
+
+    const engine = (this.#topDown ??= this.#runtime.newFusedEngine(method));
+    engine.current();
+    const { rows, columns } = x;
+    const data = new Float32Array(rows * columns);
+    for (let row = 0; row < rows; row++) {
+      const from = (all: Float32Array): Float32Array => all.subarray((row * all.length) / rows);
+      engine.assign(new Map(this.#specs.flatMap((spec, index) => splitFolds([spec], from(values[index])))));
+      const one = { data: x.data.subarray(row * columns, (row + 1) * columns), rows: 1, columns };
+      data.set(fillRow(engine, one, row), row * columns);
+    }
+    return { data, rows, columns };
+  }
+
+  #byId(conditions: Conditions, rows: number): Map<string, tf.Tensor> {
+    const requireShape = (name: string, value: unknown, shape: number[]): tf.Tensor => {
+      if (value instanceof tf.Tensor && value.dtype === 'float32' && sameList(value.shape, shape)) return value;
+      const actual = value instanceof tf.Tensor ? `${value.dtype} of shape ${show(value.shape)}` : show(value);
+      throw new CircuitError(`${name} must be a float32 tensor of shape ${show(shape)}, but got ${actual}.`);
+    };
+    let start = 0;
+    const byId = this.#specs.map((spec): [string, tf.Tensor] => {
+      const shape = [rows, ...storedShape(spec)];
+      if (!(conditions instanceof tf.Tensor)) {
+        return [spec.id, requireShape(`The condition ${show(spec.id)}`, conditions?.[spec.id], shape)];
+      }
+      const size = sizeOf(shape.slice(1));
+      const columns = tf.slice(requireShape('The conditions', conditions, [rows, this.size]), [0, start], [rows, size]);
+      start += size;
+      return [spec.id, tf.reshape(columns, shape)];
+    });
+    return new Map(byId);
+  }
+}

@@ -1,0 +1,50 @@
+import { isTracing, ops, type RandomKey, type Shape, tf } from '@tensorweave/backend';
+import { Distribution, type Numeric } from '@tensorweave/distributions';
+import { CircuitError } from '../errors.js';
+import { emptyRow, widthOf } from '../fused/rows.js';
+import { domainsOf } from '../ops/gaps.js';
+import { sizeOf } from '../symbolic/checks.js';
+import type { CompiledCircuit } from './compiled-circuit.js';
+
+const LARGEST_FLOAT = 3.4e38;
+
+/** A model as one distribution over vectors. It follows the model's variables, and works for as long as the model lives. */
+export class CircuitDistribution extends Distribution {
+  constructor(readonly model: CompiledCircuit) {
+    super({ batchShape: [], eventShape: [widthOf(model.circuit)] });
+  }
+
+  /** NaN sums a variable out. A value that its variable cannot take gives −Infinity. */
+  override logProb(value: Numeric): tf.Tensor {
+    return this.evaluate(value, (x) => {
+      const rows = tf.reshape(x, [sizeOf(x.shape.slice(0, -1)), ...this.eventShape]);
+      const outside = this.outsideSupport(ops.stopGradient(rows));
+      const logProbs = this.model.logProb(ops.where(outside, 0, rows));
+      return tf.reshape(ops.where(ops.any(outside, 1), -Infinity, logProbs), x.shape.slice(0, -1));
+    });
+  }
+
+  /** Refused unless the circuit is deterministic, so that the answer is exact. */
+  override mode(): tf.Tensor {
+    return tf.tidy(() => {
+      const completion = this.model.mpe(emptyRow(this.eventShape[0]));
+      if (completion.exact) return tf.reshape(completion, [...this.eventShape]);
+      throw this.noFormula('the mode, since the circuit is not deterministic', 'model.mpe gives an approximation.');
+    });
+  }
+
+  protected override draw(key: RandomKey, shape: Shape): tf.Tensor {
+    if (isTracing()) throw new CircuitError('A circuit cannot be sampled inside jit or vmap. Draw before the call.');
+    return tf.reshape(this.model.sample({ seed: key, count: sizeOf(shape) }), [...shape, ...this.eventShape]);
+  }
+
+  private outsideSupport(rows: tf.Tensor): tf.Tensor {
+    const domains = domainsOf(this.model.circuit);
+    const sizes = Array.from({ length: this.eventShape[0] }, (_, variable) => domains.get(variable));
+    const isDiscrete = sizes.map((size) => size !== undefined && size < Infinity);
+    const lowest = sizes.map((size, variable) => (isDiscrete[variable] ? 0 : size ? -LARGEST_FLOAT : -Infinity));
+    const highest = sizes.map((size) => (size ? Math.min(size - 1, LARGEST_FLOAT) : Infinity));
+    const isFraction = ops.logicalAnd(ops.greater(rows, tf.floor(rows)), tf.tensor1d(isDiscrete, 'bool'));
+    return ops.logicalOr(isFraction, ops.logicalOr(ops.less(rows, lowest), ops.greater(rows, highest)));
+  }
+}

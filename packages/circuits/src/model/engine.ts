@@ -1,0 +1,19 @@
+import type { tf } from '@tensorweave/backend';
+import type { AdamOptions, AdamState, EmOptions } from '../fused/fused-model.js';
+import type { Batch } from './batch.js';
+
+export type EngineName = 'fused' | 'ops';
+
+/** The two differentiable queries. */
+export type Query = 'forward' | 'logProb';
+
+/** What both engines do. The steps give the mean `logProb` before the update, and leave the variables current. */
+export interface Engine {
+  evaluate(batch: Batch, query: Query): tf.Tensor;
+  marginals(batch: Batch): tf.Tensor;
+  emStep(batch: Batch, options: EmOptions): number;
+  adamStep(batch: Batch, options: AdamOptions): number;
+  adamState(): AdamState;
+  restoreAdam(state: AdamState): void;
+  dispose(): void;
+}

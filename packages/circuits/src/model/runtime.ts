@@ -1,0 +1,105 @@
+import { isTracing, pullback, tf } from '@tensorweave/backend';
+import type { Seed } from '@tensorweave/host';
+import { CircuitError } from '../errors.js';
+import type { ParameterStore, Stack } from '../folding/parameter-store.js';
+import { whyNotFused } from '../fused/fused-model.js';
+import { OpsEngine } from '../ops/ops-engine.js';
+import type { Semiring } from '../ops/scaled.js';
+import { requireDistribution } from '../symbolic/analysis.js';
+import type { Circuit } from '../symbolic/circuit.js';
+import { type Batch, batchOf } from './batch.js';
+import type { Engine, EngineName, Query } from './engine.js';
+import { FusedEngine } from './fused-engine.js';
+
+/** The options of `compile`, with nothing left open. */
+export interface Settings {
+  engine: EngineName;
+  engineReason: string;
+  semiring: Semiring;
+  fold: boolean;
+  optimize: boolean;
+  seed: Seed;
+  threads?: number;
+  memoryLimit: number;
+}
+
+/** The inside of a compiled model: its variables and its engines. The engine that it does not use is built on demand. */
+export class Runtime {
+  readonly stacks: readonly Stack[];
+  private fusedEngine?: FusedEngine;
+  private opsEngine?: OpsEngine;
+  private disposed = false;
+
+  /** With `drawsValues`, the fused engine's first values replace the store's, which saves drawing them twice. */
+  constructor(
+    readonly circuit: Circuit,
+    readonly store: ParameterStore,
+    readonly settings: Settings,
+    drawsValues: boolean,
+  ) {
+    this.stacks = store.stacksOf(circuit.tensors);
+    if (settings.engine === 'ops') this.ops();
+    else if (drawsValues) this.fused('compile').publish();
+    else this.fused('compile');
+    store.retain();
+  }
+
+  /** The variables that training changes. */
+  get variables(): tf.Variable[] {
+    return this.stacks.filter(({ specs }) => specs[0].learnable).map(({ variable }) => variable);
+  }
+
+  get isAlive(): boolean {
+    return !this.disposed;
+  }
+
+  requireAlive(): void {
+    if (this.disposed) throw new CircuitError('This model is disposed. Compile the circuit again.');
+  }
+
+  /** The model's engine, for a method that needs the circuit to be a distribution. */
+  engineFor(method: string): Engine {
+    this.requireAlive();
+    requireDistribution(this.circuit, method);
+    return this.settings.engine === 'ops' ? this.ops() : this.fused(method);
+  }
+
+  evaluate(batch: Batch, query: Query): tf.Tensor {
+    this.requireAlive();
+    if (query === 'logProb') requireDistribution(this.circuit, query);
+    // Neither a trace nor a second derivative can see through the fused kernels.
+    const needsOps = this.settings.engine === 'ops' || isTracing() || tf.engine().state.gradientDepth > 1;
+    return (needsOps ? this.ops() : this.fused(query)).evaluate(batch, query);
+  }
+
+  /** The fused engine. The top-down queries run on it whichever engine the model has. */
+  fused(method: string): FusedEngine {
+    return (this.fusedEngine ??= this.newFusedEngine(method));
+  }
+
+  newFusedEngine(method: string): FusedEngine {
+    const obstacle = this.settings.engine === 'fused' ? undefined : whyNotFused(this.circuit);
+    if (obstacle)
+      throw new CircuitError(`${method} needs built-in layers and nodes with real weights, but ${obstacle}.`);
+    const { seed, threads, optimize } = this.settings;
+    return new FusedEngine(this.circuit, this.stacks, { seed, threads, optimize }, (x, dy, query) =>
+      this.rowGradient(x, dy, query),
+    );
+  }
+
+  dispose(): void {
+    if (this.disposed) return;
+    this.disposed = true;
+    this.store.release();
+    this.fusedEngine?.dispose();
+    this.opsEngine?.dispose();
+  }
+
+  private ops(): OpsEngine {
+    return (this.opsEngine ??= new OpsEngine(this.circuit, this.store, this.settings));
+  }
+
+  private rowGradient(x: tf.Tensor, dy: tf.Tensor, query: Query): tf.Tensor {
+    return pullback(() => this.ops().evaluate(batchOf(x, query), query), [x], dy)[0];
+  }
+}

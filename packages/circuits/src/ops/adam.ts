@@ -1,0 +1,62 @@
+import { ops, tf, withOwnTape } from '@tensorweave/backend';
+import { joinFolds, splitFolds, type Stack } from '../folding/parameter-store.js';
+import type { AdamOptions, AdamState } from '../fused/fused-model.js';
+
+/** Adam on the device, with a state that can be read and restored exactly, by tensor id. */
+export class Adam {
+  private step = 0;
+  private readonly moments = new Map<Stack, [first: tf.Tensor, second: tf.Tensor]>();
+
+  constructor(private readonly stacks: readonly Stack[]) {}
+
+  /** Takes one step down `loss`, a scalar, and gives its value before the step. */
+  descend(loss: () => tf.Tensor, { learningRate, beta1, beta2, epsilon }: Required<AdamOptions>): tf.Tensor {
+    return tf.tidy(() => {
+      const variables = this.stacks.map(({ variable }) => variable);
+      if (variables.length === 0) return loss();
+      const { value, grads } = withOwnTape(() => tf.engine().gradients(loss, variables, undefined, true));
+      this.step++;
+      this.stacks.forEach((stack, index) =>
+        tf.tidy(() => {
+          const gradient = grads[index] ?? tf.zerosLike(stack.variable);
+          const [oldFirst, oldSecond] = this.moments.get(stack) ?? [0, 0];
+          const first = ops.add(ops.mul(oldFirst, beta1), ops.mul(gradient, 1 - beta1));
+          const second = ops.add(ops.mul(oldSecond, beta2), ops.mul(ops.square(gradient), 1 - beta2));
+          const spread = ops.add(ops.sqrt(ops.div(second, 1 - beta2 ** this.step)), epsilon);
+          const change = ops.mul(ops.div(first, spread), learningRate / (1 - beta1 ** this.step));
+          stack.variable.assign(ops.sub(stack.variable, change));
+          this.keep(stack, first, second);
+        }),
+      );
+      return value;
+    });
+  }
+
+  state(): AdamState {
+    const moments: AdamState['moments'] = new Map();
+    for (const [{ specs }, pair] of this.moments) {
+      const [first, second] = pair.map((moment) => splitFolds(specs, moment.dataSync<'float32'>()));
+      first.forEach(([id, values], fold) => moments.set(id, [values, second[fold][1]]));
+    }
+    return { step: this.step, moments };
+  }
+
+  restore({ step, moments }: AdamState): void {
+    this.dispose();
+    this.step = step;
+    for (const stack of step > 0 ? this.stacks : []) {
+      const [first, second] = [0, 1].map((which) => joinFolds(stack, (id) => moments.get(id)?.[which]));
+      this.keep(stack, first, second);
+    }
+  }
+
+  dispose(): void {
+    tf.dispose([...this.moments.values()]);
+    this.moments.clear();
+  }
+
+  private keep(stack: Stack, first: tf.Tensor, second: tf.Tensor): void {
+    tf.dispose(this.moments.get(stack));
+    this.moments.set(stack, [tf.keep(first), tf.keep(second)]);
+  }
+}

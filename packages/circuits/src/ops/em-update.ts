@@ -1,0 +1,138 @@
+import { ops, tf } from '@tensorweave/backend';
+import type { ParameterStore } from '../folding/parameter-store.js';
+import type { Plan } from '../folding/plan.js';
+import type { EmOptions } from '../fused/fused-model.js';
+import type { EmRole, Link } from '../symbolic/em-roles.js';
+import { zerosToOnes } from './complex.js';
+import type { EmStatistics } from './em-statistics.js';
+import { nodeRules } from './node-rules.js';
+
+/** Tensors of one variable that EM treats alike, and so updates in one go. */
+export interface Cohort {
+  readonly role: Pick<EmRole, 'kind' | 'link' | 'min' | 'max'>;
+  readonly variable: tf.Variable;
+  /** The fold of the variable that each member is. */
+  readonly folds: number[];
+  /** For each folded layer that reads members: which of its folds do, and which member each reads. */
+  readonly uses: Map<number, { folds: number[]; members: number[] }>;
+}
+
+export function emCohorts(roles: readonly EmRole[], store: ParameterStore, plan: Plan): Cohort[] {
+  const cohorts = new Map<string, Cohort>();
+  for (const role of roles) {
+    const { stack, fold } = store.placeOf(role.id);
+    const key = String([stack, role.kind, role.link, role.min, role.max]);
+    const cohort: Cohort = cohorts.get(key) ?? {
+      role,
+      variable: store.stacks[stack].variable,
+      folds: [],
+      uses: new Map(),
+    };
+    cohorts.set(key, cohort);
+    const member = cohort.folds.push(fold) - 1;
+    for (const { layer } of role.uses) {
+      const [place, layerFold] = plan.addresses[layer];
+      const use = cohort.uses.get(place) ?? { folds: [], members: [] };
+      cohort.uses.set(place, use);
+      use.folds.push(layerFold);
+      use.members.push(member);
+    }
+  }
+  // The spread of a Gaussian is taken around its new mean.
+  return [...cohorts.values()].sort((a, b) => Number(b.role.kind === 'mean') - Number(a.role.kind === 'mean'));
+}
+
+const take = (x: tf.Tensor, folds: number[]): tf.Tensor => ops.gather(x, tf.tensor1d(folds, 'int32'));
+
+const addUp = (x: tf.Tensor, folds: number[], count: number): tf.Tensor =>
+  ops.scatterND(tf.tensor2d(folds, [folds.length, 1], 'int32'), x, x.shape.with(0, count));
+
+/** Each member's total of a statistic over the layers that read it. */
+function pool({ uses, folds }: Cohort, statistic: (place: number) => tf.Tensor): tf.Tensor {
+  return tf.tidy(() => {
+    const parts = Array.from(uses, ([place, use]) => tf.tidy(() => take(statistic(place), use.folds)));
+    const members = [...uses.values()].flatMap((use) => use.members);
+    return addUp(parts.length === 1 ? parts[0] : ops.concat(parts), members, folds.length);
+  });
+}
+
+/** Beyond this, a sigmoid is 1 in float32. A tensor may not hold +Infinity. */
+const LARGEST_LOGIT = 88;
+
+function logit(p: tf.Tensor): tf.Tensor {
+  const inside = ops.clipByValue(p, 0, 1);
+  return ops.minimum(ops.sub(ops.log(inside), ops.log1p(ops.neg(inside))), LARGEST_LOGIT);
+}
+
+const INVERSES: Record<Link, (value: tf.Tensor, role: Cohort['role']) => tf.Tensor> = {
+  identity: (value) => value,
+  softmax: (value) => ops.log(value),
+  exp: (value) => ops.log(tf.relu(value)),
+  softplus: (value) => ops.add(tf.relu(value), ops.log(ops.neg(ops.expm1(ops.neg(tf.relu(value)))))),
+  sigmoid: logit,
+  scaledSigmoid: (value, { min = 0, max = 1 }) => logit(ops.div(ops.sub(value, min), max - min || 1)),
+};
+
+function presentValues({ role: { link, min, max }, variable, folds }: Cohort): tf.Tensor {
+  const re = take(variable, folds);
+  if (link === 'identity') return re;
+  return nodeRules.get(link)([{ re }], { op: link, inputs: [0], axis: re.rank - 2, min, max }).re;
+}
+
+function assignValues({ role, variable, folds }: Cohort, values: tf.Tensor): void {
+  const count = variable.shape[0];
+  const order = Array.from({ length: count }, (_, fold) => fold);
+  folds.forEach((fold, member) => (order[fold] = count + member));
+  variable.assign(take(ops.concat([variable, INVERSES[role.link](values, role)]), order));
+}
+
+/** The M step. It changes the variables, so it must come after everything that can fail. */
+export function applyEm(cohorts: readonly Cohort[], statistics: EmStatistics, settings: Required<EmOptions>): void {
+  const { pseudocount, stepSize, minStddev } = settings;
+  /** A step from `old` towards sum / total, or no step where the total is zero. */
+  const towards = (old: tf.Tensor, sum: tf.Tensor, total: tf.Tensor): tf.Tensor => {
+    const moved = ops.add(ops.mul(old, 1 - stepSize), ops.mul(ops.div(sum, zerosToOnes(total)), stepSize));
+    return ops.where(ops.greater(total, 0), moved, old);
+  };
+  const smoothedCounts = (cohort: Cohort): [counts: tf.Tensor, totals: tf.Tensor] => {
+    const counts = ops.add(
+      pool(cohort, (place) => statistics.counts(place)),
+      pseudocount,
+    );
+    return [counts, ops.sum(counts, -1, true)];
+  };
+  const weights = (cohort: Cohort): tf.Tensor => pool(cohort, (place) => statistics.weight(place));
+
+  /** How far the mean of each Gaussian is from its target, by folded layer. */
+  const shifts = new Map<number, tf.Tensor>();
+  const shiftAt = (place: number): tf.Tensor => shifts.get(place) ?? tf.zerosLike(statistics.weight(place));
+
+  const updates: Record<EmRole['kind'], (cohort: Cohort, old: tf.Tensor) => tf.Tensor> = {
+    simplex: (cohort, old) => towards(old, ...smoothedCounts(cohort)),
+    binomial(cohort, old) {
+      const [counts, totals] = smoothedCounts(cohort);
+      return towards(old, tf.unstack(counts, 2)[0], tf.squeeze(totals, [2]));
+    },
+    mean(cohort, old) {
+      const shift = ops.div(
+        pool(cohort, (place) => statistics.deviation(place)),
+        zerosToOnes(weights(cohort)),
+      );
+      for (const [place, { folds, members }] of cohort.uses) {
+        const others = shiftAt(place);
+        shifts.set(place, ops.add(others, addUp(take(shift, members), folds, others.shape[0])));
+      }
+      return ops.add(old, ops.mul(shift, stepSize));
+    },
+    stddev(cohort, old) {
+      const squares = pool(cohort, (place) => statistics.squaredDeviation(place, shiftAt(place)));
+      return ops.maximum(ops.sqrt(towards(ops.square(old), squares, weights(cohort))), minStddev);
+    },
+  };
+  for (const cohort of cohorts) {
+    tf.tidy(() => {
+      assignValues(cohort, updates[cohort.role.kind](cohort, presentValues(cohort)));
+      return cohort.role.kind === 'mean' ? [...shifts.values()] : [];
+    });
+  }
+}

@@ -1,0 +1,142 @@
+import { detach, isTracing, ops, tf } from '@tensorweave/backend';
+import { CircuitError } from '../errors.js';
+import type { BuiltInLayerType } from '../symbolic/layer-definitions.js';
+import type { Layer } from '../symbolic/layer.js';
+import { Registry } from '../symbolic/registry.js';
+import { type Complex, mapParts, safeLog } from './complex.js';
+import { fromLinear, fromLog, hadamard, kronecker, rearrangeAll, type Scaled } from './scaled.js';
+import { denseSum, sumTermByTerm } from './weighted-sums.js';
+
+/** The values that a folded input layer reads, `[F, B]`. */
+export interface Observations {
+  /** 0 where missing. */
+  readonly x: tf.Tensor;
+  /** 1 where missing, and 0 elsewhere. Undefined if nothing is missing. */
+  readonly missing?: tf.Tensor;
+}
+
+/** Each of shape `[F, ...shape]`. */
+export type Parameters = Readonly<Record<string, Complex>>;
+
+/** A layer without inputs gets observations. */
+export interface LayerCall extends Partial<Observations> {
+  /** The layer of the first fold, for the settings that all share. */
+  readonly layer: Layer;
+  readonly parameters: Parameters;
+  /** For an inner layer, each input as `[F, B, N]`. */
+  readonly inputs: readonly Scaled[];
+}
+
+/** Computes a folded layer's units: `[F, B, K]`, or `[F, 1, K]` if they are the same in every row. */
+export type LayerRule = (call: LayerCall) => Scaled;
+
+/** The rule of a layer without inputs. */
+export const leafRule =
+  (rule: (parameters: Parameters, observations: Observations, layer: Layer) => Scaled): LayerRule =>
+  ({ parameters, x, missing, layer }) =>
+    rule(parameters, { x: x!, missing }, layer);
+
+/** Stands for log 0 where it is multiplied by a count, since 0 · −Infinity is NaN. */
+const LOG_ZERO = -1e30;
+
+/** `[F, K]` to `[F, 1, K]`. */
+export const forEveryRow = (perUnit: tf.Tensor): tf.Tensor => tf.expandDims(perUnit, 1);
+
+/** `[F, B]` to `[F, B, 1]`. */
+export const forEveryUnit = (perRow: tf.Tensor): tf.Tensor => tf.expandDims(perRow, 2);
+
+/** For each observation, `[F, B]`, its row in F tables of `categories` rows, each with one more if any is missing. */
+export function tableRows({ x, missing }: Observations, categories: number): tf.Tensor {
+  const height = missing ? categories + 1 : categories;
+  const starts = Int32Array.from({ length: x.shape[0] }, (_, fold) => fold * height);
+  const row = ops.cast(detach(missing ? ops.add(x, ops.mul(missing, categories)) : x), 'int32');
+  return ops.add(row, tf.tensor2d(starts, [starts.length, 1], 'int32'));
+}
+
+/** Entry x of `[F, K, C]` tables, or their `total` where x is missing. */
+function lookUp(table: Complex, observations: Observations, total: typeof ops.sum): Complex {
+  const [, units, categories] = table.re.shape;
+  const rows = tableRows(observations, categories);
+  return mapParts(table, (part) => {
+    const whole = observations.missing ? ops.concat([part, total(part, 2, true)], 2) : part;
+    return ops.gather(tf.reshape(tf.transpose(whole, [0, 2, 1]), [-1, units]), rows);
+  });
+}
+
+function logChoose(trials: number): tf.Tensor {
+  const logs = new Float64Array(trials + 1);
+  for (let k = 1; k <= trials; k++) logs[k] = logs[k - 1] + Math.log((trials - k + 1) / k);
+  return tf.tensor1d(Float32Array.from(logs));
+}
+
+const binomial = leafRule(({ probs, logits }, { x, missing }, layer) => {
+  const trials = layer.trials!;
+  const [logSuccess, logFailure] = (
+    logits
+      ? [logits.re, ops.neg(logits.re)].map((a) => ops.logSigmoid(a))
+      : [probs.re, ops.sub(1, probs.re)].map(safeLog)
+  ).map((log) => forEveryRow(ops.maximum(log, LOG_ZERO)));
+  // With neither successes nor failures, a missing count gets the value 1.
+  const successes = detach(x);
+  const failures = ops.sub(missing ? ops.mul(ops.sub(1, missing), trials) : trials, successes);
+  const log = ops.add(
+    ops.add(ops.mul(forEveryUnit(successes), logSuccess), ops.mul(forEveryUnit(failures), logFailure)),
+    forEveryUnit(ops.gather(logChoose(trials), ops.cast(successes, 'int32'))),
+  );
+  const possible = ops.cast(ops.greater(detach(log), LOG_ZERO / 2), 'float32');
+  return fromLog({ re: ops.add(log, ops.log(possible)) });
+});
+
+const gaussian = leafRule(({ mean, stddev, logPartition }, { x, missing }) => {
+  const seen = (term: tf.Tensor): tf.Tensor => (missing ? ops.mul(term, forEveryUnit(ops.sub(1, missing))) : term);
+  const z = ops.div(seen(ops.sub(forEveryUnit(x), forEveryRow(mean.re))), forEveryRow(stddev.re));
+  const logWidth = forEveryRow(ops.add(ops.log(stddev.re), 0.5 * Math.log(2 * Math.PI)));
+  const logDensity = ops.sub(ops.mul(ops.square(z), -0.5), seen(logWidth));
+  return fromLog({ re: logPartition ? ops.add(logDensity, forEveryRow(logPartition.re)) : logDensity });
+});
+
+const polynomial = leafRule(({ coefficients }, observations) => {
+  refuseMissing('polynomial', observations);
+  const x = forEveryUnit(observations.x);
+  const horner = (part: tf.Tensor): tf.Tensor => {
+    const byPower = tf.transpose(part, [0, 2, 1]);
+    const powers = byPower.shape[1]!;
+    const terms = powers === 1 ? [byPower] : tf.split(byPower, powers, 1);
+    return terms.reduceRight((higher, coefficient) => ops.add(ops.mul(higher, x), coefficient));
+  };
+  return fromLinear(mapParts(coefficients, horner));
+});
+
+/** For a layer that has no integral. */
+export function refuseMissing(type: string, { missing }: Observations): void {
+  if (!missing || isTracing()) return;
+  throw new CircuitError(
+    `A ${type} layer has no integral, so its variable cannot be missing and the circuit cannot be normalised. ` +
+      'Give the variable a value in every row, and use forward.',
+  );
+}
+
+const sum: LayerRule = ({ parameters: { weight, mixing }, inputs }) => {
+  if (mixing) {
+    const terms = rearrangeAll(inputs, (parts) => ops.stack(parts, 3));
+    return sumTermByTerm(terms, mapParts(mixing, forEveryRow));
+  }
+  return denseSum(inputs.length === 1 ? inputs[0] : rearrangeAll(inputs, (parts) => ops.concat(parts, 2)), weight);
+};
+
+const BUILT_IN: Record<BuiltInLayerType, LayerRule> = {
+  categorical: leafRule(({ probs, logits }, observations) =>
+    logits ? fromLog(lookUp(logits, observations, ops.logSumExp)) : fromLinear(lookUp(probs, observations, ops.sum)),
+  ),
+  embedding: leafRule(({ weight }, observations) => fromLinear(lookUp(weight, observations, ops.sum))),
+  binomial,
+  gaussian,
+  polynomial,
+  constant: ({ parameters: { value, logValue } }) =>
+    value ? fromLinear(mapParts(value, forEveryRow)) : fromLog(mapParts(logValue, forEveryRow)),
+  hadamard: ({ inputs }) => inputs.reduce(hadamard),
+  kronecker: ({ inputs }) => inputs.reduce(kronecker),
+  sum,
+};
+
+export const layerRules = new Registry<LayerRule>('layer type', 'registerLayer', BUILT_IN);

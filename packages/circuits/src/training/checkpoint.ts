@@ -1,0 +1,83 @@
+import type { HostArray } from '@tensorweave/host';
+import { CircuitError, show } from '../errors.js';
+import type { Runtime } from '../model/runtime.js';
+import { decodeModel, encodeModel } from '../storage/model-file.js';
+import { checkObject, sameList } from '../symbolic/checks.js';
+import type { EpochReport } from './epochs.js';
+
+type Arrays = ReadonlyMap<string, Float32Array>;
+
+/** All that a run needs to go on. */
+export interface TrainingState {
+  history: readonly EpochReport[];
+  /** The model's tensors: now, and at the best epoch so far. */
+  values: Arrays;
+  best?: Arrays;
+  /** What the method remembers between steps. */
+  method: Arrays;
+}
+
+/** The options that a resumed run must repeat. */
+export type RunSettings = Readonly<Record<string, unknown>>;
+
+/** A model's file, with the state of its training beside it. */
+export function encodeCheckpoint(runtime: Runtime, settings: RunSettings, state: TrainingState): Uint8Array {
+  const arrays = new Map<string, HostArray>();
+  // JSON would lose a score of −Infinity.
+  for (const score of ['train', 'valid'] as const) {
+    const data = Float64Array.from(state.history, (report) => report[score] ?? NaN);
+    arrays.set(`history/${score}`, { dtype: 'float64', shape: [data.length], data });
+  }
+  for (const group of ['best', 'method'] as const) {
+    for (const [name, data] of state[group] ?? []) {
+      arrays.set(`${group}/${name}`, { dtype: 'float32', shape: [data.length], data });
+    }
+  }
+  return encodeModel(runtime.circuit.withValues(state.values), runtime.settings.semiring, { settings, arrays });
+}
+
+/** Refuses a checkpoint of another circuit, or of a run with other settings. */
+export function decodeCheckpoint(
+  runtime: Runtime,
+  settings: RunSettings,
+  bytes: Uint8Array | ArrayBuffer,
+  epochs: number,
+): TrainingState {
+  const { circuit, training } = decodeModel(bytes, 'The checkpoint');
+  if (!training) throw new CircuitError('resume takes a checkpoint of fit, but got a model. Use loadModel for it.');
+  const saved = checkObject('The settings in the checkpoint', training.settings);
+  for (const name of new Set([...Object.keys(settings), ...Object.keys(saved)])) {
+    if (JSON.stringify(saved[name] ?? null) === JSON.stringify(settings[name] ?? null)) continue;
+    throw new CircuitError(
+      `The checkpoint was made with ${name} ${show(saved[name])}, but this run has ${show(settings[name])}. ` +
+        'Resume with the same data and options, or start a new run from loadModel(checkpoint).',
+    );
+  }
+  for (const id of new Set([...runtime.circuit.tensors.keys(), ...circuit.tensors.keys()])) {
+    const [ours, theirs] = [runtime.circuit.tensors.get(id), circuit.tensors.get(id)];
+    if (ours && theirs?.data && sameList(ours.shape, theirs.shape) && !ours.imag === !theirs.imag) continue;
+    throw new CircuitError(`The checkpoint is of another circuit: the two differ in the tensor ${show(id)}.`);
+  }
+
+  const group = (prefix: string): Map<string, Float32Array> => {
+    const named = [...training.arrays].filter(([name]) => name.startsWith(prefix));
+    return new Map(named.map(([name, { data }]) => [name.slice(prefix.length), (data as Float32Array).slice()]));
+  };
+  const [train, valid] = ['train', 'valid'].map((score) => training.arrays.get(`history/${score}`)?.data);
+  if (!(train instanceof Float64Array && valid instanceof Float64Array)) {
+    throw new CircuitError('The checkpoint is damaged: it has no history.');
+  }
+  const history = Array.from(train, (score, index) => ({
+    epoch: index + 1,
+    epochs,
+    train: score,
+    ...(!Number.isNaN(valid[index]) && { valid: valid[index] }),
+  }));
+  const best = group('best/');
+  return {
+    history,
+    values: circuit.toOutline().values,
+    best: best.size > 0 ? best : undefined,
+    method: group('method/'),
+  };
+}

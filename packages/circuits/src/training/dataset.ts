@@ -1,0 +1,51 @@
+import { ops, tf } from '@tensorweave/backend';
+import { CircuitError, locate } from '../errors.js';
+import type { Rows } from '../fused/rows.js';
+import { type Batch, batchOf, type RowsData } from '../model/batch.js';
+import { findGaps } from '../ops/gaps.js';
+import type { Circuit } from '../symbolic/circuit.js';
+
+/** Rows that are checked once. They go to the device when a batch is first needed there, and stay until `dispose`. */
+export class Dataset {
+  readonly rows: number;
+  private readonly all: Rows;
+  private readonly gaps: ReadonlySet<number>;
+  private onDevice?: tf.Tensor;
+
+  constructor(circuit: Circuit, x: RowsData, name: string) {
+    try {
+      this.all = batchOf(x, 'fit').host();
+      this.rows = this.all.rows;
+      if (this.rows === 0) throw new CircuitError('there are none.');
+      this.gaps = findGaps(circuit, this.all);
+    } catch (error) {
+      throw locate(error, name);
+    }
+  }
+
+  take(indices: Int32Array): Batch {
+    const { data, columns } = this.all;
+    const rows = indices.length;
+    const host = (): Rows => {
+      const chosen = new Float32Array(rows * columns);
+      indices.forEach((row, place) => chosen.set(data.subarray(row * columns, (row + 1) * columns), place * columns));
+      return { data: chosen, rows, columns };
+    };
+    const tensor = (): tf.Tensor => {
+      this.onDevice ??= tf.keep(tf.tensor(data, [this.rows, columns]));
+      return ops.gather(this.onDevice, tf.tensor1d(indices.slice(), 'int32'));
+    };
+    return { rows, columns, gaps: this.gaps, host, tensor };
+  }
+
+  /** All the rows in order, at most `size` at a time. */
+  *batches(size: number): Generator<Batch> {
+    for (let start = 0; start < this.rows; start += size) {
+      yield this.take(Int32Array.from({ length: Math.min(size, this.rows - start) }, (_, row) => start + row));
+    }
+  }
+
+  dispose(): void {
+    this.onDevice?.dispose();
+  }
+}
