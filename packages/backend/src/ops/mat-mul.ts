@@ -30,7 +30,8 @@ function multiply(a: tf.Tensor, b: tf.Tensor): tf.Tensor {
   if (a.size === 0 || b.size === 0) return tf.zeros(shape, a.dtype);
   if (a.dtype === 'int32') return sum(mul(tf.expandDims(a, -1), tf.expandDims(b, -3)), -2);
   if (b.size === inner * columns) {
-    return tf.reshape(tf.matMul(tf.reshape(a, [-1, inner]), tf.reshape(b, [inner, columns])), shape);
+    // That path caches the right side by its data, whatever its shape, so it must get a copy.
+    return tf.reshape(tf.matMul(tf.reshape(a, [-1, inner]), tf.reshape(tf.clone(b), [inner, columns])), shape);
   }
   const stacked = (x: tf.Tensor, matrix: number[]): tf.Tensor =>
     tf.reshape(broadcastTo(x, [...batch, ...matrix]), [sizeOf(batch), ...matrix]);
