@@ -9,10 +9,10 @@ export interface Operation<Attrs> {
   /** The name of the tfjs kernel with the same inputs and attributes, if there is one. */
   readonly name: string;
   /**
-   * How `vmap` adds an axis: `elementwise` inputs broadcast against each other, and `leading` ones may all gain the
-   * same leading axes. Without it, `vmap` needs a rule for this name.
+   * How `vmap` adds an axis: `elementwise` inputs broadcast against each other, `matrices` do so but for their last
+   * two axes, and `leading` ones may all gain the same leading axes. Without it, `vmap` needs a rule for this name.
    */
-  readonly batching?: 'elementwise' | 'leading';
+  readonly batching?: 'elementwise' | 'matrices' | 'leading';
   /** For an elementwise operation that `jit` can fuse. */
   readonly vector?: VectorRule;
   /** Runs it, on the tape and under the tracer if they are active. */
@@ -31,6 +31,8 @@ export interface PrimitiveSpec<Attrs> extends Omit<Operation<Attrs>, 'apply'> {
   forward(inputs: readonly tf.Tensor[], attrs: Attrs): tf.Tensor;
   /** The gradient for one input, as a new tensor made by differentiable operations. Without it none flows. */
   gradient?(dy: tf.Tensor, call: Call<Attrs>, index: number): tf.Tensor;
+  /** How many of the inputs, from the first, get a gradient. By default all do. */
+  differentiable?(attrs: Attrs): number;
 }
 
 export type Primitive<Attrs> = (inputs: readonly tf.Tensor[], attrs: Attrs) => tf.Tensor;
@@ -48,8 +50,13 @@ export function primitive<Attrs = void>(spec: PrimitiveSpec<Attrs>): Primitive<A
     const output = withTracer(undefined, () => offTape(() => tf.tidy(compute)));
     activeTracer()?.ran(operation, inputs, attrs, [output]);
     if (gradient && output.dtype === 'float32' && isRecordingGradients()) {
-      recordOnTape(name, inputs, [output], [output, ...inputs], ([dy], [savedOutput, ...savedInputs], wanted) =>
-        wanted.map((index) => gradient(dy!, { inputs: savedInputs, output: savedOutput, attrs }, index)),
+      recordOnTape(
+        name,
+        inputs.slice(0, spec.differentiable?.(attrs)),
+        [output],
+        [output, ...inputs],
+        ([dy], [savedOutput, ...savedInputs], wanted) =>
+          wanted.map((index) => gradient(dy!, { inputs: savedInputs, output: savedOutput, attrs }, index)),
       );
     }
     return output;

@@ -1,3 +1,4 @@
+import { random } from '@tensorweave/host';
 import { tf } from '../tf.js';
 
 /** Collects what `tf.tidy` would, and also looks into Maps and Sets, and not into typed arrays. */
@@ -7,6 +8,8 @@ function collectTensors(value: unknown, found: tf.Tensor[], seen: Set<unknown>):
     found.push(value);
     return;
   }
+  // The words of a traced key cannot be read.
+  if (random.isKey(value)) return;
   seen.add(value);
   if (Array.isArray(value) || value instanceof Map || value instanceof Set) {
     for (const item of value.values()) collectTensors(item, found, seen);

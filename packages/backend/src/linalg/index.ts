@@ -30,7 +30,7 @@ function outerGradient(left: tf.Tensor, right: tf.Tensor, a: tf.Tensor): tf.Tens
 
 const triangularPrimitive: Primitive<Required<TriangularOptions>> = primitive<Required<TriangularOptions>>({
   name: 'TriangularSolve',
-  batching: 'leading',
+  batching: 'matrices',
   forward: ([a, b], triangle) =>
     solveBatches(a, b, (matrix, n, width) => (side) => substitute(matrix, n, side, width, triangle)),
   gradient(dy, { inputs: [a, b], output, attrs: { lower, transpose } }, index) {
@@ -56,7 +56,7 @@ export function triangularSolve(
 
 const solvePrimitive: Primitive<void> = primitive({
   name: 'Solve',
-  batching: 'leading',
+  batching: 'matrices',
   forward: ([a, b]) =>
     solveBatches(a, b, (matrix, n, width) => {
       const pivots = factorLU(matrix, n);

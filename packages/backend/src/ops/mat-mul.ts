@@ -46,6 +46,7 @@ function sharedGradient(a: tf.Tensor, dy: tf.Tensor, transposeB: boolean): tf.Te
 
 const matMulPrimitive: Primitive<MatMulAttrs> = primitive<MatMulAttrs>({
   name: 'BatchMatMul',
+  batching: 'matrices',
   forward: ([a, b], { transposeA, transposeB }) =>
     multiply(transposeA ? matrixTranspose(a) : a, transposeB ? matrixTranspose(b) : b),
   gradient(dy, { inputs: [a, b], attrs: { transposeA, transposeB } }, index) {

@@ -48,7 +48,11 @@ function store({ element }: Port, address: I32, value: Packed): void {
     .store(address);
 }
 
-const combine = (reduce: Reducer, a: F32x4, b: F32x4): F32x4 => (reduce === 'sum' ? a.add(b) : a[reduce](b));
+function combine(reduce: Reducer, a: F32x4, b: F32x4): F32x4 {
+  if (reduce === 'sum') return a.add(b);
+  // A NaN in `a` survives the comparison, and one in `b` sets every bit, which is a NaN too.
+  return (reduce === 'max' ? a.atLeast(b) : a.atMost(b)).bits().or(b.ne(b)).asF32x4();
+}
 
 /** Collects a reduction along the innermost loop in registers. */
 function rowTotal(reduce: Reducer, address: I32) {
