@@ -29,39 +29,49 @@ export interface SafetensorsEntry {
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** The bytes of a safetensors file in which every tensor is aligned. Equal input gives equal bytes. */
+/** The start of a safetensors file, and the order in which the tensors' bytes must follow it so that all are aligned. */
+export function safetensorsHeader<T extends Pick<HostArray, 'dtype' | 'shape'>>(
+  entries: readonly (readonly [string, T])[],
+  metadata?: Readonly<Record<string, string>>,
+): { header: Uint8Array; order: T[] } {
+  const fields = new Map<string, unknown>(metadata && [[METADATA, metadata]]);
+  for (const [name, value] of Object.entries(metadata ?? {})) {
+    if (typeof value !== 'string') throw new TypeError(`The metadata '${name}' must be text. Use JSON.stringify.`);
+  }
+  for (const [name] of entries) {
+    if (fields.has(name) || name === METADATA) throw new Error(`The tensor name '${name}' is taken. Rename it.`);
+    fields.set(name, null); // the header keeps the caller's order
+  }
+  const widestFirst = entries.toSorted(([, a], [, b]) => byteLengthOf(b.dtype, []) - byteLengthOf(a.dtype, []));
+  let size = 0;
+  for (const [name, { dtype, shape }] of widestFirst) {
+    fields.set(name, { dtype: CODES[dtype], shape, data_offsets: [size, (size += byteLengthOf(dtype, shape))] });
+  }
+  const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(fields)));
+  const length = Math.ceil(json.length / 8) * 8;
+  if (length > MAX_HEADER_BYTES) throw new RangeError(`The header is over ${MAX_HEADER_BYTES} bytes long.`);
+  const header = new Uint8Array(8 + length).fill(0x20, 8);
+  new DataView(header.buffer).setUint32(0, length, true);
+  header.set(json, 8);
+  return { header, order: widestFirst.map(([, tensor]) => tensor) };
+}
+
+/** The bytes of a safetensors file. Equal input gives equal bytes. */
 export function encodeSafetensors(
   tensors: Readonly<Record<string, HostArray>> | Iterable<readonly [string, HostArray]>,
   metadata?: Readonly<Record<string, string>>,
 ): Uint8Array {
   const entries = Symbol.iterator in tensors ? [...tensors] : Object.entries(tensors);
-  const widestFirst = entries.toSorted(([, a], [, b]) => b.data.BYTES_PER_ELEMENT - a.data.BYTES_PER_ELEMENT);
-  const header = new Map<string, unknown>(metadata && [[METADATA, metadata]]);
-  for (const [name, value] of Object.entries(metadata ?? {})) {
-    if (typeof value !== 'string') throw new TypeError(`The metadata '${name}' must be text. Use JSON.stringify.`);
+  for (const [name, { dtype, shape, data }] of entries) {
+    if (isShape(shape) && data.byteLength === byteLengthOf(dtype, shape)) continue;
+    throw new RangeError(`The ${data.byteLength} bytes of '${name}' are not ${dtype} of shape [${shape.join(', ')}].`);
   }
-  for (const [name] of entries) {
-    if (header.has(name) || name === METADATA) throw new Error(`The tensor name '${name}' is taken. Rename it.`);
-    header.set(name, null); // the header keeps the caller's order
-  }
-  let size = 0;
-  for (const [name, { dtype, shape, data }] of widestFirst) {
-    if (!isShape(shape) || data.byteLength !== byteLengthOf(dtype, shape)) {
-      throw new RangeError(
-        `The ${data.byteLength} bytes of '${name}' are not ${dtype} of shape [${shape.join(', ')}].`,
-      );
-    }
-    header.set(name, { dtype: CODES[dtype], shape, data_offsets: [size, (size += data.byteLength)] });
-  }
-  const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(header)));
-  let position = 8 + Math.ceil(json.length / 8) * 8;
-  if (position - 8 > MAX_HEADER_BYTES) throw new RangeError(`The header is over ${MAX_HEADER_BYTES} bytes long.`);
-  const bytes = new Uint8Array(position + size).fill(0x20, 8, position);
-  new DataView(bytes.buffer).setUint32(0, position - 8, true);
-  bytes.set(json, 8);
-  for (const [, { data }] of widestFirst) {
-    bytes.set(bytesOf(data), position);
-    position += data.byteLength;
+  const { header, order } = safetensorsHeader(entries, metadata);
+  const bytes = new Uint8Array(order.reduce((size, { data }) => size + data.byteLength, header.length));
+  let position = 0;
+  for (const part of [header, ...order.map(({ data }) => bytesOf(data))]) {
+    bytes.set(part, position);
+    position += part.length;
   }
   return bytes;
 }

@@ -80,9 +80,11 @@ export function concatColumns(parts: readonly Column[]): Column {
   if (types.has('float')) types.delete('integer');
   const [type = 'float'] = types;
   if (type === 'text' || types.size > 1) {
-    const values = parts.flatMap((part) =>
-      part.type === 'text' ? part.values : Array.from(part.values, (_, row) => toText(cellOf(part, row))),
-    );
+    const values: (string | null)[] = [];
+    for (const part of parts) {
+      for (let row = 0; row < part.values.length; row++)
+        values.push(part.type === 'text' ? part.values[row] : toText(cellOf(part, row)));
+    }
     const whole = filled.every((part) => (part.type === 'text' ? part.largeIntegers : part.type === 'integer'));
     return whole && filled.length > 0 ? { type: 'text', values, largeIntegers: true } : { type: 'text', values };
   }

@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { rowRange, type ProgressOptions } from '../core/options.js';
 import type { FormatName, Input } from '../formats/format.js';
 import { FORMATS } from '../formats/registry.js';
-import type { FileSource } from '../fs/file-source.js';
+import { ArrayScanner } from '../formats/array-scanner.js';
 import {
   concatBatches,
   haveFinalTypes,
@@ -24,23 +24,24 @@ export interface ReadOptions extends ScanOptions, ProgressOptions {
 
 /** A scanner that has its final types. */
 interface Survey {
-  readonly scanner: TableScanner<FileSource>;
+  readonly scanner: TableScanner;
   readonly numRows: number;
+  readonly tookPass: boolean;
 }
 
 /** The latest surveys by file and options, so that only the first of many epochs pays for one. */
 const surveys = new Map<string, Survey>();
 const MAX_SURVEYS = 8;
 
-async function newScanner(input: Input, options: ReadOptions): Promise<TableScanner<FileSource>> {
+async function newScanner(input: Input, options: ReadOptions): Promise<TableScanner> {
   const format = await FORMATS[input.format].load();
-  if (format.kind === 'table') return format.scanner(options);
-  throw new Error('not a table');
+  if ('scanner' in format) return format.scanner(options);
+  return new ArrayScanner((source) => format.open({ path: input.path, source }), options);
 }
 
 /** One pass with the selected columns, which lets timers and signals run between batches. */
 async function* pass(
-  scanner: TableScanner<FileSource>,
+  scanner: TableScanner,
   input: Input,
   options: ReadOptions,
   range?: readonly [number, number],
@@ -59,8 +60,9 @@ const selected = (batch: Batch, { columns }: ReadOptions): Batch => ({
   root: selectColumns(batch.root, columns),
 });
 
-function surveyKey({ source, format }: Input, options: ReadOptions): string | undefined {
-  if (!source.path) return undefined;
+function surveyKey({ path, source, format }: Input, options: ReadOptions): string | undefined {
+  // The arrays of a folder can change while its marker does not.
+  if (!source.path || (source.name !== path && format !== 'mds')) return undefined;
   const { ino, size, mtimeNs, ctimeNs } = statSync(source.path, { bigint: true });
   // A clock tick can be as long as two seconds, and within it a second change would go unseen.
   if (size < 2 ** 20 && Date.now() - Number(ctimeNs) / 1e6 < 2000) return undefined;
@@ -80,27 +82,32 @@ function surveyKey({ source, format }: Input, options: ReadOptions): string | un
 }
 
 /** Settles the types and counts the rows: from what the file declares, or else by reading it through. */
-export async function survey(input: Input, options: ReadOptions): Promise<Survey & { tookPass: boolean }> {
+export async function survey(input: Input, options: ReadOptions): Promise<Survey> {
   const key = surveyKey(input, options);
   const known = key && surveys.get(key);
-  if (known) return { ...known, tookPass: false };
+  if (known) return known;
   const scanner = await newScanner(input, options);
   let numRows = await scanner.declared?.(input.source);
   const tookPass = numRows === undefined;
   if (numRows === undefined) {
     numRows = 0;
-    const onProgress = (fraction: number): void => options.onProgress?.(fraction / 2);
-    for await (const batch of pass(scanner, input, { ...options, onProgress })) numRows += batch.numRows;
+    for await (const batch of pass(scanner, input, options)) numRows += batch.numRows;
   }
-  if (key) surveys.set(key, { scanner, numRows });
+  if (key) surveys.set(key, { scanner, numRows, tookPass: false });
   if (surveys.size > MAX_SURVEYS) surveys.delete(surveys.keys().next().value as string);
   return { scanner, numRows, tookPass };
 }
 
 /** The selected part of a table in batches of `size` rows, all with the same types. */
-export async function* streamBatches(input: Input, size: number, options: ReadOptions): AsyncGenerator<Batch> {
+export async function* streamBatches(
+  input: Input,
+  size: number,
+  options: ReadOptions,
+  surveyed?: Survey,
+): AsyncGenerator<Batch> {
   const range = rowRange(options);
-  const { scanner, tookPass } = await survey(input, options);
+  const { scanner, tookPass } =
+    surveyed ?? (await survey(input, { ...options, onProgress: (fraction) => options.onProgress?.(fraction / 2) }));
   report(scanner, options);
   const onProgress = (fraction: number): void => options.onProgress?.(tookPass ? (1 + fraction) / 2 : fraction);
   for await (const batch of rebatch(pass(scanner, input, { ...options, onProgress }, range), size, options)) {

@@ -3,6 +3,9 @@ export interface ByteSource {
   /** What errors call it. */
   readonly name: string;
   readonly size: number;
+  /** Set when the bytes lie as they are in this file, from `offset` on. */
+  readonly path?: string;
+  readonly offset?: number;
   /** Exactly `length` bytes, or an error. They may be shared, so do not write to them. */
   read(start: number, length: number): Uint8Array;
 }

@@ -57,3 +57,16 @@ export function quote(text: string): string {
 
 export const showKey = (key: readonly string[]): string => quote(key.join('.'));
 export const showShape = (shape: readonly number[]): string => `[${shape.join(', ')}]`;
+
+/** Runs `work`, and says in any error which part of a file it concerns. */
+export async function inPart<T>(part: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (cause) {
+    throw partError(part, cause);
+  }
+}
+
+export function partError(part: string, cause: unknown): Error {
+  return new Error(`${part}: ${messageOf(cause)}`, { cause });
+}

@@ -12,6 +12,10 @@ export const LIMITS = Object.freeze({
   jsonBytes: 2 ** 28,
   /** Bytes of one piece that is read or unpacked into memory. Indexing and streaming go beyond it. */
   memoryBytes: 2 ** 31 - 1,
+  /** Bytes that all the compressed members of a zip unpack to. */
+  unpackedBytes: 2 ** 33,
+  /** Rows of one Parquet row group or Arrow record batch, or values of one text array. */
+  groupRows: 2 ** 26,
   /** Cells that JSON records may spread to, when most records lack most fields. */
   sparseCells: 2 ** 27,
 });

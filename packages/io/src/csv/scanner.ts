@@ -1,9 +1,9 @@
 import type { ByteSource } from '../core/bytes.js';
 import { FileError, quote } from '../core/errors.js';
-import { isTextColumn, joinName, mayNeed } from '../core/options.js';
+import { isTextColumn } from '../core/options.js';
 import { detectEncoding, utf8Chunks, type TextChunk, type TextEncoding } from '../core/text-encoding.js';
 import type { Batch, ScanOptions, TableScanner } from '../stored/batches.js';
-import { noSuchColumn } from '../stored/select.js';
+import { neededColumns } from '../stored/select.js';
 import { group } from '../stored/tree.js';
 import { CsvColumn } from './column.js';
 import { detectLayout, type Layout } from './layout.js';
@@ -61,14 +61,15 @@ export class CsvScanner implements TableScanner {
 
   private plan(layout: Layout): Layout {
     const { options } = this;
-    const unknown = options.columns?.find(
-      (wanted) => !layout.names.some((name) => mayNeed({ columns: [wanted] }, name)),
-    );
-    if (unknown !== undefined) throw noSuchColumn(joinName(unknown), layout.names);
     const rules = { decimal: options.decimal, commaDelimited: layout.delimiter === ',' };
-    this.columns = layout.names.flatMap((name, place) =>
-      mayNeed(options, name) ? [[new CsvColumn(name, { ...rules, asText: isTextColumn(options, name) }), place]] : [],
+    const needed = neededColumns(
+      layout.names.map((name, place) => [name, place]),
+      options,
     );
+    this.columns = needed.map(([name, place]) => [
+      new CsvColumn(name, { ...rules, asText: isTextColumn(options, name) }),
+      place,
+    ]);
     return layout;
   }
 

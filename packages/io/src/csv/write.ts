@@ -3,7 +3,7 @@ import { quote, showShape } from '../core/errors.js';
 import { floatText } from '../core/number-text.js';
 import type { Batch } from '../stored/batches.js';
 import { columnsOf } from '../stored/table.js';
-import { flatLeaves } from '../stored/tree.js';
+import { flatLeaves, refuseEmptyGroups } from '../stored/keys.js';
 
 export interface CsvWriteOptions {
   /** `false` leaves out the header, as for a later part of one file. */
@@ -26,6 +26,7 @@ export function formatCsv(table: Table, options: CsvWriteOptions = {}): string {
 export async function* csvPieces(batches: AsyncIterable<Batch>, options: CsvWriteOptions): AsyncGenerator<string> {
   let { header } = options;
   for await (const { root, numRows } of batches) {
+    refuseEmptyGroups(root);
     const columns: TypedColumn[] = [];
     for (const [name, leaf] of flatLeaves(root, '.')) {
       if (leaf.kind === 'array' && leaf.shape.length > 1) {

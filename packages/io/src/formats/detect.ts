@@ -4,6 +4,7 @@ import { hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { finishReplacing } from '../fs/atomic.js';
 import { openFile } from '../fs/file-source.js';
+import { readZip } from '../zip/read.js';
 import type { FormatName, Input } from './format.js';
 import { FORMATS } from './registry.js';
 
@@ -76,10 +77,22 @@ function formatOfContent(source: ByteSource): FormatName | undefined {
   // A consolidated file starts with any bytes at all, so its end is asked first.
   if (hasMagic(source, '}', source.size - 9) && hasMagic(source, '{"', source.size - 8 - lengthAt(source.size - 8)))
     return 'consolidated';
+  if (hasMagic(source, 'PK\x03\x04') || hasMagic(source, 'PK\x05\x06')) return formatOfZip(source);
   if (hasMagic(source, 'PAR1')) return 'parquet';
   if (hasMagic(source, 'ARROW1') || hasMagic(source, '\xff\xff\xff\xff')) return 'arrow';
   if (hasMagic(source, '\x93NUMPY')) return 'npy';
   if ([0, 512, 1024, 2048].some((position) => hasMagic(source, '\x89HDF\r\n\x1a\n', position))) return 'hdf5';
   if (hasMagic(source, '{', 8) && lengthAt(0) < 2 ** 32) return 'safetensors';
   return undefined;
+}
+
+function formatOfZip(source: ByteSource): FormatName {
+  const names = [...readZip(source).keys()];
+  if (names.some((name) => /(^|\/)meta\.json$/.test(name))) return 'archive';
+  if (names.includes('xl/workbook.xml')) throw new Error('it is an Excel workbook. Save the sheet as CSV.');
+  const pickle = names.find((name) => name.endsWith('.pkl'));
+  if (pickle)
+    throw new Error(`it holds the pickle ${quote(pickle)}, which is never run. Save it from Python as safetensors.`);
+  if (names.length === 0 || names.some((name) => name.endsWith('.npy'))) return 'npz';
+  throw new Error('it is a zip, but neither a tensordict archive nor npz. Unzip it, and name a file in it.');
 }

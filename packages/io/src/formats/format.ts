@@ -1,7 +1,8 @@
 import type { CsvWriteOptions } from '../csv/write.js';
+import type { ByteSource } from '../core/bytes.js';
 import type { FileSource } from '../fs/file-source.js';
 import type { Batch, ScanOptions, TableScanner } from '../stored/batches.js';
-import type { Group, Stack } from '../stored/tree.js';
+import type { Container } from '../stored/tree.js';
 
 export type FormatName =
   | 'memmap'
@@ -35,19 +36,34 @@ export interface WriteOptions extends CsvWriteOptions {
   chunkRows?: number;
 }
 
-/** A format that holds rows, and is read in order. */
-export interface TableFormat {
-  readonly kind: 'table';
-  scanner(options: ScanOptions): TableScanner<FileSource>;
-  /** `staged` is a new file's path, or an empty folder. The batches have equal columns, and there is at least one. */
-  write(batches: AsyncIterable<Batch>, staged: string, options: WriteOptions): Promise<void>;
+/** The structure of a file. Its arrays can be read until `close` is called or the source is closed. */
+export interface Opened {
+  readonly root: Container;
+  close?(): void;
 }
 
-/** A format that holds arrays, of which any part can be read. */
-export interface ArrayFormat {
-  readonly kind: 'arrays';
-  /** Reads the structure only. The arrays can be read until `close` is called and the input's source is closed. */
-  open(input: Input): Promise<{ root: Group | Stack; close?(): void }>;
-  /** `root` has a batch size at every level, and no columns with gaps. */
-  write(root: Group, staged: string, options: WriteOptions): Promise<void>;
+/** Read in order, as rows. */
+interface Scanned {
+  scanner(options: ScanOptions): TableScanner;
 }
+
+/** Read in any order, as arrays. */
+interface Indexed {
+  open(input: { path: string; source: ByteSource; writable?: boolean }): Promise<Opened>;
+}
+
+// A writer's `staged` is the path of a new file, or of an empty folder.
+
+interface WrittenByRows {
+  /** The batches have equal columns, and there is at least one. */
+  writeBatches(batches: AsyncIterable<Batch>, staged: string, options: WriteOptions): Promise<void>;
+}
+
+interface WrittenWhole {
+  /** Set if lazy stacks are stored as such. Otherwise `root` has none. */
+  readonly keepsStacks?: boolean;
+  /** `root` has a batch size at every level, and no column leaves. */
+  write(root: Container, staged: string, options: WriteOptions): Promise<void>;
+}
+
+export type Format = (Scanned | Indexed) & (WrittenByRows | WrittenWhole);

@@ -1,18 +1,34 @@
-import type { ArrayFormat, FormatName, TableFormat } from './format.js';
+import type { Format, FormatName } from './format.js';
 
 interface Registration {
   readonly extensions: readonly string[];
   /** For a folder, the files of which one marks it. */
   readonly markers?: readonly string[];
   /** Each format, with its library, is loaded on first use. */
-  load(): Promise<TableFormat | ArrayFormat>;
+  load(): Promise<Format>;
 }
 
-export const FORMATS = {
-  csv: {
-    extensions: ['.csv', '.tsv', '.txt', '.tab', '.psv', '.data'],
-    load: async () => (await import('./text.js')).csv,
+export const FORMATS: Record<FormatName, Registration> = {
+  memmap: {
+    extensions: ['.memmap'],
+    markers: ['meta.json'],
+    load: async () => (await import('../memmap/folder.js')).memmap,
   },
+  consolidated: { extensions: [], load: async () => (await import('../memmap/consolidated.js')).consolidated },
+  archive: { extensions: ['.tdz'], load: async () => (await import('../memmap/archive.js')).archive },
+  safetensors: { extensions: ['.safetensors'], load: async () => (await import('./safetensors.js')).safetensors },
+  hdf5: { extensions: ['.h5', '.hdf5'], load: async () => (await import('../hdf5/format.js')).hdf5 },
+  zarr: {
+    extensions: ['.zarr'],
+    markers: ['zarr.json', '.zgroup', '.zarray'],
+    load: async () => (await import('../zarr/format.js')).zarr,
+  },
+  npy: { extensions: ['.npy'], load: async () => (await import('../numpy/format.js')).npy },
+  npz: { extensions: ['.npz'], load: async () => (await import('../numpy/format.js')).npz },
+  parquet: { extensions: ['.parquet', '.pq'], load: async () => (await import('../parquet/format.js')).parquet },
+  arrow: { extensions: ['.arrow', '.feather', '.ipc'], load: async () => (await import('../arrow/format.js')).arrow },
+  csv: { extensions: ['.csv', '.tsv', '.txt'], load: async () => (await import('./text.js')).csv },
   json: { extensions: ['.json'], load: async () => (await import('./text.js')).json },
   jsonl: { extensions: ['.jsonl', '.ndjson'], load: async () => (await import('./text.js')).jsonl },
-} as Record<string, Registration> as Record<FormatName, Registration>;
+  mds: { extensions: ['.mds'], markers: ['index.json'], load: async () => (await import('../mds/format.js')).mds },
+};

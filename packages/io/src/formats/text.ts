@@ -3,18 +3,16 @@ import { csvPieces } from '../csv/write.js';
 import { writeContent } from '../fs/atomic.js';
 import { JsonScanner } from '../json/scanner.js';
 import { jsonPieces } from '../json/write.js';
-import type { TableFormat } from './format.js';
+import type { Format } from './format.js';
 
-export const csv: TableFormat = {
-  kind: 'table',
+export const csv: Format = {
   scanner: (options) => new CsvScanner(options),
-  write: (batches, staged, options) => writeContent(staged, csvPieces(batches, options)),
+  writeBatches: (batches, staged, options) => writeContent(staged, csvPieces(batches, options)),
 };
 
-const jsonFormat = (lines: boolean): TableFormat => ({
-  kind: 'table',
+const jsonFormat = (lines: boolean): Format => ({
   scanner: () => new JsonScanner(lines),
-  write: (batches, staged) => writeContent(staged, jsonPieces(batches, lines)),
+  writeBatches: (batches, staged) => writeContent(staged, jsonPieces(batches, lines)),
 });
 
 export const json = jsonFormat(false);

@@ -3,9 +3,16 @@ import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { encodeUtf8 } from '../core/bytes.js';
 import { atPath, codeOf } from '../core/errors.js';
+import { withDescriptor } from './file-source.js';
 
 /** What a file is made of: one piece, or pieces in order. */
 export type Content = string | Uint8Array | Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>;
+
+export async function* piecesOf(content: Content): AsyncGenerator<Uint8Array> {
+  for await (const piece of typeof content === 'string' || ArrayBuffer.isView(content) ? [content] : content) {
+    yield typeof piece === 'string' ? encodeUtf8(piece) : piece;
+  }
+}
 
 export function writeFully(fd: number, bytes: Uint8Array, position: number | null = null): void {
   for (let done = 0; done < bytes.length;) {
@@ -24,9 +31,7 @@ export async function writeContent(path: string, content: Content, flags = 'w'):
   fs.mkdirSync(dirname(path), { recursive: true });
   const fd = fs.openSync(path, flags);
   try {
-    for await (const piece of typeof content === 'string' || ArrayBuffer.isView(content) ? [content] : content) {
-      writeFully(fd, typeof piece === 'string' ? encodeUtf8(piece) : piece);
-    }
+    for await (const bytes of piecesOf(content)) writeFully(fd, bytes);
   } finally {
     fs.closeSync(fd);
   }
@@ -35,12 +40,7 @@ export async function writeContent(path: string, content: Content, flags = 'w'):
 /** Waits until a file or a folder's list is on the disk. */
 export function flush(path: string): void {
   try {
-    const fd = fs.openSync(path, 'r');
-    try {
-      fs.fsyncSync(fd);
-    } finally {
-      fs.closeSync(fd);
-    }
+    withDescriptor(path, 'r', fs.fsyncSync);
   } catch (error) {
     // Windows and some network file systems cannot flush this way.
     if (!['EISDIR', 'EPERM', 'EINVAL', 'ENOTSUP', 'EACCES'].includes(codeOf(error) ?? '')) throw error;

@@ -1,11 +1,9 @@
-import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { checkRange, hasMagic, memorySource, type ByteSource } from '../core/bytes.js';
 import { checkLimit, LIMITS } from '../core/limits.js';
 
 export interface FileSource extends ByteSource {
-  /** Set when positions in the source are positions in this file. */
-  readonly path?: string;
   close(): void;
 }
 
@@ -19,31 +17,47 @@ export function readFully(fd: number, into: Uint8Array, position: number): Uint8
   return into;
 }
 
+function readRange(fd: number, size: number, start: number, length: number): Uint8Array {
+  checkRange(size, start, length);
+  checkLimit('memoryBytes', length, `a part of it has ${length} bytes`);
+  return readFully(fd, new Uint8Array(Buffer.allocUnsafeSlow(length).buffer), start);
+}
+
+/** Runs `work` on an open file, and closes it. */
+export function withDescriptor<T>(path: string, flags: string, work: (fd: number) => T): T {
+  const fd = openSync(path, flags);
+  try {
+    return work(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** A file that is opened anew for each read, for folders with more files than may be open at once. */
+export function closedFile(path: string): ByteSource {
+  const { size } = statSync(path);
+  return {
+    name: path,
+    path,
+    size,
+    read: (start, length) => withDescriptor(path, 'r', (fd) => readRange(fd, size, start, length)),
+  };
+}
+
 /** Opens a file for reading at any position. A pipe or a `.gz` file can only be read in order, so it is held in memory. */
 export function openFile(path: string): FileSource {
-  const fd = openSync(path, 'r');
-  let kept = false;
-  try {
-    const stats = fstatSync(fd);
-    if (!stats.isFile()) return { ...memorySource(readFileSync(fd), path), close() {} };
-    const source: FileSource = {
-      name: path,
-      path,
-      size: stats.size,
-      read(start, length) {
-        checkRange(stats.size, start, length);
-        checkLimit('memoryBytes', length, `a part of it has ${length} bytes`);
-        return readFully(fd, new Uint8Array(Buffer.allocUnsafeSlow(length).buffer), start);
-      },
-      close: () => closeSync(fd),
-    };
-    if (/\.gz$/i.test(path) && hasMagic(source, '\x1f\x8b')) {
-      const bytes = gunzipSync(source.read(0, source.size), { maxOutputLength: LIMITS.memoryBytes });
-      return { ...memorySource(bytes, path), close() {} };
-    }
-    kept = true;
-    return source;
-  } finally {
-    if (!kept) closeSync(fd);
+  if (!statSync(path).isFile() || /\.gz$/i.test(path)) {
+    const raw = memorySource(readFileSync(path), path);
+    const unpack = (): Uint8Array => gunzipSync(raw.read(0, raw.size), { maxOutputLength: LIMITS.memoryBytes });
+    return { ...(hasMagic(raw, '\x1f\x8b') ? memorySource(unpack(), path) : raw), close() {} };
   }
+  const fd = openSync(path, 'r');
+  const { size } = fstatSync(fd);
+  return {
+    name: path,
+    path,
+    size,
+    read: (start, length) => readRange(fd, size, start, length),
+    close: () => closeSync(fd),
+  };
 }

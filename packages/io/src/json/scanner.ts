@@ -12,7 +12,7 @@ const isRecord = (value: unknown): value is JsonRecord => value instanceof Map;
 
 /** Reads a list of records, records one after another, or (unless `lines` is set) an object of columns. */
 export class JsonScanner implements TableScanner {
-  private readonly type = ValueType.struct();
+  private readonly type = ValueType.declared({ kind: 'struct', fields: [] });
   private readonly remarks = new Set<string>();
   private encoding: TextEncoding | undefined;
 
@@ -63,6 +63,7 @@ export class JsonScanner implements TableScanner {
   }
 
   private *records(parser: JsonParser, name: string): Generator<[record: Json, line?: number]> {
+    if (parser.peek() === '' && this.lines) return;
     if (parser.peek() === '') throw new Error('the file is empty.');
     const next = (): [Json, number] => {
       parser.peek();

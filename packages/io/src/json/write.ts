@@ -1,4 +1,4 @@
-import { messageOf, quote } from '../core/errors.js';
+import { inPart, quote } from '../core/errors.js';
 import type { Batch } from '../stored/batches.js';
 import { rowValues } from '../stored/row-values.js';
 import { stringifyJson } from './values.js';
@@ -13,17 +13,13 @@ export async function* jsonPieces(batches: AsyncIterable<Batch>, lines: boolean)
     for (const [name, node] of root.entries) {
       const label = `${JSON.stringify(name)}:`;
       const values = await rowValues(node, numRows, true, [name]);
-      try {
-        values.forEach((value, row) => fields[row].push(label + stringifyJson(value)));
-      } catch (cause) {
-        throw new Error(`cannot save ${quote(name)}: ${messageOf(cause)}`, { cause });
-      }
+      await inPart(quote(name), () => values.forEach((value, row) => fields[row].push(label + stringifyJson(value))));
     }
     const between = lines ? '\n' : ',\n';
     yield before + fields.map((record) => `{${record.join()}}`).join(between);
     before = between;
     rows += numRows;
   }
-  if (lines) yield rows > 0 ? '\n' : '';
+  if (lines) yield '\n';
   else yield rows > 0 ? '\n]\n' : '[]\n';
 }

@@ -2,7 +2,8 @@ import { concatColumns } from '@tensorweave/host';
 import { concatBytes, type ByteSource } from '../core/bytes.js';
 import { rowRange, type Selection, type TextOptions } from '../core/options.js';
 import { sliceRows } from './select.js';
-import { group, rowBytes, rowCount, type Group, type Stored } from './tree.js';
+import { rowBytes, rowCount } from './arrays.js';
+import { group, type Group, type Stored } from './tree.js';
 
 /** Some rows of a table, in memory. */
 export interface Batch {
@@ -22,18 +23,18 @@ export type ScanOptions = Selection & TextOptions;
  * Reads one table file, any number of times. A column's type can depend on every row, so a scanner learns as it
  * reads: after one whole pass, every batch of a later pass has the final types. A pass gives at least one batch.
  */
-export interface TableScanner<Source = ByteSource> {
+export interface TableScanner {
   /** `range` is a hint, given once the types are final: a scanner that honours it sets `firstRow`. */
-  read(source: Source, range?: readonly [number, number]): Iterable<ScannedBatch> | AsyncIterable<ScannedBatch>;
+  read(source: ByteSource, range?: readonly [number, number]): Iterable<ScannedBatch> | AsyncIterable<ScannedBatch>;
   /** Learns the final types and the number of rows without a pass, if the file declares enough. */
-  declared?(source: Source): Promise<number | undefined>;
+  declared?(source: ByteSource): Promise<number | undefined>;
   /** What the user should know, after a whole pass. */
   notices?(): string[];
 }
 
 export type ScannedBatch = Batch & { readonly firstRow?: number };
 
-export function report(scanner: Pick<TableScanner, 'notices'>, { onNotice = console.warn }: TextOptions): void {
+export function report(scanner: TableScanner, { onNotice = console.warn }: TextOptions): void {
   for (const notice of scanner.notices?.() ?? []) onNotice(notice);
 }
 
@@ -85,7 +86,7 @@ export function concatRows(parts: readonly Stored[]): Stored {
         return concatBytes(pieces);
       };
       const rows = like(first).reduce((count, part) => count + rowCount(part), 0);
-      return { kind: 'array', dtype: first.dtype, shape: [rows, ...first.shape.slice(1)], read };
+      return { kind: 'array', dtype: first.dtype, large: first.large, shape: [rows, ...first.shape.slice(1)], read };
     }
     default:
       return first;

@@ -1,14 +1,15 @@
 import { castArray, cellOf, type HostArray } from '@tensorweave/host';
 import { showKey } from '../core/errors.js';
 import { shortestFloat32 } from '../core/number-text.js';
-import { readArray, type Key, type Stored } from './tree.js';
+import { readArray, sizeOf } from './arrays.js';
+import { type Key, type Stored } from './tree.js';
 
 /** Flat values as lists nested by `shape`, which has at least one dimension. */
 export function nestValues(flat: readonly unknown[], shape: readonly number[]): unknown[] {
   let values = flat as unknown[];
   for (let dim = shape.length - 1; dim > 0; dim--) {
     const [inner, size] = [values, shape[dim]];
-    const length = shape.slice(0, dim).reduce((count, outer) => count * outer, 1);
+    const length = sizeOf(shape.slice(0, dim));
     values = Array.from({ length }, (_, i) => inner.slice(i * size, (i + 1) * size));
   }
   return values;

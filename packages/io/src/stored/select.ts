@@ -1,6 +1,7 @@
 import { quote, showKey } from '../core/errors.js';
-import { joinName, type ColumnName } from '../core/options.js';
-import { rowBytes, type Group, type Key, type Stack, type Stored } from './tree.js';
+import { joinName, mayNeed, type ColumnName, type Selection } from '../core/options.js';
+import { rowBytes } from './arrays.js';
+import { type Group, type Key, type Stack, type Stored } from './tree.js';
 
 /** The parts of the tree that the names pick, in their order. A dotted name matches a nested key. */
 export function selectColumns<T extends Group | Stack>(root: T, columns: readonly ColumnName[] | undefined): T {
@@ -15,7 +16,7 @@ export function selectColumns<T extends Group | Stack>(root: T, columns: readonl
       for (const [part, child] of node.entries) {
         const whole = `${prefix}${part}.`.startsWith(`${name}.`);
         if (whole) found.add(name);
-        if (whole || (name.startsWith(`${prefix}${part}.`) && 'group stack'.includes(child.kind))) {
+        if (whole || (name.startsWith(`${prefix}${part}.`) && (child.kind === 'group' || child.kind === 'stack'))) {
           entries.set(part, pick(child, `${prefix}${part}.`));
         }
       }
@@ -28,7 +29,7 @@ export function selectColumns<T extends Group | Stack>(root: T, columns: readonl
   return picked;
 }
 
-export function noSuchColumn(name: string, known: readonly string[]): Error {
+function noSuchColumn(name: string, known: readonly string[]): Error {
   const list = known.slice(0, 30).map(quote).join(', ') + (known.length > 30 ? ', …' : '');
   return new Error(`there is no column ${quote(name)}.${list && ` It has: ${list}.`}`);
 }
@@ -54,6 +55,7 @@ export function sliceRows(node: Stored, start: number, stop: number, key: Key = 
         ...node,
         shape: cut(node.shape),
         read: (from, to) => node.read(start + from, start + to),
+        write: undefined,
         place: node.place && { ...node.place, offset: node.place.offset + start * rowBytes(node) },
       };
     case 'column':
@@ -63,4 +65,20 @@ export function sliceRows(node: Stored, start: number, stop: number, key: Key = 
     case 'shared':
       return node;
   }
+}
+
+/** The top-level columns that a selection may need, so that a reader can skip the others. */
+export function neededColumns<T>(
+  columns: readonly (readonly [string, T])[],
+  selection: Selection,
+): (readonly [string, T])[] {
+  const names = columns.map(([name]) => name);
+  if (new Set(names).size < names.length) {
+    throw new Error(
+      `two columns are named ${quote(names.find((name, i) => names.lastIndexOf(name) > i) ?? '')}. Rename one.`,
+    );
+  }
+  const unknown = selection.columns?.find((wanted) => !names.some((name) => mayNeed({ columns: [wanted] }, name)));
+  if (unknown !== undefined) throw noSuchColumn(joinName(unknown), names);
+  return columns.filter(([name]) => mayNeed(selection, name));
 }

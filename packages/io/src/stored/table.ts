@@ -4,7 +4,9 @@ import { checkLimit } from '../core/limits.js';
 import { isTextColumn, type TextOptions } from '../core/options.js';
 import { stringifyJson } from '../json/values.js';
 import type { Batch } from './batches.js';
-import { flatLeaves, group, readArray, type Leaf } from './tree.js';
+import { readArray, sizeOf } from './arrays.js';
+import { flatLeaves } from './keys.js';
+import { group, type Leaf } from './tree.js';
 
 /** A table as a batch. Nothing is copied. */
 export function batchOf(table: Table): Batch {
@@ -13,7 +15,8 @@ export function batchOf(table: Table): Batch {
 }
 
 /** The flat values of an array as one column. */
-export function columnOfArray(array: HostArray): Column {
+export function columnOfArray(array: HostArray, large = false): Column {
+  if (large) return { type: 'text', values: Array.from<unknown, string>(array.data, String), largeIntegers: true };
   if (array.dtype.endsWith('int64') && array.data.length > 0) return columnOf(array.data);
   const type = array.dtype === 'bool' ? 'boolean' : array.dtype.includes('float') ? 'float' : 'integer';
   return { type, values: castArray(array, 'float64').data };
@@ -26,11 +29,11 @@ function asText(column: Column): Column {
 }
 
 /** A column for each element of an array's trailing dimensions, named `name.0.0`, `name.0.1`, … */
-function spread(name: string, array: HostArray): [string, Column][] {
+function spread(name: string, array: HostArray, large?: boolean): [string, Column][] {
   const [rows, ...trailing] = array.shape;
-  const width = trailing.reduce((count, size) => count * size, 1);
+  const width = sizeOf(trailing);
   checkLimit('entries', width, `${quote(name)} of shape ${showShape(array.shape)} makes ${width} columns`);
-  const flat = new Table([[name, columnOfArray(array)]]);
+  const flat = new Table([[name, columnOfArray(array, large)]]);
   if (trailing.length === 0) return flat.entries();
   const names = trailing.reduce(
     (prefixes, size) => prefixes.flatMap((prefix) => Array.from({ length: size }, (_, i) => `${prefix}.${i}`)),
@@ -42,7 +45,7 @@ function spread(name: string, array: HostArray): [string, Column][] {
 /** The columns that a leaf makes. Values that are not scalars become JSON text. */
 export async function columnsOf(name: string, leaf: Leaf, numRows: number): Promise<[string, Column][]> {
   if (leaf.kind === 'column') return [[name, leaf.column]];
-  if (leaf.kind === 'array') return spread(name, await readArray(leaf, [name]));
+  if (leaf.kind === 'array') return spread(name, await readArray(leaf, [name]), leaf.large);
   const values = leaf.kind === 'values' ? leaf.values : new Array<unknown>(numRows).fill(leaf.value);
   const text = (value: unknown): string | null =>
     typeof value === 'string' || value === null ? value : stringifyJson(value);

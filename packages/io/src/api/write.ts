@@ -1,0 +1,84 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { extname } from 'node:path';
+import { quote } from '../core/errors.js';
+import type { ProgressOptions } from '../core/options.js';
+import { batchesOfTree } from '../formats/array-scanner.js';
+import { checkFormat, folderFormat, formatOfExtension } from '../formats/detect.js';
+import type { FormatName, WriteOptions } from '../formats/format.js';
+import { FORMATS } from '../formats/registry.js';
+import { replaceFile, replaceFolder } from '../fs/atomic.js';
+import { tableRows, withBatchSize } from '../stored/batch-size.js';
+import type { Batch } from '../stored/batches.js';
+import { dense } from '../stored/stack.js';
+import type { Container } from '../stored/tree.js';
+import { withSpool } from './spool.js';
+
+export type SaveOptions = WriteOptions & Pick<ProgressOptions, 'signal'>;
+
+/** The format of a folder that we may replace. A `meta.json` or an `index.json` alone could be anything. */
+function storeFormat(path: string): FormatName | undefined {
+  const [format, marker] = folderFormat(path) ?? [];
+  const word = format === 'memmap' ? '"_type"' : format === 'mds' ? '"shards"' : '"zarr_format"';
+  return marker && readFileSync(marker, 'utf8').includes(word) ? format : undefined;
+}
+
+/** The option, else the extension's format. A path with no extension is a memmap folder, as in Python. */
+export function targetFormat(path: string, { format }: WriteOptions): FormatName {
+  if (format !== undefined) return checkFormat(format);
+  const found = formatOfExtension(path) ?? storeFormat(path) ?? (extname(path) === '' ? 'memmap' : undefined);
+  if (found) return found;
+  const known = Object.values(FORMATS).flatMap(({ extensions }) => extensions.slice(0, 1));
+  throw new Error(
+    `the extension ${quote(extname(path))} names no format. Give the format, or use one of: ${known.join(' ')}.`,
+  );
+}
+
+/** Has `write` make a file or folder under a scratch name, which then replaces `path` in one step. */
+function replace(
+  path: string,
+  format: FormatName,
+  { signal }: SaveOptions,
+  write: (staged: string) => Promise<void>,
+): Promise<void> {
+  const old = statSync(path, { throwIfNoEntry: false });
+  const checked = async (staged: string): Promise<void> => {
+    await write(staged);
+    signal?.throwIfAborted();
+  };
+  signal?.throwIfAborted();
+  if (!FORMATS[format].markers) {
+    if (old?.isDirectory()) throw new Error(`it is a folder, but ${format} is written as a file. Choose another path.`);
+    // A device or a pipe cannot be replaced.
+    return old && !old.isFile() ? write(path) : replaceFile(path, checked);
+  }
+  if (old && !old.isDirectory())
+    throw new Error(`it is a file, but ${format} is written as a folder. Choose another path.`);
+  if (old && readdirSync(path).length > 0 && !storeFormat(path)) {
+    throw new Error('this folder holds other files, which saving would delete. Choose a new or empty folder.');
+  }
+  return replaceFolder(path, checked);
+}
+
+const withDelimiter = (path: string, options: SaveOptions): SaveOptions =>
+  /\.tsv$/i.test(path) ? { ...options, delimiter: options.delimiter ?? '\t' } : options;
+
+/** Saves a tree that has its batch sizes. */
+export async function writeTree(root: Container, path: string, options: SaveOptions): Promise<void> {
+  const name = targetFormat(path, options);
+  const format = await FORMATS[name].load();
+  await replace(path, name, options, (staged) => {
+    if ('write' in format) return format.write(format.keepsStacks ? root : dense(root), staged, options);
+    const table = withBatchSize(dense(root), [tableRows(root)]);
+    return format.writeBatches(batchesOfTree(table), staged, withDelimiter(path, options));
+  });
+}
+
+/** Saves batches that have equal columns. */
+export async function writeBatches(batches: AsyncIterable<Batch>, path: string, options: SaveOptions): Promise<void> {
+  const name = targetFormat(path, options);
+  const format = await FORMATS[name].load();
+  await replace(path, name, options, (staged) => {
+    if ('writeBatches' in format) return format.writeBatches(batches, staged, withDelimiter(path, options));
+    return withSpool(batches, path, (root) => format.write(root, staged, options));
+  });
+}

@@ -1,0 +1,34 @@
+import { resolve } from 'node:path';
+import * as h5 from 'h5wasm/node';
+import type { Format } from '../formats/format.js';
+import { entryCounter } from '../stored/keys.js';
+import type { Group } from '../stored/tree.js';
+import { guarded, loadLibrary } from './library.js';
+import { openGroup } from './read.js';
+import { writeGroup } from './write.js';
+
+export const hdf5: Format = {
+  async open({ path, source, writable = false }) {
+    if (!source.path) throw new Error('HDF5 cannot be read from a pipe or a .gz file. Save it as a plain file.');
+    const library = await loadLibrary();
+    const file = guarded(() => new h5.File(resolve(path), writable ? 'a' : 'r'));
+    const close = (): void => void guarded(() => file.close());
+    try {
+      return { root: guarded(() => openGroup(library, file, [], writable, entryCounter())), close };
+    } catch (error) {
+      close();
+      throw error;
+    }
+  },
+
+  async write(root, staged, { chunkRows }) {
+    const library = await loadLibrary();
+    const file = guarded(() => new h5.File(staged, 'w', { track_order: true }));
+    try {
+      await writeGroup(library, file, root as Group, [], chunkRows);
+      guarded(() => file.flush());
+    } finally {
+      guarded(() => file.close());
+    }
+  },
+};

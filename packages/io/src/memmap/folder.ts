@@ -1,0 +1,64 @@
+import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { encodeUtf8, memorySource } from '../core/bytes.js';
+import { codeOf } from '../core/errors.js';
+import type { Format } from '../formats/format.js';
+import { finishReplacing, writeContent } from '../fs/atomic.js';
+import { closedFile } from '../fs/file-source.js';
+import { rowBytes, rowCount } from '../stored/arrays.js';
+import type { Container } from '../stored/tree.js';
+import { readJournal, type Journal } from './journal.js';
+import { readLayout, type Files } from './read-layout.js';
+import { contentOf, layoutFiles, type LayoutFile } from './write-layout.js';
+
+/** The files of a folder, as they were before the change that `journal` records. */
+export function folderFiles(folder: string, journal?: Journal): Files {
+  const before = new Map(journal?.files);
+  return {
+    list: (inner) => readdirSync(join(folder, inner)),
+    open(name) {
+      const old = before.get(name);
+      if (typeof old === 'string') return memorySource(encodeUtf8(old), name);
+      try {
+        const file = closedFile(resolve(folder, name));
+        return old === undefined ? file : { ...file, size: Math.min(old, file.size) };
+      } catch (error) {
+        if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(codeOf(error) ?? '')) return undefined;
+        throw error;
+      }
+    },
+  };
+}
+
+/** The tree of a memmap folder, as of one moment even if another process is appending to it. */
+export function readFolder(folder: string): Container {
+  finishReplacing(folder);
+  // A journal's coming and going both change the folder's own time.
+  const stamp = (): bigint => statSync(folder, { bigint: true }).mtimeNs;
+  for (let attempt = 1; ; attempt++) {
+    const before = stamp();
+    try {
+      const root = readLayout(folderFiles(folder, readJournal(folder)));
+      if (stamp() === before || attempt === 20) return root;
+    } catch (error) {
+      if ((attempt > 1 && stamp() === before) || attempt === 20) throw error;
+    }
+  }
+}
+
+/** Writes a file of the layout, or adds to it. An array of zeros takes no time, and no space until it is written to. */
+export async function writeLayoutFile(folder: string, file: LayoutFile, flags: 'wx' | 'a'): Promise<void> {
+  const [path, content] = [join(folder, file[0]), file[1]];
+  const isZeros = typeof content !== 'string' && content.isZeros;
+  await writeContent(path, isZeros ? '' : contentOf(file), flags);
+  if (isZeros) truncateSync(path, statSync(path).size + rowCount(content) * rowBytes(content));
+}
+
+export const memmap: Format = {
+  keepsStacks: true,
+  open: async ({ path }) => ({ root: readFolder(path) }),
+  async write(root, staged) {
+    // `wx` catches keys that differ only in case, where the file system cannot tell them apart.
+    for (const file of layoutFiles(root)) await writeLayoutFile(staged, file, 'wx');
+  },
+};

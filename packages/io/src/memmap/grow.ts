@@ -1,0 +1,129 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join, relative, resolve, sep } from 'node:path';
+import { inPart, showKey, showShape } from '../core/errors.js';
+import { finishReplacing, flush } from '../fs/atomic.js';
+import type { Json } from '../json/parser.js';
+import { parseJsonObject } from '../json/values.js';
+import { castLeaf, rowBytes, rowCount } from '../stored/arrays.js';
+import { batchSizeOf, sameShape, withBatchSize } from '../stored/batch-size.js';
+import { nodeAt } from '../stored/keys.js';
+import { repeatValue } from '../stored/stack.js';
+import { group, type ArrayLeaf, type Container, type Group, type Key, type Stored } from '../stored/tree.js';
+import { readFolder, writeLayoutFile } from './folder.js';
+import { recover, replaceText, withJournal } from './journal.js';
+import { fileNameOf, staysInFolder } from './names.js';
+import { jsonOf, layoutFiles, type LayoutFile } from './write-layout.js';
+
+/** Plans a change to a memmap folder from its tree, and makes it whole or not at all. */
+async function changeFolder(path: string, plan: (root: Container) => LayoutFile[]): Promise<void> {
+  finishReplacing(path);
+  recover(path);
+  const planned = plan(readFolder(path)).map(([name]) => name);
+  await withJournal(path, planned, async () => {
+    // Another process may have changed the folder before the journal kept it out.
+    const files = plan(readFolder(path));
+    if (files.some(([name]) => !planned.includes(name)))
+      throw new Error('another process changed this folder. Try again.');
+    for (const file of files.filter(([, content]) => typeof content !== 'string')) {
+      await inPart(file[0], () => writeLayoutFile(path, file, 'a'));
+      flush(join(path, file[0]));
+    }
+    for (const [name, content] of files) if (typeof content === 'string') replaceText(join(path, name), content);
+  });
+}
+
+/** A level's folder and metadata. A tensorclass keeps them one folder further down. */
+function openLevel(path: string, folder: string): { folder: string; meta: Map<string, Json> } {
+  const meta = parseJsonObject(readFileSync(join(path, folder, 'meta.json')), `${folder}meta.json`);
+  return meta.has('shape') ? { folder, meta } : openLevel(path, `${folder}_tensordict/`);
+}
+
+/** The folder of a nested level, which an older writer did not escape. */
+function childFolder(path: string, folder: string, name: string): string {
+  const escaped = `${folder}${fileNameOf(name)}/`;
+  return existsSync(join(path, escaped)) || !staysInFolder(name) ? escaped : `${folder}${name}/`;
+}
+
+function checkRows(old: readonly number[], added: readonly number[], key: Key): void {
+  if (old.length > 0 && added.length > 0 && sameShape(old.slice(1), added.slice(1))) return;
+  const what = key.length > 0 ? showKey(key) : 'the batch size';
+  throw new Error(
+    `cannot append ${showShape(added)} to ${showShape(old)} in ${what}: they must agree after a first dimension.`,
+  );
+}
+
+/** The new `meta.json` texts, and the rows to add to each `.memmap`. */
+function planAppend(path: string, at: string, old: Stored, added: Group, key: Key): LayoutFile[] {
+  if (old.kind !== 'group')
+    throw new Error(`cannot append to the lazy stack in ${at || 'this folder'}. Save it as a dense tensordict.`);
+  const [oldSize, addedSize] = [batchSizeOf(old), batchSizeOf(added)];
+  checkRows(oldSize, addedSize.slice(0, oldSize.length), key);
+  const odd = [...old.entries.keys(), ...added.entries.keys()].find(
+    (name) => !old.entries.has(name) || !added.entries.has(name),
+  );
+  if (odd !== undefined)
+    throw new Error(
+      `${showKey([...key, odd])} is ${old.entries.has(odd) ? 'in the folder, but not in the new rows' : 'in the new rows, but not in the folder'}.`,
+    );
+
+  const { folder, meta } = openLevel(path, at);
+  const files: LayoutFile[] = [];
+  for (const [name, before] of old.entries) {
+    const [rows, entryKey] = [added.entries.get(name) as Stored, [...key, name]];
+    const field = meta.get(name) as Map<string, unknown> | undefined;
+    if (before.kind === 'array' && rows.kind === 'array') {
+      checkRows(before.shape, rows.shape, entryKey);
+      field?.set('shape', [rowCount(before) + rowCount(rows), ...before.shape.slice(1)]);
+      const file = before.place
+        ? relative(resolve(path), before.place.path).split(sep).join('/')
+        : `${folder}${fileNameOf(name)}.memmap`;
+      if (rowBytes(rows) * rowCount(rows) > 0) files.push([file, castLeaf(rows, before.dtype)]);
+    } else if ((before.kind === 'group' || before.kind === 'stack') && rows.kind === 'group') {
+      files.push(...planAppend(path, childFolder(path, folder, name), before, rows, entryKey));
+    } else if (
+      (before.kind === 'shared' || before.kind === 'values') &&
+      (rows.kind === 'shared' || rows.kind === 'values')
+    ) {
+      if (
+        before.kind === 'shared' &&
+        rows.kind === 'shared' &&
+        jsonOf(before.value, entryKey) === jsonOf(rows.value, entryKey)
+      )
+        continue;
+      if (!field)
+        throw new Error(`${showKey(entryKey)} is one value for the whole tensorclass, and the new rows have another.`);
+      const listOf = (leaf: typeof before, size: readonly number[]): readonly unknown[] =>
+        leaf.kind === 'values' ? leaf.values : (repeatValue(leaf.value, size) as unknown[]);
+      const values = listOf(before, oldSize).concat(listOf(rows, addedSize));
+      field.set('type', 'NonTensorStack');
+      files.push(...layoutFiles({ kind: 'values', values }, childFolder(path, folder, name), entryKey));
+    } else throw new Error(`${showKey(entryKey)} is one kind of entry in the folder, and another in the new rows.`);
+  }
+  meta.set('shape', [oldSize[0] + addedSize[0], ...oldSize.slice(1)]);
+  return [...files, [`${folder}meta.json`, jsonOf(meta, key)]];
+}
+
+/** Adds rows at the end of the first batch dimension. They are stored in the dtypes that the folder has. */
+export function appendRows(path: string, rows: Group): Promise<void> {
+  return changeFolder(path, (root) => planAppend(path, '', root, rows, []));
+}
+
+/** Adds a tensor to a level that exists. */
+export function addArray(path: string, key: Key, leaf: ArrayLeaf): Promise<void> {
+  return changeFolder(path, (root) => {
+    const above = key.slice(0, -1);
+    const parent = nodeAt(root, above);
+    if (parent?.kind !== 'group') throw new Error(`${showKey(above)} is not a tensordict in this folder.`);
+    if (nodeAt(root, key)) throw new Error(`${showKey(key)} exists. Write into it with set_.`);
+    withBatchSize(leaf, batchSizeOf(parent), key);
+    const { folder, meta } = above.reduce(
+      (level, name) => openLevel(path, childFolder(path, level.folder, name)),
+      openLevel(path, ''),
+    );
+    const name = key[above.length];
+    const [[metaName, text], ...data] = layoutFiles(group([[name, leaf]], []), folder, above);
+    if (data.some(([file]) => existsSync(join(path, file)))) throw new Error(`${data[0][0]} is in the way.`);
+    meta.set(name, parseJsonObject(Buffer.from(text as string), metaName).get(name) ?? null);
+    return [...data, [metaName, jsonOf(meta, above)]];
+  });
+}

@@ -1,0 +1,111 @@
+import {
+  byteLengthOf,
+  bytesOf,
+  castArray,
+  hostArrayOf,
+  isShape,
+  type HostArray,
+  type HostDType,
+} from '@tensorweave/host';
+import type { ByteSource } from '../core/bytes.js';
+import { showKey, showShape } from '../core/errors.js';
+import { checkLimit } from '../core/limits.js';
+import type { ArrayLeaf, Key } from './tree.js';
+
+export const sizeOf = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
+export const rowCount = (leaf: { shape: readonly number[] }): number => leaf.shape[0] ?? 1;
+export const rowBytes = (leaf: Pick<ArrayLeaf, 'dtype' | 'shape'>): number =>
+  byteLengthOf(leaf.dtype, leaf.shape.slice(1));
+
+/** Checks a shape that a file declares for `what`. */
+export function checkShape(shape: unknown, what: string): number[] {
+  if (!isShape(shape)) throw new Error(`${what} has no valid shape.`);
+  checkLimit('rank', shape.length, `${what} has ${shape.length} dimensions`);
+  if (shape.reduce((count, size) => count * (size || 1), 8) > Number.MAX_SAFE_INTEGER) {
+    throw new Error(`${what} claims the shape ${showShape(shape)}, which no file can hold.`);
+  }
+  return shape;
+}
+
+/** The array whose bytes start at `offset` of a source. */
+export function sourceLeaf(source: ByteSource, offset: number, dtype: HostDType, shape: readonly number[]): ArrayLeaf {
+  const width = rowBytes({ dtype, shape });
+  const read = (start: number, stop: number): Uint8Array => source.read(offset + start * width, (stop - start) * width);
+  const place = source.path === undefined ? undefined : { path: source.path, offset: (source.offset ?? 0) + offset };
+  return { kind: 'array', dtype, shape, read, place };
+}
+
+/** An array that is converted as it is read. */
+export function castLeaf(leaf: ArrayLeaf, dtype: HostDType): ArrayLeaf {
+  if (leaf.dtype === dtype) return leaf;
+  const read = async (start: number, stop: number): Promise<Uint8Array> => {
+    const rows = hostArrayOf(leaf.dtype, [stop - start, ...leaf.shape.slice(1)], await leaf.read(start, stop));
+    return bytesOf(castArray(rows, dtype).data);
+  };
+  return { kind: 'array', dtype, shape: leaf.shape, read };
+}
+
+/** For formats that lack bfloat16: float32 holds all of its values. */
+export const withoutBfloat = (leaf: ArrayLeaf): ArrayLeaf =>
+  leaf.dtype === 'bfloat16' ? castLeaf(leaf, 'float32') : leaf;
+
+export function memoryLeaf({ dtype, shape, data }: HostArray): ArrayLeaf {
+  const width = rowBytes({ dtype, shape });
+  return { kind: 'array', dtype, shape, read: (start, stop) => bytesOf(data).subarray(start * width, stop * width) };
+}
+
+/** The whole of an array, in memory. */
+export async function readArray(leaf: ArrayLeaf, key: Key): Promise<HostArray> {
+  const size = byteLengthOf(leaf.dtype, leaf.shape);
+  checkLimit('memoryBytes', size, `${showKey(key)} has ${size} bytes`);
+  return hostArrayOf(leaf.dtype, leaf.shape, size === 0 ? new Uint8Array() : await leaf.read(0, rowCount(leaf)));
+}
+
+/** The bytes of an array a few megabytes at a time, so that one larger than memory can be copied. */
+export async function* blocksOf(leaf: ArrayLeaf): AsyncGenerator<Uint8Array> {
+  if (rowBytes(leaf) === 0) return;
+  const step = Math.ceil(2 ** 23 / rowBytes(leaf));
+  for (let row = 0; row < rowCount(leaf); row += step) yield leaf.read(row, Math.min(row + step, rowCount(leaf)));
+}
+
+/** Elements of `width` bytes that lie at these strides, in row-major order. */
+export function toRowMajor(
+  bytes: Uint8Array,
+  width: number,
+  shape: readonly number[],
+  strides: readonly number[],
+): Uint8Array {
+  if (strides.every((stride, dim) => shape[dim] === 1 || stride === sizeOf(shape.slice(dim + 1)))) return bytes;
+  const out = new Uint8Array(bytes.length);
+  let position = 0;
+  const copy = (dim: number, element: number): void => {
+    if (dim === shape.length) for (let byte = 0; byte < width; byte++) out[position++] = bytes[element * width + byte];
+    else for (let i = 0; i < shape[dim]; i++) copy(dim + 1, element + i * strides[dim]);
+  };
+  if (out.length > 0) copy(0, 0);
+  return out;
+}
+
+/** The stretches of `rows` that count up by one: where each begins in `rows`, its first row, and its length. */
+export function* runsOf(rows: Int32Array): Generator<[at: number, row: number, count: number]> {
+  for (let at = 0, end = 1; at < rows.length; at = end++) {
+    while (end < rows.length && rows[end] === rows[end - 1] + 1) end++;
+    yield [at, rows[at], end - at];
+  }
+}
+
+/** Rows per chunk of a chunked format: what the user asked for, or else all rows if that is at most 64 MB. */
+export function chunkRowsOf(leaf: ArrayLeaf, wanted: number | undefined): number {
+  if (wanted !== undefined && !(Number.isInteger(wanted) && wanted > 0))
+    throw new RangeError(`chunkRows must be at least 1, but is ${wanted}.`);
+  const isSmall = rowCount(leaf) * rowBytes(leaf) <= 2 ** 26;
+  return Math.max(Math.min(wanted ?? (isSmall ? Infinity : Math.floor(2 ** 23 / rowBytes(leaf))), rowCount(leaf)), 1);
+}
+
+/** For each element in row-major order, its place in data that has these strides. */
+export function rowMajorPlaces(shape: readonly number[], strides: readonly number[]): number[] {
+  return shape.reduce(
+    (places, size, dim) => places.flatMap((place) => Array.from({ length: size }, (_, i) => place + i * strides[dim])),
+    [0],
+  );
+}

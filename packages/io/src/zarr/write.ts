@@ -1,0 +1,106 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { encodeUtf8 } from '../core/bytes.js';
+import { showKey } from '../core/errors.js';
+import type { WriteOptions } from '../formats/format.js';
+import { writeContent } from '../fs/atomic.js';
+import { jsonOf } from '../memmap/write-layout.js';
+import { chunkRowsOf, memoryLeaf, rowBytes, rowCount, sizeOf, withoutBfloat } from '../stored/arrays.js';
+import type { ArrayLeaf, Group, Key, Stored } from '../stored/tree.js';
+import type { Attributes } from './metadata.js';
+
+/** What differs between the versions of zarr. */
+export interface ZarrWriter {
+  group(folder: string, attributes: Attributes): Promise<void>;
+  /** Writes the metadata, and gives a function that writes one whole chunk. */
+  array(
+    folder: string,
+    leaf: ArrayLeaf,
+    chunks: number[],
+    attributes: Attributes,
+    key: Key,
+  ): Promise<(band: number, bytes: Uint8Array) => Promise<void>>;
+}
+
+/** Uncompressed chunks are only metadata and bytes, so no library is needed. */
+const version3: ZarrWriter = {
+  group: (folder, attributes) =>
+    writeContent(join(folder, 'zarr.json'), JSON.stringify({ zarr_format: 3, node_type: 'group', attributes })),
+
+  async array(folder, { dtype, shape }, chunks, attributes) {
+    const document = {
+      zarr_format: 3,
+      node_type: 'array',
+      shape,
+      data_type: dtype,
+      chunk_grid: { name: 'regular', configuration: { chunk_shape: chunks } },
+      chunk_key_encoding: { name: 'default', configuration: { separator: '/' } },
+      fill_value: dtype === 'bool' ? false : 0,
+      codecs: [{ name: 'bytes', configuration: { endian: 'little' } }],
+      attributes,
+    };
+    await writeContent(join(folder, 'zarr.json'), JSON.stringify(document));
+    return (band, bytes) =>
+      writeContent(join(folder, 'c', ...shape.map((_, dim) => String(dim === 0 ? band : 0))), bytes);
+  },
+};
+
+export async function writeZarrStore(
+  root: Group,
+  staged: string,
+  { zarrVersion = 3, chunkRows }: WriteOptions,
+): Promise<void> {
+  if (zarrVersion !== 2 && zarrVersion !== 3)
+    throw new RangeError(`zarrVersion must be 2 or 3, but is ${zarrVersion}.`);
+  const writer = zarrVersion === 3 ? version3 : (await import('./write-v2.js')).version2;
+
+  const writeArray = async (
+    folder: string,
+    leaf: ArrayLeaf,
+    attributes: Attributes,
+    key: Key,
+    height: number,
+  ): Promise<void> => {
+    const chunks = leaf.shape.map((size, dim) => (dim === 0 ? height : size || 1));
+    const writeChunk = await writer.array(folder, leaf, chunks, attributes, key);
+    // An absent chunk holds the fill value, which is zero.
+    if (sizeOf(leaf.shape) === 0 || leaf.isZeros) return;
+    for (let row = 0; row < rowCount(leaf); row += height) {
+      const chunk = new Uint8Array(height * rowBytes(leaf));
+      chunk.set(await leaf.read(row, Math.min(row + height, rowCount(leaf))));
+      await writeChunk(row / height, chunk);
+    }
+  };
+
+  const writeNode = async (node: Stored, key: Key): Promise<void> => {
+    const folder = join(staged, ...key);
+    if (key.length > 0) {
+      if (/[/\\\0]|^\.*$|^(zarr\.json|\.zarray|\.zgroup|\.zattrs)$/.test(key[key.length - 1])) {
+        throw new Error(`zarr cannot hold the key ${showKey(key)}, which is reserved or is no folder name. Rename it.`);
+      }
+      mkdirSync(folder);
+    }
+    if (node.kind === 'group') {
+      const names = node.names?.some((name) => name !== null) ? node.names : undefined;
+      await writer.group(folder, { __tensordict__: { batch_size: node.batchSize, version: 1, names } });
+      for (const [name, child] of node.entries) await writeNode(child, [...key, name]);
+    } else if (node.kind === 'array') {
+      const leaf = withoutBfloat(node);
+      await writeArray(folder, leaf, {}, key, chunkRowsOf(leaf, chunkRows));
+    } else if (node.kind === 'shared' || node.kind === 'values') {
+      const data = encodeUtf8(jsonOf(node.kind === 'shared' ? node.value : node.values, key));
+      const attributes = {
+        __tensordict_non_tensor__: { encoding: 'json' },
+        tensorweave: node.kind === 'values' ? { version: 1, perRow: true } : undefined,
+      };
+      await writeArray(
+        folder,
+        memoryLeaf({ dtype: 'uint8', shape: [data.length], data }),
+        attributes,
+        key,
+        data.length,
+      );
+    }
+  };
+  await writeNode(root, []);
+}
