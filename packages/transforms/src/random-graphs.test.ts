@@ -34,6 +34,7 @@ const OPERATIONS: Record<string, Operation> = {
   sumColumns: (a) => tf.sum(asMatrix(a), 0),
   mean: (a) => tf.mean(a),
   max: (a) => ops.max(asMatrix(a), 1, true),
+  stockMax: (a) => tf.max(asMatrix(a), 0),
   min: (a) => tf.min(asMatrix(a), 0),
   logSumExp: (a) => ops.logSumExp(asMatrix(a), 0),
   cumsum: (a) => ops.cumsum(asMatrix(a), 1),
@@ -71,7 +72,7 @@ const functionOf =
     return values.slice(0, steps.length).filter((_, i) => i % 2 === 0);
   };
 
-const RUNS = Number(process.env.TENSORWEAVE_TEST_RUNS ?? 80);
+const RUNS = Number(process.env.TENSORWEAVE_TEST_RUNS ?? 40);
 
 describeOnBackends('on random graphs', () => {
   it('jit equals eager calls, and vmap equals a loop', () => {

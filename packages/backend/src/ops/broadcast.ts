@@ -20,6 +20,7 @@ import { Loop } from '../simd/loop.js';
 import { tf } from '../tf.js';
 import { toNumbers, toTensor } from './convert.js';
 import type { Numeric } from './convert.js';
+import { transpose } from './transpose.js';
 
 /** The highest rank at which every backend's elementwise kernels and their gradients are sound. */
 export const SAFE_RANK = 4;
@@ -39,7 +40,7 @@ export function reducedShape(shape: Shape, { axis, keepDims }: ReduceAttrs): num
 /** `x` as a matrix with one row for each result of a reduction over `axes`. */
 export function toRows(x: tf.Tensor, axes: readonly number[]): tf.Tensor {
   const kept = range(x.rank).filter((axis) => !axes.includes(axis));
-  const moved = kept.every((axis, i) => axis === i) ? x : tf.transpose(x, [...kept, ...axes]);
+  const moved = kept.every((axis, i) => axis === i) ? x : transpose(x, [...kept, ...axes]);
   const sizeOver = (some: readonly number[]): number => sizeOf(some.map((axis) => x.shape[axis]));
   return tf.reshape(moved, [sizeOver(kept), sizeOver(axes)]);
 }

@@ -7,6 +7,7 @@ import { toNumbers } from './convert.js';
 import type { Numeric } from './convert.js';
 import { gather } from './gather.js';
 import { matMul } from './mat-mul.js';
+import { transpose } from './transpose.js';
 
 /** A tensor with a label for each axis. The axes under `...` are labelled by their distance from its end. */
 interface Term {
@@ -56,7 +57,7 @@ function parse(equation: string, tensors: tf.Tensor[]): { terms: Term[]; output:
 /** The term's axes in the order of `groups`, with each group merged into one axis. */
 function arrange({ tensor, labels }: Term, groups: string[][], sizes: Sizes): tf.Tensor {
   const order = groups.flat().map((label) => labels.indexOf(label));
-  const moved = order.every((axis, i) => axis === i) ? tensor : tf.transpose(tensor, order);
+  const moved = transpose(tensor, order);
   return tf.reshape(
     moved,
     groups.map((group) => sizeOf(group.map((label) => sizes.get(label)!))),
@@ -82,7 +83,7 @@ function simplify(term: Term, needed: string[], sizes: Sizes): Term {
       Int32Array.from({ length }, (_, i) => i * (length + 1)),
       [length],
     );
-    tensor = gather(tf.reshape(tf.transpose(tensor, order), merged), diagonal, first);
+    tensor = gather(tf.reshape(transpose(tensor, order), merged), diagonal, first);
     labels = labels.toSpliced(second, 1);
   }
   const dropped = range(labels.length).filter((axis) => !needed.includes(labels[axis]));

@@ -35,10 +35,11 @@ export {
   notEqual,
   where,
 } from './logic.js';
-export { bandPart, matMul, matrixTranspose } from './mat-mul.js';
+export { bandPart, matMul } from './mat-mul.js';
 export { all, any, argMax, argMin, logSoftmax, logSumExp, max, mean, min, prod, softmax } from './reductions.js';
 export { cumprod, cumsum } from './scans.js';
 export { pad, reverse, slice, stridedSlice, tile } from './slicing.js';
 export { argsort, sort, topk } from './sorting.js';
 export { concat, stack } from './joining.js';
 export { erf } from '../special/normal.js';
+export { matrixTranspose, transpose } from './transpose.js';

@@ -1,41 +1,46 @@
+import { canCompile } from '@tensorweave/kernels';
 import { tensorOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
 import type { Primitive } from '../engine/primitive.js';
-import { broadcastShapes, range, showShape, sizeOf } from '../shapes.js';
+import { broadcastShapes, showShape, sizeOf } from '../shapes.js';
+import { multiplyMatrices } from '../simd/mat-mul.js';
 import { tf } from '../tf.js';
 import { mul } from './arithmetic.js';
 import { broadcastTo, sum, sumTo } from './broadcast.js';
 import { promote, toTensor } from './convert.js';
 import type { Numeric } from './convert.js';
 import { where } from './logic.js';
+import { matrixTranspose } from './transpose.js';
 
 export interface MatMulAttrs {
   transposeA: boolean;
   transposeB: boolean;
 }
 
-/** Swaps the last two axes. */
-export function matrixTranspose(x: tf.Tensor): tf.Tensor {
-  if (x.rank < 2) throw new Error(`matrixTranspose: ${showShape(x.shape)} is not a matrix or a batch of them.`);
-  const [rows, columns] = x.shape.slice(-2);
-  if (rows === 1 || columns === 1) return tf.reshape(x, [...x.shape.slice(0, -2), columns, rows]);
-  return tf.transpose(x, [...range(x.rank - 2), x.rank - 1, x.rank - 2]);
-}
+/** Up to this many values, the right side stays in the cache without the repacking that the wasm backend does. */
+const SMALL_MATRIX = 2 ** 16;
 
-/** The wasm backend has its fast path only for one untransposed pair, so a shared right side is folded into that. */
-function multiply(a: tf.Tensor, b: tf.Tensor): tf.Tensor {
+function multiply(a: tf.Tensor, b: tf.Tensor, transposeA: boolean): tf.Tensor {
   const batch = broadcastShapes('matMul', [a.shape.slice(0, -2), b.shape.slice(0, -2)]);
-  const [[rows, inner], columns] = [a.shape.slice(-2), b.shape[b.rank - 1]];
+  const [rows, [inner, columns]] = [a.shape.at(transposeA ? -1 : -2)!, b.shape.slice(-2)];
   const shape = [...batch, rows, columns];
   if (a.size === 0 || b.size === 0) return tf.zeros(shape, a.dtype);
-  if (a.dtype === 'int32') return sum(mul(tf.expandDims(a, -1), tf.expandDims(b, -3)), -2);
-  if (b.size === inner * columns) {
-    // That path caches the right side by its data, whatever its shape, so it must get a copy.
-    return tf.reshape(tf.matMul(tf.reshape(a, [-1, inner]), tf.reshape(tf.clone(b), [inner, columns])), shape);
+  const stacked = (x: tf.Tensor): tf.Tensor =>
+    tf.reshape(broadcastTo(x, [...batch, ...x.shape.slice(-2)]), [sizeOf(batch), ...x.shape.slice(-2)]);
+
+  const backend = tf.getBackend();
+  const sharedRight = b.size === inner * columns;
+  const stockIsSlower = backend === 'cpu' || (backend === 'wasm' && !(sharedRight && b.size > SMALL_MATRIX));
+  if (a.dtype === 'float32' && stockIsSlower && canCompile()) {
+    return multiplyMatrices(a.size === rows * inner ? a : stacked(a), sharedRight ? b : stacked(b), transposeA, shape);
   }
-  const stacked = (x: tf.Tensor, matrix: number[]): tf.Tensor =>
-    tf.reshape(broadcastTo(x, [...batch, ...matrix]), [sizeOf(batch), ...matrix]);
-  return tf.reshape(tf.matMul(stacked(a, [rows, inner]), stacked(b, [inner, columns])), shape);
+
+  const left = transposeA ? matrixTranspose(a) : a;
+  if (a.dtype === 'int32') return sum(mul(tf.expandDims(left, -1), tf.expandDims(b, -3)), -2);
+  if (!sharedRight) return tf.reshape(tf.matMul(stacked(left), stacked(b)), shape);
+  // The wasm backend caches the repacked right side by its data alone, and would reuse it for another shape.
+  const right = backend === 'wasm' ? tf.clone(b) : b;
+  return tf.reshape(tf.matMul(tf.reshape(left, [-1, inner]), tf.reshape(right, [inner, columns])), shape);
 }
 
 /** The gradient for a right side that the whole batch shares, as one product rather than a sum of many. */
@@ -47,8 +52,7 @@ function sharedGradient(a: tf.Tensor, dy: tf.Tensor, transposeB: boolean): tf.Te
 const matMulPrimitive: Primitive<MatMulAttrs> = primitive<MatMulAttrs>({
   name: 'BatchMatMul',
   batching: 'matrices',
-  forward: ([a, b], { transposeA, transposeB }) =>
-    multiply(transposeA ? matrixTranspose(a) : a, transposeB ? matrixTranspose(b) : b),
+  forward: ([a, b], { transposeA, transposeB }) => multiply(a, transposeB ? matrixTranspose(b) : b, transposeA),
   gradient(dy, { inputs: [a, b], attrs: { transposeA, transposeB } }, index) {
     if (index === 0) {
       return sumTo(transposeA ? matMul(b, dy, transposeB, true) : matMul(dy, b, false, !transposeB), a.shape);

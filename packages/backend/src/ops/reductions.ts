@@ -12,6 +12,7 @@ import type { Numeric } from './convert.js';
 import { exp, log } from './functions.js';
 import { equal, greater, logicalNot } from './logic.js';
 import { cumprod } from './scans.js';
+import { transpose } from './transpose.js';
 
 export type Reduction = (x: Numeric, axis?: Axes, keepDims?: boolean) => tf.Tensor;
 
@@ -56,7 +57,7 @@ const prodPrimitive = primitive<ReduceAttrs>({
     const order = [...range(x.rank).filter((i) => !axis.includes(i)), ...axis];
     const movedShape = order.map((i) => x.shape[i]);
     const moved = tf.reshape(mul(others, tf.reshape(dy, [dy.size, 1])), movedShape);
-    return tf.transpose(moved, tf.backend_util.getUndoAxesPermutation(order));
+    return transpose(moved, tf.backend_util.getUndoAxesPermutation(order));
   },
 });
 

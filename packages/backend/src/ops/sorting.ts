@@ -6,6 +6,7 @@ import { toTensor } from './convert.js';
 import type { Numeric } from './convert.js';
 import { gather } from './gather.js';
 import { sliceAxis } from './slicing.js';
+import { transpose } from './transpose.js';
 
 const compare = (a: number, b: number): number => (a < b ? -1 : a > b ? 1 : +(a !== a) - +(b !== b));
 
@@ -32,7 +33,7 @@ function onLastAxis(caller: string, x: Numeric, axis: number, work: (moved: tf.T
     const [along, last] = [normalizeAxis(caller, axis, input.rank), input.rank - 1];
     if (along === last) return work(input);
     const swap = range(input.rank).with(along, last).with(last, along);
-    return tf.transpose(work(tf.transpose(input, swap)), swap);
+    return transpose(work(transpose(input, swap)), swap);
   });
 }
 

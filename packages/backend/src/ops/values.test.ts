@@ -92,6 +92,7 @@ describeOnBackends('repaired values', () => {
     const results = [sum, prod, mean, max, min, all, any, logSumExp].map((reduce) => reduce(empty, 1));
     expectClose(results, [0, 1, NaN, -Infinity, Infinity, 1, 0, -Infinity]);
     expectClose(ops.matMul(empty, tf.zeros([0, 2])), [[0, 0]]);
+    expect(ops.matrixTranspose(tf.zeros([0, 2, 3])).shape).toEqual([0, 3, 2]);
     expect(ops.broadcastTo([1], [0]).shape).toEqual([0]);
     expect(ops.stridedSlice([1, 2, 3, 4], [3], [1], [1]).shape).toEqual([0]);
     expect(() => ops.argMax(empty, 1)).toThrow('empty');
@@ -149,6 +150,33 @@ describeOnBackends('repaired values', () => {
   it('pairs broadcast batches in matMul', () => {
     expectClose(ops.matMul(counting(2, 2, 1, 2), counting(2, 1, 2, 1)), [5, 11, 39, 53]);
     expectClose(ops.matMul(counting(2, 1, 1, 2), counting(1, 3, 2, 1)), [5, 11, 17, 11, 25, 39]);
+  });
+
+  it('multiplies matrices of any size as three loops do', () => {
+    const size = fc.integer({ min: 1, max: 19 });
+    const check = (count: number, n: number, k: number, m: number, flipA: boolean, flipB: boolean) => {
+      const [a, b] = [counting(count, n, k), counting(count, k, m)];
+      const [left, right] = [a, b].map((x) => x.arraySync() as number[][][]);
+      const expected = left.map((rows, s) =>
+        rows.map((row) => right[s][0].map((_, j) => row.reduce((sum, value, i) => sum + value * right[s][i][j], 0))),
+      );
+      expectClose(
+        ops.matMul(flipA ? ops.matrixTranspose(a) : a, flipB ? ops.matrixTranspose(b) : b, flipA, flipB),
+        expected,
+      );
+    };
+    fc.assert(fc.property(fc.constantFrom(1, 2), size, size, size, fc.boolean(), fc.boolean(), check), {
+      seed: 1,
+      numRuns: 40,
+    });
+  });
+
+  it('multiplies by one buffer under two shapes', () => {
+    for (const length of [4, 70000]) {
+      const w = counting(1, length);
+      expectClose(ops.matMul(tf.zeros([1, length]), w, false, true), [[0]]);
+      expectClose(ops.matMul([[1]], w), w);
+    }
   });
 
   it('has the whole of einsum', () => {

@@ -16,8 +16,8 @@ export interface LoopMemory {
   toTensor(address: number, shape: Shape, dtype: Element): tf.Tensor;
 }
 
-/** Room for the last vector of an output to run over its end. */
-const SPARE_BYTES = 16;
+/** Room for the last vectors of an output to run over its end. */
+const SPARE_BYTES = 32;
 const PAGE = 65536;
 
 const outOfMemory = (bytes: number): Error =>

@@ -1,6 +1,6 @@
 import { FLATTEN, ops, random, special, tf } from '@tensorweave/backend';
 import { describeOnBackends, expectClose, expectGradients, expectNoLeak } from '../../../../tools/testing/tensors.js';
-import { jit } from '../index.js';
+import { addTraceContext, jit } from '../index.js';
 
 const explained = (compiled: { explain(options: object): string }) => compiled.explain({ print: () => undefined });
 
@@ -112,6 +112,13 @@ describeOnBackends('jit', () => {
     offset = tf.scalar(2);
     expectClose(shifted(x, list), [13]);
     expectClose(shifted(x, list.fill(20)), [23]);
+  });
+
+  it('traces again when a declared context changes', () => {
+    let mode = 1;
+    addTraceContext(() => mode);
+    const compiled = jit(() => tf.scalar(mode));
+    expectClose([compiled(), (mode++, compiled())], [1, 2]);
   });
 
   it('refuses results that it cannot rebuild', () => {

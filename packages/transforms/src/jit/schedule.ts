@@ -1,9 +1,9 @@
 // Decides which nodes share a loop. Each node is placed as late as its readers allow, and those of one stage and one
 // shape are fused. A stage reads only earlier stages and its own loop's values, so no cycle can arise.
-import type { Axes, Shape } from '@tensorweave/backend';
-import { asFloats, normalizeAxes, packFloats, sameShape, sizeOf } from '@tensorweave/backend/internal';
+import type { Shape } from '@tensorweave/backend';
+import { asFloats, packFloats, sameShape, sizeOf } from '@tensorweave/backend/internal';
 import type { LoopOutput, Reducer, VectorRule } from '@tensorweave/backend/internal';
-import { producers } from '../trace/graph.js';
+import { producers, reducedAxes } from '../trace/graph.js';
 import type { Graph, Node, Value } from '../trace/graph.js';
 import { vectorRuleFor } from './vector-rules.js';
 import { isBroadcast, viewOf } from './views.js';
@@ -41,7 +41,7 @@ function asReduction(node: Node): Omit<Member, 'reads'> | undefined {
   const by = REDUCERS[name];
   if (!by || node.inputs[0].dtype !== 'float32') return undefined;
   const { shape } = node.inputs[0];
-  const axes = normalizeAxes(name, (node.attrs as { axis: Axes }).axis, shape.length);
+  const axes = reducedAxes(node);
   const innermost = shape.findLastIndex((length) => length > 1);
   const countOver = (some: number[]): number => sizeOf(some.map((axis) => shape[axis]));
   if (by === 'sum' && countOver(axes.filter((axis) => axis !== innermost)) > MAX_SUMMED_ROWS) return undefined;

@@ -7,8 +7,18 @@ export interface Signature {
   structure: tree.Structure;
   /** The shapes and dtypes, and which leaves are keys. */
   types: string;
-  /** Compared by identity: the backend, and what static objects hold that could change behind their backs. */
+  /** Compared by identity: the backend, the contexts, and what static objects hold that could change behind their backs. */
   hidden: unknown[];
+}
+
+const contexts: (() => unknown)[] = [];
+
+/**
+ * Declares state outside the arguments that changes what traced functions do, such as a mode. Every jitted function
+ * then traces again when `read` gives another value, by `Object.is`.
+ */
+export function addTraceContext(read: () => unknown): void {
+  contexts.push(read);
 }
 
 export function signatureOf({ structure, keys }: Layout, tensors: readonly tf.Tensor[]): Signature {
@@ -17,7 +27,7 @@ export function signatureOf({ structure, keys }: Layout, tensors: readonly tf.Te
   return {
     structure,
     types: `${keys} ${tensors.map(({ dtype, shape }) => dtype + shape).join(' ')}`,
-    hidden: [tf.backend(), ...opaqueObjects(structure).flatMap(contents)],
+    hidden: [tf.backend(), ...contexts.map((read) => read()), ...opaqueObjects(structure).flatMap(contents)],
   };
 }
 

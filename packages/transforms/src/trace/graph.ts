@@ -1,6 +1,6 @@
 import { tf } from '@tensorweave/backend';
-import type { Shape } from '@tensorweave/backend';
-import { arrayTypeOf, sizeOf, tensorOf } from '@tensorweave/backend/internal';
+import type { Axes, Shape } from '@tensorweave/backend';
+import { arrayTypeOf, normalizeAxes, sameShape, sizeOf, tensorOf } from '@tensorweave/backend/internal';
 import type { HostValues, Operation } from '@tensorweave/backend/internal';
 
 /** A tensor of a traced function. A graph holds no tensors, so it needs no disposing and outlives any tidy. */
@@ -63,5 +63,17 @@ export function passedThrough({ operation: { name }, inputs, outputs: [output] }
   if (name === 'CustomGradient') return inputs.at(-1);
   if (!['Identity', 'StopGradient', 'Reshape', 'Cast'].includes(name)) return undefined;
   const [input] = inputs;
-  return input.dtype === output.dtype && tf.util.arraysEqual([...input.shape], [...output.shape]) ? input : undefined;
+  return input.dtype === output.dtype && sameShape(input.shape, output.shape) ? input : undefined;
+}
+
+/** The attribute that holds the axes of a reduction. The stock Max has its own name for it. */
+export const axesAttribute = ({ stock, operation }: Node): string =>
+  stock && operation.name === 'Max' ? 'reductionIndices' : 'axis';
+
+export function reducedAxes(node: Node): number[] {
+  return normalizeAxes(
+    node.operation.name,
+    (node.attrs as Record<string, Axes>)[axesAttribute(node)],
+    node.inputs[0].shape.length,
+  );
 }

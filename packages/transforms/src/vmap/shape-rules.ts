@@ -1,19 +1,19 @@
 // Batching rules for the operations that rearrange or reduce along axes: each axis moves up by one.
 import { ops, tf } from '@tensorweave/backend';
-import type { Axes, Shape } from '@tensorweave/backend';
+import type { Shape } from '@tensorweave/backend';
 import { normalizeAxes, normalizeAxis, range, sliceAxis } from '@tensorweave/backend/internal';
+import { axesAttribute, reducedAxes } from '../trace/graph.js';
 import type { Batch, BatchingRule } from './batch.js';
 
 const movedAxis = ({ attrs, rank, node }: Batch<{ axis: number }>): number =>
   normalizeAxis(node.operation.name, attrs.axis, rank) + 1;
 
-const movedAxes = ({ rank, node }: Batch<unknown>, axes: Axes): number[] =>
-  normalizeAxes(node.operation.name, axes, rank).map((axis) => axis + 1);
-
 const reshape: BatchingRule = (batch) => batch.asOutput(batch.inputs[0]);
 
-const reduction: BatchingRule<{ axis: Axes }> = (batch) =>
-  batch.asOutput(batch.apply(batch.inputs, { axis: movedAxes(batch, batch.attrs.axis) })[0]);
+const reduction: BatchingRule = (batch) =>
+  batch.asOutput(
+    batch.apply(batch.inputs, { [axesAttribute(batch.node)]: reducedAxes(batch.node).map((axis) => axis + 1) })[0],
+  );
 
 const position =
   (find: typeof ops.argMax): BatchingRule<{ axis: number }> =>
@@ -63,14 +63,18 @@ export const SHAPE_RULES: Record<string, BatchingRule> = {
   Reshape: reshape,
   ExpandDims: reshape,
   Transpose: ({ inputs: [x], attrs }: Batch<tf.TransposeAttrs>) =>
-    tf.transpose(x, [0, ...attrs.perm.map((axis) => axis + 1)]),
+    ops.transpose(x, [0, ...attrs.perm.map((axis) => axis + 1)]),
   BroadcastTo: ({ inputs: [x], attrs: { shape }, size, rank }: Batch<{ shape: Shape }>) =>
     ops.broadcastTo(tf.reshape(x, [size, ...range(shape.length - rank).fill(1), ...x.shape.slice(1)]), [
       size,
       ...shape,
     ]),
   Tile: ({ inputs: [x], attrs }: Batch<tf.TileAttrs>) => ops.tile(x, [1, ...attrs.reps]),
-  Reverse: (batch: Batch<tf.ReverseAttrs>) => ops.reverse(batch.inputs[0], movedAxes(batch, batch.attrs.dims)),
+  Reverse: ({ inputs: [x], attrs, rank }: Batch<tf.ReverseAttrs>) =>
+    ops.reverse(
+      x,
+      normalizeAxes('reverse', attrs.dims, rank).map((axis) => axis + 1),
+    ),
   PadV2: ({ inputs: [x], attrs }: Batch<tf.PadV2Attrs>) => ops.pad(x, [[0, 0], ...attrs.paddings], attrs.constantValue),
   MirrorPad: (batch: Batch<tf.MirrorPadAttrs>) =>
     batch.apply(batch.inputs, { paddings: [[0, 0], ...batch.attrs.paddings] }),

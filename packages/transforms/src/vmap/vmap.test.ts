@@ -9,6 +9,14 @@ const row = (x: tf.Tensor, i: number) => tf.reshape(ops.slice(x, i, 1), x.shape.
 const square = (x: tf.Tensor) => ops.add(ops.matMul(x, x, false, true), tf.eye(2));
 const image = (x: tf.Tensor) => tf.reshape(x, [2, 3, 1]) as tf.Tensor3D;
 
+const sine: Fn = tf.customGrad((x: any, save: any) => {
+  save([x]);
+  return {
+    value: tf.sin(ops.stopGradient(x)),
+    gradFunc: (dy: tf.Tensor, [saved]: tf.Tensor[]) => tf.mul(dy, tf.cos(saved)),
+  };
+});
+
 /** Functions of two [2, 3] tensors. */
 const CASES: Record<string, Fn> = {
   joins: (a, b) => tf.concat([tf.stack([a, b], 2), tf.expandDims(a, -1)], -1),
@@ -32,8 +40,7 @@ const CASES: Record<string, Fn> = {
         'reflect',
       ),
     ),
-  strides: (a, b) =>
-    tf.add(tf.stridedSlice(a, [1, 0], [2, 3], [1, 2], 0, 0, 0, 0, 1), tf.tile(tf.slice(b, [0, 1], [1, 1]), [1, 2])),
+  strides: (a, b) => tf.add(tf.stridedSlice(a, [1, 0], [2, 3], [1, 2]), tf.tile(tf.slice(b, [0, 1], [1, 1]), [1, 2])),
   gather: (a, b) => tf.add(tf.gather(a, order(b), 1), ops.gather(a, ops.slice(ops.argsort(b), 0, [2, 2]), 1, 1)),
   gatherND: (a, b) => tf.add(tf.gatherND(a, tf.stack([at([1, 0]), order(b)], 1)), ops.gatherND(b, [[0, 2]])),
   scatter: (a, b) => tf.tensorScatterUpdate(tf.scatterND(at([[1], [0]]), a, [3, 3]), at([[2], [1]]), b),
@@ -131,7 +138,7 @@ describeOnBackends('vmap', () => {
   });
 
   it('gives per-example gradients, and has gradients itself', () => {
-    const loss: Fn = (w, x) => tf.sum(tf.logSigmoid(tf.matMul(tf.gather(w, order(x), 1), x)));
+    const loss: Fn = (w, x) => tf.sum(sine(tf.matMul(tf.gather(w, order(x), 1), x)));
     const slope: Fn = (w, x) => tf.grad((v) => loss(v, x))(w);
     const [weights, inAxes] = [row(left, 0), [null, 0]];
     const expected = tf.stack([0, 1, 2].map((i) => slope(weights, row(right, i))));
@@ -139,7 +146,7 @@ describeOnBackends('vmap', () => {
     expectClose(jit(vmap(jit(slope), { inAxes }))(weights, right), expected);
     expectGradients((w) => vmap(loss, { inAxes })(w, right), [weights]);
     expectGradients(
-      jit((w: tf.Tensor) => vmap((x: tf.Tensor) => ops.add(loss(w, x), tf.logSigmoid(w)))(right)),
+      jit((w: tf.Tensor) => vmap((x: tf.Tensor) => ops.add(loss(w, x), sine(w)))(right)),
       [weights],
     );
   });
@@ -158,6 +165,6 @@ describeOnBackends('vmap', () => {
     expect(() => vmap((key: any, _x: tf.Tensor) => random.normal(key))(random.key(0), left)).toThrow(
       'single random key',
     );
-    expectNoLeak(() => [add(left, right), vmap((x: tf.Tensor) => x)(left), tf.grad(vmap(tf.logSigmoid as Fn))(left)]);
+    expectNoLeak(() => [add(left, right), vmap((x: tf.Tensor) => x)(left), tf.grad(vmap(sine))(left)]);
   });
 });
