@@ -1,0 +1,101 @@
+/** A shape that does not fit a batch size, a dim or another shape. */
+export class ShapeError extends Error {
+  override readonly name = 'ShapeError';
+}
+
+/** A key that is missing, malformed or already taken. */
+export class KeyError extends Error {
+  override readonly name = 'KeyError';
+}
+
+/** An index that is out of range or malformed. */
+export class IndexError extends Error {
+  override readonly name = 'IndexError';
+}
+
+/** A change to the entries of a locked tensordict. */
+export class LockError extends Error {
+  override readonly name = 'LockError';
+}
+
+/** A use of a tensordict or tensor that was freed. */
+export class DisposedError extends Error {
+  override readonly name = 'DisposedError';
+}
+
+export function showShape(shape: readonly unknown[]): string {
+  return `[${shape.join(', ')}]`;
+}
+
+export function showKey(path: readonly string[]): string {
+  return path.length === 1 ? JSON.stringify(path[0]) : showShape(path.map((part) => JSON.stringify(part)));
+}
+
+/** A short description of a value that a call cannot take. */
+export function describe(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value.slice(0, 40));
+  if (Array.isArray(value)) return `an array of ${value.length}`;
+  if (typeof value === 'function') return 'a function';
+  return typeof value === 'object' && value !== null ? `a ${value.constructor?.name ?? 'object'}` : String(value);
+}
+
+export function batchMismatch(
+  path: readonly string[],
+  shape: readonly number[],
+  batch: readonly number[],
+  remedy = 'Reshape the value, or wrap it in UnbatchedTensor if every row shares it.',
+): Error {
+  return new ShapeError(
+    `Cannot set ${showKey(path)}: its shape ${showShape(shape)} does not start with the batch size ` +
+      `${showShape(batch)}. ${remedy}`,
+  );
+}
+
+export function locked(action: string): Error {
+  return new LockError(
+    `Cannot ${action}: the tensordict is locked. Write in place with set_, use withUnlocked, or work on a clone.`,
+  );
+}
+
+export function disposed(path: readonly string[] = []): Error {
+  return new DisposedError(
+    `${path.length ? `The entry ${showKey(path)}` : 'This tensordict'} is disposed. It was freed by dispose(), or by ` +
+      'the end of the tidy that made it: return it from that tidy, or call keep().',
+  );
+}
+
+function editDistance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
+  for (let i = 1; i <= a.length; i++) {
+    const next = [i];
+    for (let j = 1; j <= b.length; j++) {
+      next[j] = Math.min(row[j] + 1, next[j - 1] + 1, row[j - 1] + Number(a[i - 1] !== b[j - 1]));
+    }
+    row = next;
+  }
+  return row[b.length];
+}
+
+const KEYS_SHOWN = 12;
+
+/** `Did you mean ...? The keys are ...`, for a key that is not among `present`. */
+export function suggestKey(key: string, present: readonly string[]): string {
+  if (present.length === 0) return 'There are no keys at that level.';
+  const fold = (text: string): string => text.slice(0, 64).toLowerCase();
+  let [nearest, least]: [string | undefined, number] = [undefined, Math.max(2, key.length / 2) + 0.5];
+  for (const candidate of present) {
+    const distance = editDistance(fold(key), fold(candidate));
+    if (distance < least) [nearest, least] = [candidate, distance];
+  }
+  const listed = present.slice(0, KEYS_SHOWN).map((name) => showKey([name]));
+  const more = present.length > KEYS_SHOWN ? ` and ${present.length - KEYS_SHOWN} more` : '';
+  const hint = nearest === undefined ? '' : `Did you mean ${showKey([nearest])}? `;
+  return `${hint}The keys at that level are ${listed.join(', ')}${more}.`;
+}
+
+/** `present` lists the keys of the level where `path[level]` was sought. */
+export function missingKey(path: readonly string[], present: readonly string[], level = path.length - 1): Error {
+  const parts = path[level].split('.');
+  const nested = parts.length > 1 && present.includes(parts[0]) ? ` A nested key is an array: ${showKey(parts)}.` : '';
+  return new KeyError(`There is no entry ${showKey(path)}. ${suggestKey(path[level], present)}${nested}`);
+}

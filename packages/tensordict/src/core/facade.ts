@@ -1,0 +1,98 @@
+// The bond between the public objects and the nodes behind them.
+import type { tf } from '@tensorweave/backend';
+import type { NonTensorDataBase } from '../leaves/non-tensor.js';
+import type { LeafStorage } from '../leaves/storage.js';
+import type { UnbatchedTensor } from '../leaves/unbatched.js';
+import type { TensorDict } from '../tensor-dict.js';
+import type { Entry } from './entries.js';
+import { describe, disposed } from './errors.js';
+import { setLock } from './locks.js';
+import { DictNode } from './node.js';
+import { scoped } from './ownership.js';
+
+export const NODE: unique symbol = Symbol('node');
+
+/** The static property by which a subclass of `TensorDict` becomes a record class. */
+export const RECORD_RULES: unique symbol = Symbol('recordRules');
+
+/** An entry as it is stored, without making a tensor of it. */
+export type RawEntry = tf.Tensor | LeafStorage | UnbatchedTensor | NonTensorDataBase | TensorDict;
+
+/** What a record class allows. Results of its methods have the class too, and are made without its constructor. */
+export interface RecordRules {
+  /** Whether instances are always locked. */
+  readonly frozen: boolean;
+  /** Throws unless the entry may be set under this key. `undefined` stands for removing the key. */
+  checkWrite(key: string, entry: RawEntry | undefined, batchSize: readonly number[]): void;
+}
+
+export interface RecordClass {
+  readonly prototype: object;
+  readonly [RECORD_RULES]: RecordRules;
+  fromTensorDict(source: TensorDict): object;
+}
+
+/** What every group of methods may assume of `this`. */
+export class Face {
+  declare readonly [NODE]: DictNode;
+}
+
+/** Filled in by the public classes, which the methods cannot import without a cycle. */
+export const prototypes: { dense: object; lazy: object } = { dense: Face.prototype, lazy: Face.prototype };
+
+export function isFace(value: unknown): value is Face {
+  return (value as Face | null | undefined)?.[NODE] !== undefined;
+}
+
+export function nodeOf(face: unknown): DictNode {
+  const node = (face as Face | null | undefined)?.[NODE];
+  if (node === undefined) throw new TypeError(`Expected a tensordict, but got ${describe(face)}.`);
+  if (node.isDisposed) throw disposed();
+  return node;
+}
+
+export function attach(face: Face, node: DictNode): void {
+  (face as { [NODE]: DictNode })[NODE] = node;
+  node.face = face;
+  if (node.kind?.[RECORD_RULES].frozen && node.lock === 'none') setLock(node, 'own');
+}
+
+/** The public object of a node. The caller's return type says which keys it has. */
+export function faceOf<T = TensorDict>(node: DictNode): T {
+  if (!node.face) attach(Object.create(node.kind?.prototype ?? prototypes[node.isLazy ? 'lazy' : 'dense']), node);
+  return node.face as T;
+}
+
+export function toRaw(entry: Entry): RawEntry {
+  return entry instanceof DictNode ? faceOf(entry) : entry;
+}
+
+/** Builds a new tensordict, which is the caller's, and frees all else that was made on the way. */
+export function produce<T>(build: () => DictNode): T {
+  return faceOf(scoped(build));
+}
+
+export function produceAll<T>(build: () => DictNode[]): T[] {
+  return scoped(build).map((node) => faceOf(node));
+}
+
+/** Copies the methods and accessors of classes onto a prototype. */
+export function installMethods(target: object, groups: readonly { prototype: object }[]): void {
+  for (const { prototype } of groups) {
+    for (const name of Reflect.ownKeys(prototype)) {
+      if (name === 'constructor') continue;
+      if (Object.hasOwn(target, name)) throw new Error(`The method ${String(name)} is defined twice.`);
+      Object.defineProperty(target, name, Object.getOwnPropertyDescriptor(prototype, name)!);
+    }
+  }
+}
+
+/** Adds a method that a table describes, as a class body would. */
+export function defineMethod<Args extends unknown[]>(
+  group: { prototype: object },
+  name: string,
+  method: (this: Face, ...args: Args) => unknown,
+): void {
+  const value = Object.defineProperty(method, 'name', { value: name });
+  Object.defineProperty(group.prototype, name, { value, writable: true, configurable: true });
+}

@@ -1,0 +1,109 @@
+// Direct access to the memory of the cpu and wasm backends, where a tfjs operation would cost more than the copy.
+import type { tf } from '@tensorweave/backend';
+import { byteLengthOf, type HostArray, hostArrayOf, type HostDType } from '@tensorweave/host';
+import { engine, isRecording } from '../core/ownership.js';
+import { type Shape, sizeOf } from '../core/shapes.js';
+
+/** The element types that both a tensor and a typed array can have. */
+export type TensorDType = 'float32' | 'int32' | 'bool';
+
+/** A typed array of any element type. The 16-bit floats are their bits, and a bool is 0 or 1. */
+export type StoredArray = HostArray['data'];
+
+/** Where elements lie. On wasm it is good until the next allocation, which may grow the heap and empty `data`. */
+export interface Span {
+  data: StoredArray;
+  start: number;
+}
+
+interface WasmBackend {
+  wasm: { HEAPF32: Float32Array; HEAP32: Int32Array; HEAPU8: Uint8Array };
+  getMemoryOffset(dataId: object): number;
+}
+
+interface CpuBackend {
+  data: { get(dataId: object): { values: StoredArray } };
+}
+
+export function isTensorDType(type: string): type is TensorDType {
+  return type === 'float32' || type === 'int32' || type === 'bool';
+}
+
+export function zerosOf(type: HostDType, length: number): StoredArray {
+  if (type === 'float32') return new Float32Array(length);
+  return hostArrayOf(type, [length], new Uint8Array(byteLengthOf(type, [length]))).data;
+}
+
+/** Whether tensors of this dtype may now be read and made without tfjs operations. */
+export function hasDirectMemory(dtype: tf.DataType): boolean {
+  return (engine.backendName === 'wasm' || engine.backendName === 'cpu') && dtype !== 'complex64' && !isRecording();
+}
+
+export function spanOf(x: tf.Tensor): Span {
+  if (engine.backendName === 'cpu') {
+    // Not dataSync, which gives a copy of a bool tensor.
+    return { data: (engine.backend as unknown as CpuBackend).data.get(x.dataId).values, start: 0 };
+  }
+  const backend = engine.backend as unknown as WasmBackend;
+  const offset = backend.getMemoryOffset(x.dataId);
+  if (x.dtype === 'bool') return { data: backend.wasm.HEAPU8, start: offset };
+  return { data: x.dtype === 'int32' ? backend.wasm.HEAP32 : backend.wasm.HEAPF32, start: offset / 4 };
+}
+
+/** A tensor whose every element the caller must fill through `spanOf`. */
+export function allocate(shape: Shape, dtype: tf.DataType): tf.Tensor {
+  const { backend } = engine;
+  const values = engine.backendName === 'wasm' ? null : zerosOf(dtype as TensorDType, sizeOf(shape));
+  const dataId = backend.write(values as Float32Array, shape as number[], dtype);
+  return engine.makeTensorFromTensorInfo({ dataId, shape: shape as number[], dtype }, backend);
+}
+
+/** A tensor that takes over `data`, which nobody may change afterwards. */
+export function tensorOver(data: StoredArray, shape: Shape, dtype: TensorDType): tf.Tensor {
+  return engine.makeTensor(data as Float32Array, shape as number[], dtype);
+}
+
+/** The values of a tensor, perhaps not copied: only to be read, and before the next tensor is made. */
+export function borrowValues(x: tf.Tensor): StoredArray {
+  if (!hasDirectMemory(x.dtype)) return x.dataSync();
+  const { data, start } = spanOf(x);
+  return data.length === x.size ? data : data.subarray(start, start + x.size);
+}
+
+/** The values of a tensor, in a new array of the type that its dtype names. */
+export function copyValues(x: tf.Tensor): StoredArray {
+  const copy = x.dtype === 'complex64' ? new Float32Array(2 * x.size) : zerosOf(x.dtype as TensorDType, x.size);
+  (copy as Float32Array).set(borrowValues(x) as Float32Array);
+  return copy;
+}
+
+/** Below this many elements a loop beats the fixed cost of a bulk copy. */
+const SHORT_RUN = 24;
+
+export function copyRun(to: StoredArray, at: number, from: StoredArray, start: number, length: number): void {
+  if (length <= SHORT_RUN) for (let i = 0; i < length; i++) to[at + i] = from[start + i];
+  else if (to === from) to.copyWithin(at, start, start + length);
+  else (to as Float32Array).set((from as Float32Array).subarray(start, start + length), at);
+}
+
+function runLength(rows: Int32Array, first: number): number {
+  let next = first + 1;
+  while (next < rows.length && rows[next] === rows[next - 1] + 1) next++;
+  return next - first;
+}
+
+/** Row `i` of `to` becomes row `rows[i]` of `from`. */
+export function gatherRows(to: Span, from: Span, rows: Int32Array, rowSize: number): void {
+  for (let i = 0, run: number; i < rows.length; i += run) {
+    run = runLength(rows, i);
+    copyRun(to.data, to.start + i * rowSize, from.data, from.start + rows[i] * rowSize, run * rowSize);
+  }
+}
+
+/** Row `rows[i]` of `to` becomes row `i` of `from`. Of a repeated row the last one stays. */
+export function scatterRows(to: Span, from: Span, rows: Int32Array, rowSize: number): void {
+  for (let i = 0, run: number; i < rows.length; i += run) {
+    run = runLength(rows, i);
+    copyRun(to.data, to.start + rows[i] * rowSize, from.data, from.start + i * rowSize, run * rowSize);
+  }
+}

@@ -1,0 +1,143 @@
+import { tf } from '@tensorweave/backend';
+import { byteLengthOf } from '@tensorweave/host';
+import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
+import { describe } from '../core/errors.js';
+import { Face, isFace, nodeOf, produce } from '../core/facade.js';
+import { alias, engine, isRecording, isTensor } from '../core/ownership.js';
+import { type Path, toKey } from '../core/paths.js';
+import { mapEntries } from '../core/restructure.js';
+import { sizeOf } from '../core/shapes.js';
+import { heldLeaves, requireEntry, wrongKind } from '../core/walk.js';
+import { copyValues, isTensorDType } from '../leaves/memory.js';
+import { NonTensorData, TensorAttrs } from '../leaves/non-tensor.js';
+import { type NumericLeaf, tensorOf, typeOf } from '../leaves/numeric.js';
+import { UnbatchedTensor } from '../leaves/unbatched.js';
+import type { TensorDict } from '../tensor-dict.js';
+import type { TensorCollection } from '../types/schema.js';
+
+export type DType = 'float32' | 'int32' | 'bool' | 'complex64';
+
+export interface CastOptions {
+  dtype?: DType;
+  /** The name of a backend that has been started, onto which the data is copied. */
+  backend?: string;
+  /** Only the leaves for which this holds are cast. */
+  castFilter?: (key: string | string[], leaf: tf.Tensor) => boolean;
+}
+
+function backendOf(leaf: NumericLeaf): string | undefined {
+  const owner = isTensor(leaf) ? engine.state.tensorInfo.get(leaf.dataId)?.backend : engine.backend;
+  return Object.keys(engine.registry).find((name) => engine.registry[name] === owner);
+}
+
+function onBackend(x: tf.Tensor, name: string | undefined): tf.Tensor {
+  if (name === undefined) return alias(x);
+  const backend = engine.registry[name];
+  if (!backend)
+    throw new Error(`The backend "${name}" has not been started. Call await selectBackend('${name}') first.`);
+  // tfjs moves data by itself when an operation needs it, and a copy would cut the gradient.
+  if (backendOf(x) === name || isRecording() || x.dtype === 'complex64') return alias(x);
+  return engine.makeTensor(copyValues(x) as Float32Array, x.shape, x.dtype, backend);
+}
+
+function castLeaf(leaf: Leaf, path: Path, { dtype, backend, castFilter }: CastOptions): Entry {
+  const numbers = numbersOf(leaf);
+  if (!numbers) return shareEntry(leaf);
+  const casts = dtype !== undefined && (!castFilter || castFilter(toKey(path), tensorOf(numbers, path)));
+  if (!casts && !isTensor(numbers)) return shareEntry(leaf);
+  const tensor = onBackend(tensorOf(numbers, path, casts ? dtype : numbers.dtype), backend);
+  return leaf instanceof UnbatchedTensor ? new UnbatchedTensor(tensor) : tensor;
+}
+
+function checkCast(options: CastOptions): CastOptions {
+  const { dtype } = options;
+  if (dtype === undefined || isTensorDType(dtype) || dtype === 'complex64') return options;
+  throw new TypeError(`A dtype is float32, int32, bool or complex64, but got ${describe(dtype)}.`);
+}
+
+/** Makes a new tensordict with an entry of plain data in place of each tensor. */
+function describeLeaves(face: Face, make: (leaf: NumericLeaf) => Entry): TensorDict {
+  return produce(() => {
+    const result = mapEntries(nodeOf(face), (leaf) => numbersOf(leaf) && make(numbersOf(leaf)!));
+    result.visitNodes((level) => (level.kind = undefined));
+    return result;
+  });
+}
+
+/** Dtypes, backends and sizes. A cast gives a new tensordict, which is the caller's. */
+export class CastingMethods extends Face {
+  /** Casts to a dtype or copies to a backend; or gives each leaf those that the result of `attrs()` records. */
+  to(target: CastOptions | DType | TensorCollection): this {
+    const optionsFor = (path: Path): CastOptions => {
+      if (!isFace(target)) return checkCast(typeof target === 'string' ? { dtype: target } : target);
+      const attrs = requireEntry(nodeOf(target), path);
+      if (attrs instanceof TensorAttrs) return attrs.data as CastOptions;
+      throw wrongKind(path, attrs, 'an entry of attrs()');
+    };
+    const cast = (leaf: Leaf, path: Path): Entry => castLeaf(leaf, path, numbersOf(leaf) ? optionsFor(path) : {});
+    return produce(() => mapEntries(nodeOf(this), cast));
+  }
+
+  /** Casts every tensor. Fractions are dropped for int32, and all but 0 is true. */
+  type(dtype: DType): this {
+    return this.to({ dtype });
+  }
+
+  float32(): this {
+    return this.type('float32');
+  }
+
+  /** The same as `float32`. */
+  float(): this {
+    return this.type('float32');
+  }
+
+  int32(): this {
+    return this.type('int32');
+  }
+
+  /** The same as `int32`. */
+  int(): this {
+    return this.type('int32');
+  }
+
+  bool(): this {
+    return this.type('bool');
+  }
+
+  complex64(): this {
+    return this.type('complex64');
+  }
+
+  /** The backend that holds the data of every tensor now, or undefined if they are on several. */
+  get backend(): string | undefined {
+    const names = new Set(heldLeaves(nodeOf(this)).map(backendOf));
+    return names.size > 1 ? undefined : ([...names][0] ?? tf.getBackend());
+  }
+
+  /** The shape, dtype and backend of each tensor, as `TensorAttrs` under its key. It holds no data. */
+  attrs(): TensorDict {
+    return describeLeaves(
+      this,
+      (leaf) => new TensorAttrs({ shape: [...leaf.shape], dtype: leaf.dtype, backend: backendOf(leaf) }),
+    );
+  }
+
+  /** Under each tensor's key, an object that is identical for tensors that share their data. */
+  dataIds(): TensorDict {
+    return describeLeaves(this, (leaf) => new NonTensorData(isTensor(leaf) ? leaf.dataId : leaf));
+  }
+
+  /** The number of elements in all the tensors. */
+  paramCount(): number {
+    return heldLeaves(nodeOf(this)).reduce((count, leaf) => count + sizeOf(leaf.shape), 0);
+  }
+
+  /** The size of all the tensors and storage. */
+  bytes(): number {
+    return heldLeaves(nodeOf(this)).reduce((count, leaf) => {
+      const type = typeOf(leaf);
+      return count + byteLengthOf(type === 'complex64' ? 'float64' : type, leaf.shape);
+    }, 0);
+  }
+}

@@ -1,0 +1,109 @@
+import type { tf } from '@tensorweave/backend';
+import { defineMethod, Face } from '../core/facade.js';
+import { WHOLE } from '../layout/moves.js';
+import { BINARY, BINARY_TESTS, clamp, lerp, TERNARY, UNARY, UNARY_TESTS } from '../maths/formulas.js';
+import { computePointwise, type Default, type Formula, pointwiseZip, writePointwise } from '../maths/pointwise.js';
+import type { Zip } from '../maths/zip.js';
+import type { Nested, TensorCollection } from '../types/schema.js';
+import { writeRows } from './indexing.js';
+
+/**
+ * The other side of a pointwise method. A tensordict, or a plain object, is matched by key. A tensor is broadcast to
+ * the batch size, and then over the remaining dims of each leaf.
+ */
+export type Operand = TensorCollection | tf.Tensor | Nested<number | boolean> | { readonly [key: string]: Operand };
+
+export interface BinaryOptions {
+  /** Where the keys differ: `'intersection'` keeps the common ones, and a value stands in for a missing leaf. */
+  default?: Default;
+  /** A factor on the other operand, as in `add(other, {alpha: -0.1})`. */
+  alpha?: number;
+}
+
+type UnaryMethod = <T>(this: T) => T;
+type BinaryMethod = <T>(this: T, other: Operand, options?: BinaryOptions) => T;
+type TernaryMethod = <T>(this: T, a: Operand, b: Operand, options?: { value?: number }) => T;
+
+type Methods<Table, Method> = { [Name in keyof Table]: Method };
+type WithInPlace<Table, Method> = Methods<Table, Method> & { [Name in keyof Table as `${Name & string}_`]: Method };
+
+export interface PointwiseMethods
+  extends
+    WithInPlace<typeof UNARY, UnaryMethod>,
+    Methods<typeof UNARY_TESTS, UnaryMethod>,
+    WithInPlace<typeof BINARY, BinaryMethod>,
+    Methods<typeof BINARY_TESTS, BinaryMethod>,
+    WithInPlace<typeof TERNARY, TernaryMethod> {}
+
+function clampCall(min: Operand | null | undefined, max: Operand | null | undefined): [Operand[], Zip] {
+  const bounds = [min, max].filter((bound) => bound !== null && bound !== undefined);
+  if (bounds.length === 0) throw new TypeError('clamp needs a lower or an upper bound.');
+  return [bounds, pointwiseZip(bounds.length === 2 ? clamp : bounds[0] === min ? BINARY.maximum : BINARY.minimum)];
+}
+
+/**
+ * Maths on every tensor, with PyTorch's dtype rules; non-tensor data passes through. A method gives a new tensordict,
+ * which is the caller's. One that ends in `_` writes to this one, and throws if a leaf's dtype would have to change.
+ */
+export class PointwiseMethods extends Face {
+  /** `this + weight · (end − this)`. */
+  lerp(end: Operand, weight: Operand): this {
+    return computePointwise(this, [end, weight], pointwiseZip(lerp));
+  }
+
+  lerp_(end: Operand, weight: Operand): this {
+    return writePointwise(this, 'lerp_', [end, weight], pointwiseZip(lerp));
+  }
+
+  /** Limits the values to `[min, max]`. Either bound may be `null`. */
+  clamp(min: Operand | null, max?: Operand | null): this {
+    return computePointwise(this, ...clampCall(min, max));
+  }
+
+  clamp_(min: Operand | null, max?: Operand | null): this {
+    return writePointwise(this, 'clamp_', ...clampCall(min, max));
+  }
+
+  /** Writes 0 to every tensor. */
+  zero_(): this {
+    writeRows(this, 0, WHOLE, false);
+    return this;
+  }
+}
+
+/** Defines the methods of a table. `prepare` turns a formula and the arguments into the operands and the zip. */
+function defineTable<Args extends unknown[]>(
+  table: Record<string, Formula>,
+  hasInPlace: boolean,
+  prepare: (formula: Formula, ...args: Args) => [unknown[], Zip],
+): void {
+  for (const [name, formula] of Object.entries(table)) {
+    defineMethod(PointwiseMethods, name, function (this: Face, ...args: Args) {
+      return computePointwise(this, ...prepare(formula, ...args));
+    });
+    if (!hasInPlace) continue;
+    defineMethod(PointwiseMethods, `${name}_`, function (this: Face, ...args: Args) {
+      return writePointwise(this, `${name}_`, ...prepare(formula, ...args));
+    });
+  }
+}
+
+function unaryCall(formula: Formula): [unknown[], Zip] {
+  return [[], pointwiseZip(formula)];
+}
+
+function binaryCall(formula: Formula, other: Operand, options: BinaryOptions = {}): [unknown[], Zip] {
+  const { alpha } = options;
+  const scaled: Formula = alpha === undefined ? formula : (a, b) => formula(a, BINARY.mul(b, alpha));
+  return [[other], pointwiseZip(scaled, options.default)];
+}
+
+function ternaryCall(formula: Formula, a: Operand, b: Operand, { value = 1 } = {}): [unknown[], Zip] {
+  return [[a, b, value], pointwiseZip(formula)];
+}
+
+defineTable(UNARY, true, unaryCall);
+defineTable(UNARY_TESTS, false, unaryCall);
+defineTable(BINARY, true, binaryCall);
+defineTable(BINARY_TESTS, false, binaryCall);
+defineTable(TERNARY, true, ternaryCall);

@@ -1,0 +1,69 @@
+import { TensorDictBase } from './base.js';
+import { attach, prototypes, RECORD_RULES, type RecordClass } from './core/facade.js';
+import { scoped } from './core/ownership.js';
+import {
+  createNode,
+  fromAny,
+  fromDict,
+  fromKeys,
+  fromList,
+  fromSchema,
+  fromTree,
+  fromTuple,
+  fromTypedArrays,
+  type TensorDictOptions,
+} from './functions/creating.js';
+import { fromRecords } from './functions/records.js';
+import { cat, lazyStack, maybeDenseStack, stack } from './functions/stacking.js';
+import { densify } from './layout/join-nodes.js';
+import type { Schema, Source } from './types/schema.js';
+
+/**
+ * A nested dictionary of tensors that share leading batch dims, and behaves like one tensor. `S` lists its keys, as in
+ * `TensorDict<{obs: tf.Tensor; next: {done: tf.Tensor}; label: string}>`; without it they are known only at run time.
+ */
+export interface TensorDict<out S = unknown> extends TensorDictBase<S> {}
+
+const statics = {
+  fromAny,
+  fromDict,
+  fromKeys,
+  fromList,
+  fromRecords,
+  fromSchema,
+  fromTree,
+  fromTuple,
+  fromTypedArrays,
+  stack,
+  cat,
+  lazyStack,
+  maybeDenseStack,
+};
+
+type Statics = typeof statics;
+
+export interface TensorDictConstructor extends Statics {
+  /**
+   * From a plain object, a Map or another tensordict. Numbers become float32 tensors, booleans bool tensors, plain
+   * objects nested tensordicts, and strings non-tensor data. The tensordict takes handles of its own on the tensors,
+   * without copying them, so those that were passed stay the caller's.
+   */
+  new <Src extends Source = object>(source?: Src, options?: TensorDictOptions): TensorDict<Schema<Src>>;
+  readonly prototype: TensorDict;
+}
+
+// A constant, since only a construct signature can turn the type of the source into a schema.
+export const TensorDict = class TensorDict extends TensorDictBase {
+  constructor(source: Source = {}, options?: TensorDictOptions) {
+    super();
+    const node = scoped(() => {
+      const made = createNode(source, options);
+      return made.isLazy ? densify(made) : made;
+    });
+    node.kind = RECORD_RULES in new.target ? (new.target as unknown as RecordClass) : undefined;
+    attach(this, node);
+  }
+} as unknown as TensorDictConstructor;
+
+Object.assign(TensorDict, statics);
+prototypes.dense = TensorDict.prototype;
