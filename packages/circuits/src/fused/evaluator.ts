@@ -11,6 +11,7 @@ import { checkRows, emptyRow, type Rows, widthOf } from './rows.js';
 import { Allocations } from './simd/allocations.js';
 import type { Action, Settings } from './simd/parameter-bank.js';
 import { SimdEngine } from './simd/simd-engine.js';
+import { Workload } from './simd/workload.js';
 import { TensorStore } from './tensor-store.js';
 
 export interface Sweep {
@@ -52,9 +53,10 @@ export class Evaluator {
       this.memory = new Allocations();
     this.outputSize = circuit.outputs.length * circuit.layers[circuit.outputs[0]].units;
     this.normalised = isNormalised(circuit);
+    const workload = new Workload(threads);
     try {
-      this.host = new HostLayers(circuit, new TensorStore(circuit, seed, this.memory));
-      if (this.memory) this.simd = new SimdEngine(this.host, this.memory, threads, optimize);
+      this.host = new HostLayers(circuit, new TensorStore(circuit, seed, workload, this.memory));
+      if (this.memory) this.simd = new SimdEngine(this.host, this.memory, workload, optimize);
     } catch (error) {
       this.dispose();
       throw error;
@@ -98,6 +100,21 @@ export class Evaluator {
       throw new CircuitError('The circuit is zero everywhere, so it is no distribution. Check its weights.');
     this.partition = { version, log };
     return log;
+  }
+
+  /** A whole training step in one pass, where the engine has one. Gives Σ log f, or undefined with nothing changed. */
+  stepInOnePass(x: Rows, cotangent: number, actions: readonly Action[], settings: Settings): number | undefined {
+    checkRows(x, this.circuit);
+    const pass = this.simd?.updatingPass(x.rows, actions);
+    if (!pass) return undefined;
+    const logs = new Float64Array(x.rows);
+    pass.forward(x, 0, x.rows, logs);
+    const sumOfLogs = logs.reduce((sum, log) => sum + log);
+    if (Number.isNaN(sumOfLogs)) return undefined;
+    this.simd!.bank.configure(settings);
+    pass.backward(logs, cotangent);
+    this.simd!.bank.noteUpdate();
+    return sumOfLogs;
   }
 
   /** Lets the kernels update the tensors that they train, and gives the others the values in `others`. */

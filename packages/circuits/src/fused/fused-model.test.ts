@@ -153,6 +153,28 @@ describe('a large model', () => {
   });
   const x = randomRows(300, 144, 256);
 
+  it('takes the same steps in one pass as from counts and gradients', () => {
+    const [inOnePass, inHalves] = [modelOf(circuit, { threads: 2 }), modelOf(circuit, { threads: 2 })];
+    const few = { ...x, rows: 50 };
+    inOnePass.emStep(few, { pseudocount: 0.1 });
+    inHalves.applyCounts(inHalves.expectedCounts(few).counts, { pseudocount: 0.1 });
+    expectSameValues(inOnePass, inHalves);
+    // Adam's first step is learningRate · g / (|g| + epsilon).
+    inOnePass.adamStep(few, { learningRate: 0.5, epsilon: 0.01 });
+    for (const [id, gradient] of inHalves.gradients(few, new Array(50).fill(1 / 50), 'logProb')) {
+      const before = inHalves.values(id);
+      expectClose(
+        inOnePass.values(id),
+        gradient.map((g, i) => before[i] + (0.5 * g) / (Math.abs(g) + 0.01)),
+      );
+    }
+  });
+
+  it('draws the same values in SIMD as without', () => {
+    const odd = imageCircuit({ shape: [1, 2, 2], layer: 'cp', input: 'gaussian', units: 35 });
+    expectSameValues(modelOf(odd, { seed: 5 }), modelOf(odd, { seed: 5, simd: false }), 0, 0);
+  });
+
   it('does not depend on threads or on leaf tables', () => {
     const [plain, threaded] = [modelOf(circuit, { threads: 1, optimize: false }), modelOf(circuit, { threads: 3 })];
     for (let step = 0; step < 2; step++) {

@@ -3,8 +3,10 @@ import { getHeap } from '@tensorweave/kernels';
 import { CircuitError, show } from '../errors.js';
 import { sizeOf } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
-import { initialValues, prepareToDraw } from './initial-values.js';
+import { initialValues } from './initial-values.js';
 import type { Allocations } from './simd/allocations.js';
+import { DRAW_COST, drawNormals, type NormalDraw } from './simd/normal-draws.js';
+import type { Workload } from './simd/workload.js';
 
 /** The current values of a circuit's tensors, end to end: in the kernels' heap, or without one in an array. */
 export class TensorStore {
@@ -15,7 +17,7 @@ export class TensorStore {
   private readonly array?: Float32Array;
   private readonly places = new Map<string, { offset: number; size: number }>();
 
-  constructor(circuit: Circuit, seed: Seed, memory?: Allocations) {
+  constructor(circuit: Circuit, seed: Seed, workload: Workload, memory?: Allocations) {
     let offset = 0;
     for (const { id, shape } of circuit.tensors.values()) {
       this.places.set(id, { offset, size: sizeOf(shape) });
@@ -25,9 +27,14 @@ export class TensorStore {
     if (memory) this.address = memory.allocate(this.bytes);
     else this.array = new Float32Array(this.bytes / 4);
 
-    const specs = [...circuit.tensors.values()];
-    if (specs.some(({ init }) => init?.type === 'normal')) prepareToDraw();
-    specs.forEach((spec, i) => initialValues(spec, random.foldIn(seed, i), this.values(spec.id)));
+    const draws: NormalDraw[] = [];
+    [...circuit.tensors.values()].forEach((spec, i) => {
+      const [key, { offset, size }] = [random.foldIn(seed, i), this.place(spec.id)];
+      if (memory && spec.init?.type === 'normal')
+        draws.push({ key, ...spec.init, address: this.address + offset, count: size });
+      else initialValues(spec, key, this.values(spec.id));
+    });
+    if (draws.length > 0) drawNormals(draws, workload.threadsFor((this.bytes / 4) * DRAW_COST));
   }
 
   /** Lent until the heap next grows. With `base`, the tensor's place in another region of this layout. */

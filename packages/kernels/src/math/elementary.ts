@@ -12,6 +12,15 @@ export function polynomial(x: F32x4, coefficients: readonly number[]): F32x4 {
   return coefficients.slice(0, -1).reduceRight((sum, coefficient) => sum.mulAdd(x, coefficient), highest);
 }
 
+/** The same by Estrin's scheme, whose shorter chain of dependent steps lets more of them overlap. */
+function polynomialInPairs(x: F32x4, coefficients: readonly number[]): F32x4 {
+  let terms = coefficients.map((coefficient) => F32x4.of(coefficient));
+  for (let power = x; terms.length > 1; power = power.mul(power)) {
+    terms = terms.flatMap((term, i, all) => (i % 2 ? [] : [all[i + 1]?.mulAdd(power, term) ?? term]));
+  }
+  return terms[0];
+}
+
 /** The Taylor coefficients of exp(rate · x). */
 function exponentialSeries(degree: number, rate: number): number[] {
   const terms = [1];
@@ -39,7 +48,7 @@ export function exp(x: F32x4): F32x4 {
 export function exp2Above(x: F32x4, floor: number): F32x4 {
   const limited = x.atLeast(floor);
   const rounded = limited.add(ROUNDER);
-  const mantissa = polynomial(limited.sub(rounded.sub(ROUNDER)), exponentialSeries(6, Math.LN2));
+  const mantissa = polynomialInPairs(limited.sub(rounded.sub(ROUNDER)), exponentialSeries(6, Math.LN2));
   return mantissa.bits().add(rounded.bits().shiftLeft(23)).asF32x4().keep(x.ge(floor));
 }
 
@@ -49,7 +58,7 @@ export function logOfNormal(x: F32x4): F32x4 {
   const exponent = x.bits().sub(F32x4.of(Math.SQRT1_2).bits()).shiftRightSigned(23);
   const mantissa = x.bits().sub(exponent.shiftLeft(23)).asF32x4();
   const s = mantissa.sub(1).div(mantissa.add(1));
-  const logMantissa = s.mul(polynomial(s.mul(s), [2, 2 / 3, 2 / 5, 2 / 7, 2 / 9]));
+  const logMantissa = s.mul(polynomialInPairs(s.mul(s), [2, 2 / 3, 2 / 5, 2 / 7, 2 / 9]));
   const n = exponent.toF32x4();
   return n.mulAdd(LN2_HIGH, n.mulAdd(LN2_LOW, logMantissa));
 }

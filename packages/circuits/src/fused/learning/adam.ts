@@ -25,36 +25,15 @@ export class Adam {
     const { learningRate, beta1, beta2, epsilon } = adamSettings(options);
     requireRows(x, 'adamStep');
     const { evaluator } = this;
-    const {
-      host: { store },
-      simd: { bank } = {},
-    } = evaluator;
+    const correction = Math.sqrt(1 - beta2 ** (this.steps + 1));
+    const stepSize = (learningRate * correction) / (1 - beta1 ** (this.steps + 1));
+    const settings = { beta1, beta2, epsilon: epsilon * correction, stepSize };
     const logPartition = evaluator.logPartition();
-    const batches = withPartition(evaluator, { x, cotangent: -1 / x.rows }, -1);
-    const { gradients, stayed, sumOfLogs } = harvestGradients(evaluator, batches, true);
-
-    const correction = Math.sqrt(1 - beta2 ** ++this.steps);
-    const settings = {
-      beta1,
-      beta2,
-      epsilon: epsilon * correction,
-      stepSize: (learningRate * correction) / (1 - beta1 ** this.steps),
-    };
-    const updated = new Map<string, Float32Array>();
-    for (const [id, gradient] of gradients) {
-      if (bank?.trained.has(id)) bank.exchange(id).set(gradient);
-      else {
-        if (!this.moments.has(id)) this.moments.set(id, this.zeros(id));
-        const [[means, squares], values] = [this.moments.get(id)!, store.values(id).slice()];
-        for (let i = 0; i < values.length; i++) {
-          means[i] = beta1 * means[i] + (1 - beta1) * gradient[i];
-          squares[i] = beta2 * squares[i] + (1 - beta2) * gradient[i] ** 2;
-          values[i] -= (settings.stepSize * means[i]) / (Math.sqrt(squares[i]) + settings.epsilon);
-        }
-        updated.set(id, values);
-      }
-    }
-    evaluator.update([stayed ? 'gradient' : 'import', 'adam'], settings, updated);
+    const inOnePass = evaluator.normalised
+      ? evaluator.stepInOnePass(x, -1 / x.rows, ['gradient', 'adam'], settings)
+      : undefined;
+    const sumOfLogs = inOnePass ?? this.stepFromGradients(x, settings);
+    this.steps++;
     return sumOfLogs / x.rows - logPartition;
   }
 
@@ -84,6 +63,30 @@ export class Adam {
     this.moments = new Map();
     for (const [id, [means, squares]] of moments)
       if (!bank?.trained.has(id)) this.moments.set(id, [means.slice(), squares.slice()]);
+  }
+
+  private stepFromGradients(x: Rows, settings: Record<'beta1' | 'beta2' | 'epsilon' | 'stepSize', number>): number {
+    const [{ evaluator }, { beta1, beta2, epsilon, stepSize }] = [this, settings];
+    const bank = evaluator.simd?.bank;
+    const batches = withPartition(evaluator, { x, cotangent: -1 / x.rows }, -1);
+    const { gradients, stayed, sumOfLogs } = harvestGradients(evaluator, batches, true);
+    const updated = new Map<string, Float32Array>();
+    for (const [id, gradient] of gradients) {
+      if (bank?.trained.has(id)) {
+        bank.exchange(id).set(gradient);
+        continue;
+      }
+      if (!this.moments.has(id)) this.moments.set(id, this.zeros(id));
+      const [[means, squares], values] = [this.moments.get(id)!, evaluator.host.store.values(id).slice()];
+      for (let i = 0; i < values.length; i++) {
+        means[i] = beta1 * means[i] + (1 - beta1) * gradient[i];
+        squares[i] = beta2 * squares[i] + (1 - beta2) * gradient[i] ** 2;
+        values[i] -= (stepSize * means[i]) / (Math.sqrt(squares[i]) + epsilon);
+      }
+      updated.set(id, values);
+    }
+    evaluator.update([stayed ? 'gradient' : 'import', 'adam'], settings, updated);
+    return sumOfLogs;
   }
 
   private zeros(id: string): Moments {

@@ -41,11 +41,19 @@ export class Em {
     const settings = emSettings(options);
     requireRows(x, 'emStep');
     const { evaluator } = this;
+    const kernelSettings = { ...settings, missingWeight: options.observedOnly ? 0 : 1 };
+    const logPartition = evaluator.logPartition();
+    const sumOfLogs = evaluator.stepInOnePass(x, 1, ['counts', 'em'], kernelSettings);
+    if (sumOfLogs !== undefined) return sumOfLogs / x.rows - logPartition;
+
     const { stayed, tallies, sumLogProb, counts } = this.count(x, options, true);
-    if (stayed) {
-      const updated = maximise(evaluator.host, this.hostedRoles, this.countsFrom(tallies), settings);
-      evaluator.update(['counts', 'em'], { ...settings, missingWeight: options.observedOnly ? 0 : 1 }, updated);
-    } else this.apply(counts(), settings);
+    if (stayed)
+      evaluator.update(
+        ['counts', 'em'],
+        kernelSettings,
+        maximise(evaluator.host, this.hostedRoles, this.countsFrom(tallies), settings),
+      );
+    else this.apply(counts(), settings);
     return sumLogProb / x.rows;
   }
 

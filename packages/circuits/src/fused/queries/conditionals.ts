@@ -2,7 +2,7 @@ import { CircuitError } from '../../errors.js';
 import { domainSize, freeVariable } from '../../symbolic/layer.js';
 import { reachableLayers } from '../../symbolic/structure.js';
 import type { Evaluator } from '../evaluator.js';
-import { DiscreteUnits } from '../layers/input-units.js';
+import type { DiscreteUnits, InputUnits } from '../layers/input-units.js';
 import { shiftedExp } from '../log-domain/log-algebra.js';
 import { type Factors, impossibleRow } from '../row-view.js';
 import type { Rows } from '../rows.js';
@@ -11,7 +11,7 @@ import type { Rows } from '../rows.js';
 export type ConditionalVisitor = (row: number, variable: number, weights: Float64Array) => void;
 
 export interface Marginals {
-  /** `[rows, columns, categories]`. */
+  /** `[rows, columns, categories]`, with zeros for a continuous variable. */
   data: Float32Array;
   categories: number;
 }
@@ -60,18 +60,18 @@ export class Conditionals {
 
   marginals(x: Rows): Marginals {
     const { host, circuit } = this.evaluator;
+    const discrete = circuit.scope.filter((variable) =>
+      this.inputLayers(variable).every((position) => domainSize(circuit.layers[position])),
+    );
+    if (discrete.length === 0)
+      throw new CircuitError('marginals needs a discrete variable, but this circuit has none. Use sample or mpe.');
     const tables: Float64Array[][] = [];
     let categories = 0;
-    for (const [variable, positions] of this.layersOf) {
-      tables[variable] = positions.flatMap((position) => {
-        const [layer, units] = [circuit.layers[position], host.inputUnits(position)];
-        if (!(units instanceof DiscreteUnits)) {
-          throw new CircuitError(
-            `marginals needs discrete variables, but variable ${variable} has a ${layer.type} input. Use sample or mpe.`,
-          );
-        }
-        categories = Math.max(categories, domainSize(layer)!);
-        return Array.from({ length: layer.units }, (_, k) => units.probabilities(k));
+    for (const variable of discrete) {
+      tables[variable] = this.inputLayers(variable).flatMap((position) => {
+        const units = host.inputUnits(position) as InputUnits & DiscreteUnits;
+        categories = Math.max(categories, units.size);
+        return Array.from({ length: circuit.layers[position].units }, (_, k) => units.probabilities(k));
       });
     }
 
@@ -79,14 +79,14 @@ export class Conditionals {
     const sums = new Float64Array(categories);
     const mix: ConditionalVisitor = (row, variable, weights) => {
       sums.fill(0);
-      tables[variable].forEach((shares, k) => {
+      tables[variable]?.forEach((shares, k) => {
         for (let c = 0, weight = weights[k]; c < shares.length; c++) sums[c] += weight * shares[c];
       });
       data.set(sums, (row * x.columns + variable) * categories);
     };
     this.each(x, mix, true);
     for (let row = 0; row < x.rows; row++) {
-      for (const variable of circuit.scope) {
+      for (const variable of discrete) {
         const cell = row * x.columns + variable;
         if (!Number.isNaN(x.data[cell])) data[cell * categories + x.data[cell]] = 1;
       }

@@ -9,6 +9,7 @@ function freeAll(addresses: number[]): void {
 /** The heap memory of one model: freed by `dispose`, or else when the model is collected. */
 export class Allocations {
   private readonly addresses: number[] = [];
+  private largestScratch = { bytes: 0, address: 0 };
 
   constructor() {
     abandoned.register(this, this.addresses);
@@ -18,6 +19,12 @@ export class Allocations {
     const address = getHeap().allocate(bytes);
     this.addresses.push(address);
     return address;
+  }
+
+  /** Memory that holds nothing between calls, so that passes can share it. */
+  scratch(bytes: number): number {
+    if (bytes > this.largestScratch.bytes) this.largestScratch = { bytes, address: this.allocate(bytes) };
+    return this.largestScratch.address;
   }
 
   dispose(): void {

@@ -1,11 +1,11 @@
 import { fixedValue } from '../layers/host-layers.js';
 import { goesBackward, type Purpose } from '../row-view.js';
-import { strideOf } from './format.js';
+import { strideOf, SUMMARY_ROWS } from './format.js';
 import { Block, type Instruction, type Operand } from './instruction.js';
 import { addGradient } from './kernels/blend.js';
 import type { Semiring } from './kernels/matmul.js';
 import type { StepGraph } from './lower.js';
-import type { ParameterBank } from './parameter-bank.js';
+import type { Action, ParameterBank } from './parameter-bank.js';
 import type { Slot } from './slots.js';
 import type { MatrixRows, Step, Wiring } from './steps.js';
 
@@ -21,6 +21,8 @@ export interface LanePlan {
   readonly pinned: ReadonlySet<Step>;
   /** Steps that the backward pass computes again instead of keeping them. */
   readonly recomputed: ReadonlySet<Step>;
+  /** Done to each slot right after its gradient, which then needs no room beyond the cache. */
+  readonly update?: readonly Action[];
   constant(value: number): number;
 }
 
@@ -29,13 +31,13 @@ export function pinnedSteps({ steps, ofLayer, outputs }: StepGraph, purpose: Pur
   return new Set([...outputs, ...(purpose === 'posterior' ? steps.filter(({ inputs }) => inputs.length === 0) : [])]);
 }
 
-/** Lookups and products that only one sum reads: next to that sum they cost less than storing them would. */
+/** Lookups and products that only sums read: next to a sum they cost less than storing them would. */
 export function recomputedSteps({ steps }: StepGraph, pinned: ReadonlySet<Step>): Set<Step> {
-  const soleReader = new Map<Step, Step | undefined>();
-  for (const step of steps)
-    for (const input of step.inputs) soleReader.set(input, soleReader.has(input) ? undefined : step);
-  const cheap = (step: Step): boolean => step.kind === 'lookup' || step.kind === 'product';
-  return new Set(steps.filter((step) => cheap(step) && soleReader.get(step)?.kind === 'dense' && !pinned.has(step)));
+  const cheap = new Set(
+    steps.filter((step) => (step.kind === 'lookup' || step.kind === 'product') && !pinned.has(step)),
+  );
+  for (const { kind, inputs } of steps) if (kind !== 'dense') for (const input of inputs) cheap.delete(input);
+  return cheap;
 }
 
 /** The memory of one share of a batch's rows, and the instructions that work on it. */
@@ -46,6 +48,7 @@ export class Lane implements Wiring {
   readonly seeds: readonly Block[];
   private readonly values = new Map<Step, Block>();
   private readonly gradients = new Map<Step, Block[]>();
+  private updating?: { slot: Slot; block: Block };
 
   constructor(
     private readonly plan: LanePlan,
@@ -67,11 +70,8 @@ export class Lane implements Wiring {
       const [to, ...others] = this.gradients.get(step)!;
       const again = step.inputs.filter((input) => this.plan.recomputed.has(input));
       for (const input of again) this.values.delete(input);
-      return [
-        ...others.map((from) => addGradient(step.units)({ from, to })),
-        ...this.forward(again),
-        ...step.backward(this),
-      ];
+      const before = [...others.map((from) => addGradient(step.units)({ from, to })), ...this.forward(again)];
+      return [...before, ...this.withUpdate(step.backward(this))];
     });
   }
 
@@ -94,9 +94,24 @@ export class Lane implements Wiring {
     return { x: { block: this.x, offset: 4 * layer.variable! }, xStride: 4 * this.plan.width };
   }
 
-  sums({ slot, row = 0 }: MatrixRows): number | undefined {
+  sums({ slot, row = 0 }: MatrixRows): Operand | undefined {
     if (this.plan.purpose !== 'learn' || !slot?.learns) return undefined;
-    return this.plan.bank.sums(slot, this.index) + row * strideOf(slot.layer.units);
+    const stride = strideOf(slot.layer.units);
+    if (!this.plan.update) return this.plan.bank.sums(slot, this.index) + row * stride;
+    this.updating ??= { slot, block: new Block((slot.height + SUMMARY_ROWS) * stride) };
+    return { block: this.updating.block, offset: row * stride };
+  }
+
+  /** Follows a step's backward instructions with the update of the slot whose sums they asked for. */
+  private withUpdate(backward: Instruction[]): Instruction[] {
+    const {
+      updating,
+      plan: { bank, update },
+    } = this;
+    this.updating = undefined;
+    if (!updating) return backward;
+    const act = (action: Action): Instruction[] => bank.instructions(action, updating.slot, updating.block);
+    return [...act('clear'), ...backward, ...update!.flatMap(act)];
   }
 
   private addGradient(step: Step, pinned: boolean): Block {

@@ -4,9 +4,9 @@ import { type Tallies, tallyOf } from '../layers/learner.js';
 import type { Allocations } from './allocations.js';
 import { PEAK } from './format.js';
 import { drainSums, MatrixView, writeMatrix } from './hosted-slots.js';
-import type { Instruction } from './instruction.js';
+import type { Instruction, Operand } from './instruction.js';
 import { deriveAsIs, deriveSoftmax } from './kernels/derive.js';
-import { adam, clear, collect, maximise, SETTINGS, throughSoftmax } from './kernels/learn.js';
+import { adam, clear, collect, maximise, SETTINGS, takeLogs, throughSoftmax } from './kernels/learn.js';
 import { readTensor, writeTensor } from './kernels/matrix.js';
 import { Program } from './program.js';
 import { layOutSlots, type Slot } from './slots.js';
@@ -22,7 +22,8 @@ export type Action =
   | 'export' // either of those → the exchange
   | 'import' // and back
   | 'em' // counts → tensor and matrix
-  | 'adam'; // gradient → tensor and matrix
+  | 'adam' // gradient → tensor and matrix
+  | 'clear'; // sums → zeros
 
 type Region = 'matrices' | 'sums' | 'means' | 'squares' | 'exchange' | 'settings';
 
@@ -80,7 +81,7 @@ export class ParameterBank {
   /** Brings the matrices up to date with the tensors. */
   refresh(): void {
     const { version } = this.host.store;
-    if (this.derivedAt.direct !== version) this.run(['derive']);
+    if (this.derivedAt.direct !== version) this.runOn(this.direct, ['derive']);
     this.derivedAt.direct = version;
     if (this.derivedAt.hosted !== version)
       for (const slot of this.hosted) writeMatrix(slot, this.host, this.matrix(slot));
@@ -92,24 +93,25 @@ export class ParameterBank {
     this.refresh();
     this.run(actions, settings);
     assignOthers();
+    this.noteUpdate();
+  }
+
+  /** Kernels have changed the trained tensors, and their matrices with them. */
+  noteUpdate(): void {
     this.derivedAt.direct = ++this.host.store.version;
   }
 
-  run(actions: readonly Action[], settings: Settings = {}): void {
-    const slots = actions[0] === 'derive' ? this.direct : [...this.trained.values()];
-    const key = actions.join();
-    if (!this.programs.has(key)) {
-      const tasks = this.workload.share(slots, sizeOf).map((run) => ({
-        lane: 0,
-        instructions: run.flatMap((slot) => actions.flatMap((action) => this.instructions(action, slot))),
-      }));
-      this.programs.set(key, new Program([tasks], 1, this.memory));
-    }
+  /** Runs actions that use up the sums of the trained slots. */
+  run(actions: readonly Action[], settings: Settings): void {
+    this.configure(settings);
+    this.runOn([...this.trained.values()], [...actions, 'clear']);
+    this.lanesUsed = 1;
+  }
+
+  configure(settings: Settings): void {
     const at = this.region('settings') / 4;
     SETTINGS.forEach((name, i) => (getHeap().f32[at + i] = settings[name] ?? (name === 'missingWeight' ? 1 : 0)));
     getHeap().i32[at + SETTINGS.indexOf('lanes')] = this.lanesUsed;
-    this.programs.get(key)!.run(this.workload.threadsFor((this.bytes / 4) * ACTION_COST * actions.length));
-    if (actions[0] !== 'derive') this.lanesUsed = 1;
   }
 
   /** Moves the sums of the hosted slots into their tallies. Do it before collecting the others. */
@@ -147,6 +149,18 @@ export class ParameterBank {
     });
   }
 
+  private runOn(slots: readonly Slot[], actions: readonly Action[]): void {
+    const key = actions.join();
+    if (!this.programs.has(key)) {
+      const tasks = this.workload.share(slots, sizeOf).map((run) => ({
+        lane: 0,
+        instructions: run.flatMap((slot) => actions.flatMap((action) => this.instructions(action, slot))),
+      }));
+      this.programs.set(key, new Program([tasks], 1, this.memory));
+    }
+    this.programs.get(key)!.run(this.workload.threadsFor((this.bytes / 4) * ACTION_COST * actions.length));
+  }
+
   /** Allocated on first use, so a model that only scores has its matrices and nothing more. */
   private region(name: Region): number {
     if (this.regions[name]) return this.regions[name];
@@ -159,36 +173,34 @@ export class ParameterBank {
     return (this.regions[name] = this.memory.allocate(bytes));
   }
 
-  private instructions(action: Action, slot: Slot): Instruction[] {
-    const { id, softmax } = slot.direct!;
+  /** One action on one direct slot, whose sums are those of the first lane unless given. */
+  instructions(action: Action, slot: Slot, ownSums?: Operand): Instruction[] {
+    const [{ id, softmax }, { height, layer }] = [slot.direct!, slot];
     const { offset } = this.host.store.place(id);
-    const own = {
-      height: slot.height,
-      units: slot.layer.units,
-      matrix: this.matrix(slot),
-      tensor: this.host.store.address + offset,
-    };
-    const derive = (softmax ? deriveSoftmax : deriveAsIs)(slot.kind === 'table' ? PEAK : 0)(own);
-    if (action === 'derive') return [readTensor(own), derive];
+    const at = { height, matrix: this.matrix(slot), tensor: this.host.store.address + offset };
+    const derive = (softmax ? deriveSoftmax : deriveAsIs)(slot.kind === 'table' ? PEAK : 0);
+    if (action === 'derive') return [readTensor, derive].map((operation) => operation(layer.units)(at));
 
-    const at = { ...own, sums: this.sums(slot, 0), laneBytes: this.bytes, settings: this.region('settings') };
-    const exchanged = (): typeof at => ({ ...at, matrix: at.sums, tensor: this.region('exchange') + offset });
-    const finish = [writeTensor(at), derive, clear(at)];
-    switch (action) {
-      case 'counts':
-        return [collect('counts')(at)];
-      case 'gradient':
-        return softmax ? [collect('counts')(at), throughSoftmax(at)] : [collect('derivatives')(at)];
-      case 'export':
-        return [writeTensor(exchanged()), clear(at)];
-      case 'import':
-        return [readTensor(exchanged())];
-      case 'em':
-        return [maximise(softmax)(at), ...finish];
-      case 'adam': {
-        const [means, squares] = [this.region('means') + slot.offset, this.region('squares') + slot.offset];
-        return [readTensor(at), adam({ ...at, means, squares }), ...finish];
-      }
-    }
+    const sums = ownSums ?? this.sums(slot, 0);
+    const exchanges = action === 'export' || action === 'import';
+    const moment = (name: Region): number => (action === 'adam' ? this.region(name) + slot.offset : 0);
+    const operands = {
+      ...(exchanges ? { height, matrix: sums, tensor: this.region('exchange') + offset } : at),
+      sums,
+      laneBytes: this.bytes,
+      settings: this.region('settings'),
+      means: moment('means'),
+      squares: moment('squares'),
+    };
+    const operations = {
+      counts: [collect('counts')],
+      gradient: softmax ? [collect('counts'), throughSoftmax] : [collect('derivatives')],
+      export: [writeTensor],
+      import: [readTensor],
+      em: [maximise, ...(softmax ? [takeLogs] : []), writeTensor, derive],
+      adam: [readTensor, adam, writeTensor, derive],
+      clear: [clear],
+    };
+    return operations[action].map((operation) => operation(layer.units)(operands));
   }
 }

@@ -83,6 +83,7 @@ export class Pass implements RowView {
         );
         for (let row = 0; row < rows; row++) {
           const at = (first + row) * outputs.length * units;
+          for (let k = units; k % 4; k++) f32[seeds.start(row) + k] = 0;
           for (let k = 0; k < units; k++) {
             const weight = typeof cotangent === 'number' ? cotangent : cotangent[at + o * units + k];
             f32[seeds.start(row) + k] = Number.isNaN(logs[at])

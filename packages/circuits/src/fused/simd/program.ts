@@ -87,7 +87,7 @@ function placeBlocks(tasks: readonly Task[], memory: Allocations): void {
       }
     }
   }
-  const base = memory.allocate(end);
+  const base = memory.scratch(end);
   for (const [block, offset] of offsets) block.address = base + offset;
 }
 

@@ -7,16 +7,19 @@ import { HEADER, strideOf } from './format.js';
 import { pinnedSteps, recomputedSteps } from './lane.js';
 import { LeafTables } from './leaf-tables.js';
 import { lower, type StepGraph } from './lower.js';
-import { ParameterBank } from './parameter-bank.js';
+import { type Action, ParameterBank } from './parameter-bank.js';
 import { LEAST_LANE_ROWS, Pass } from './pass.js';
 import { type Schedule, subtrees, wholeCircuit } from './schedule.js';
+import type { Slot } from './slots.js';
 import type { MatrixRows } from './steps.js';
-import { Workload } from './workload.js';
+import type { Workload } from './workload.js';
 
 /** About a core's second-level cache. */
 const CACHE_BYTES = 2 ** 20;
 /** The most that a pass keeps of its layers' values, whatever the number of rows. */
-const KEPT_BYTES = 2 ** 28;
+const KEPT_BYTES = 3 * 2 ** 27;
+/** The rows that a large model takes at a time. */
+const LARGE_TILE = 256;
 
 /** A circuit's steps, and how threads divide them: into subtrees, or else into lanes of rows. */
 interface Division {
@@ -27,7 +30,6 @@ interface Division {
 /** Builds each kind of pass on first use, and keeps what it reads up to date. */
 export class SimdEngine {
   readonly bank: ParameterBank;
-  private readonly workload: Workload;
   private readonly plain: Division;
   private readonly leafTables?: LeafTables;
   private withTables?: Division;
@@ -39,13 +41,12 @@ export class SimdEngine {
   constructor(
     private readonly host: HostLayers,
     private readonly memory: Allocations,
-    threads: number,
+    private readonly workload: Workload,
     optimize: boolean,
   ) {
-    this.workload = new Workload(threads);
     this.bank = new ParameterBank(host, memory, this.workload);
     this.plain = this.divide(lower(host.circuit, this.bank, { ones: this.ones }));
-    this.bank.setLanes(this.plain.subtrees ? 1 : threads);
+    this.bank.setLanes(this.plain.subtrees ? 1 : workload.threads);
     if (optimize) this.leafTables = new LeafTables(this.bank, memory, this.workload);
   }
 
@@ -56,6 +57,24 @@ export class SimdEngine {
     const key = `${purpose} ${lanes} ${division === this.plain}`;
     if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, lanes));
     return this.passes.get(key)!;
+  }
+
+  /**
+   * A pass that takes `rows` as one tile and does `update` to each layer on its way back. That spares a large model
+   * a copy of its size in sums, but takes layers that kernels train, each in a single step.
+   */
+  updatingPass(rows: number, update: readonly Action[]): Pass | undefined {
+    const key = update.join();
+    if (!this.isLarge || rows > LARGE_TILE || (this.workload.threads > 1 && !this.plain.subtrees)) return undefined;
+    if (!this.passes.has(key)) {
+      const inOneStep = ({ kind, layer }: Slot): boolean => layer.inputs.length <= (kind === 'mixing' ? 2 : 1);
+      if (![...this.bank.slots.values()].every((slot) => !slot.learns || (slot.direct && inOneStep(slot))))
+        return undefined;
+      this.passes.set(key, this.build('learn', this.plain, 1, update));
+    }
+    this.bank.refresh();
+    const pass = this.passes.get(key)!;
+    return rows <= pass.capacity ? pass : undefined;
   }
 
   /** Leaf tables are made once going without them has cost more than they do. */
@@ -81,7 +100,7 @@ export class SimdEngine {
     };
   }
 
-  private build(purpose: Purpose, { graph, subtrees }: Division, lanes: number): Pass {
+  private build(purpose: Purpose, { graph, subtrees }: Division, lanes: number, update?: readonly Action[]): Pass {
     const pinned = pinnedSteps(graph, purpose);
     const recomputed = recomputedSteps(graph, pinned);
     const kept = goesBackward(purpose) ? graph.steps.filter((step) => !recomputed.has(step)) : [...pinned];
@@ -89,9 +108,9 @@ export class SimdEngine {
     const widest = graph.steps.reduce((most, { units }) => Math.max(most, units), 0);
     const rowBytes = kept.reduce((bytes, { units }) => bytes + strideOf(units), 4 * width + 4 * strideOf(widest));
     // A small model keeps its rows in the cache; a large one needs many rows for each reading of its weights.
-    const wanted = this.isLarge ? 256 : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
+    const wanted = this.isLarge ? LARGE_TILE : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
     const rows = Math.max(1, Math.min(wanted, Math.floor(KEPT_BYTES / (lanes * rowBytes))));
-    const plan = { graph, purpose, bank: this.bank, rows, width, pinned, recomputed, constant: this.constant };
+    const plan = { graph, purpose, bank: this.bank, rows, width, pinned, recomputed, update, constant: this.constant };
     return new Pass(plan, subtrees ?? wholeCircuit(graph), lanes, this.memory, this.workload);
   }
 

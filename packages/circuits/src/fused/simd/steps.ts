@@ -18,7 +18,7 @@ export interface Wiring {
   gradientFor(step: Step): Block;
   source(slot: Slot): { x: Operand; xStride: number };
   /** The address of a row of the slot's sums, if this pass learns it. */
-  sums(weights: MatrixRows): number | undefined;
+  sums(weights: MatrixRows): Operand | undefined;
 }
 
 export interface Step {
@@ -41,7 +41,7 @@ export interface MatrixRows {
 const ROW_COST = 40;
 
 /** The instruction that learns, if there is anything to learn. */
-const learning = (sums: number | undefined, make: (sums: number) => Instruction): Instruction[] =>
+const learning = (sums: Operand | undefined, make: (sums: Operand) => Instruction): Instruction[] =>
   sums ? [make(sums)] : [];
 
 /** Reads the variable of `slot` in `table`: the slot's own matrix, or one made from it. */
@@ -156,7 +156,7 @@ export function blendStep(a: Term, b: Term): Step {
         const sums = w.sums(weights) ?? 0;
         return blendBackward(
           units,
-          sums > 0,
+          sums !== 0,
         )({
           input: w.value(input),
           out: w.value(step),

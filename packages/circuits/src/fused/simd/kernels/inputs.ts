@@ -1,6 +1,6 @@
 // Input layers. `x` is the variable's value in the first row, and `xStride` the bytes to the next.
 // A value that a kernel cannot handle gets an infinite error, which hands the row to the log domain to judge.
-import { exp2Above, F32, F32x4, F64, I32, I32x4, unroll, when } from '@tensorweave/kernels';
+import { exp2Above, F32, F32x4, F64, I32, I32x4, loop, unroll, when } from '@tensorweave/kernels';
 import { ERROR, GaussianRow, PEAK, SCALE, strideOf, VALUE_FLOOR } from '../format.js';
 import { type Operation, operation } from '../instruction.js';
 import type { Semiring } from './matmul.js';
@@ -32,9 +32,17 @@ function isCategory(x: F32, categories: I32): I32 {
   return x.toI32().toF32().eq(x).and(x.toI32().below(categories));
 }
 
+/** Reads a word of each cache line: in order they arrive faster than on demand. WebAssembly has no prefetch. */
+function prefetch(address: I32, bytes: I32, sink: I32): void {
+  const sum = I32.of(0).mutable();
+  loop(address, address.add(bytes), 64, (line) => sum.set(sum.add(I32.load(line))));
+  sum.store(sink);
+}
+
 /** Copies the table's row for x, or for NaN its row of sums or of maxima. */
 export function lookup(units: number, semiring: Semiring): Operation<Source | 'table' | 'categories' | 'out'> {
   return operation(`lookup ${semiring} ${units}`, ['x', 'xStride', 'table', 'categories', 'out'], (at) => {
+    when(at.rows.mul(2).gt(at.categories), () => prefetch(at.table, at.categories.mul(strideOf(units)), at.out));
     const missing = at.categories.add(semiring === 'max' ? 1 : 0);
     eachValue(at, [at.out], units, (x, out) => {
       const known = isCategory(x, at.categories);

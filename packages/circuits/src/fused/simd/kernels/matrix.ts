@@ -1,49 +1,48 @@
 // A parameter matrix as kernels see it: the transpose of its `[units, height]` tensor, so that sums over the tensor's
-// last axis run down the lanes. The sizes are operands, so one kernel serves every shape.
-import { call, type I32, I32x4, loop } from '@tensorweave/kernels';
-import { HEADER } from '../format.js';
+// last axis run down the lanes.
+import { call, type I32, loop } from '@tensorweave/kernels';
+import { HEADER, strideOf } from '../format.js';
 import { type Operation, operation } from '../instruction.js';
-import { type Column, columnAt } from './rows.js';
+import { type Column, eachVector } from './rows.js';
 import { transpose } from './transpose.js';
 
-export type Sizes = 'height' | 'units';
-
 export class MatrixShape {
-  readonly stride: I32;
+  readonly stride: number;
   /** From the start of a matrix to its row of sums, and to its row of maxima. */
   readonly sums: I32;
   readonly maxima: I32;
 
   constructor(
     readonly height: I32,
-    readonly units: I32,
+    readonly units: number,
   ) {
-    this.stride = units.add(3).and(-4).mul(4).add(HEADER);
+    this.stride = strideOf(units);
     this.sums = height.mul(this.stride);
     this.maxima = this.sums.add(this.stride);
   }
 
-  /** `real` marks the lanes that are not padding. */
-  eachColumn(body: (column: Column, real: I32x4) => void): void {
-    loop(0, this.units, 4, (unit) =>
-      body(columnAt(HEADER, unit.mul(4)), I32x4.lanes(0, 1, 2, 3).lt(I32x4.splat(this.units.sub(unit)))),
-    );
+  eachColumn(body: (column: Column) => void): void {
+    eachVector(this.units, body);
   }
 
-  /** Visits every vector above `end` in the order of memory: `cell` addresses it in any matrix, `column` in any row. */
-  eachCell(body: (cell: Column, column: Column) => void, end: I32 = this.sums): void {
-    loop(0, end, this.stride, (row) =>
-      loop(HEADER, this.stride, 16, (offset) => body(columnAt(0, row.add(offset)), columnAt(0, offset))),
-    );
+  /** Visits every vector above `end` in the order of memory, with its row in each of `matrices`. */
+  eachCell(matrices: readonly I32[], body: (column: Column, ...rows: I32[]) => void, end: I32 = this.sums): void {
+    loop(0, end, this.stride, (offset) => {
+      const rows = matrices.map((matrix) => matrix.add(offset));
+      this.eachColumn((column) => body(column, ...rows));
+    });
   }
 }
+
+export type MatrixOperation<Field extends string> = (units: number) => Operation<Field | 'height'>;
 
 export function matrixOperation<const Field extends string>(
   name: string,
   fields: readonly Field[],
   write: (shape: MatrixShape, operands: Record<Field, I32>) => void,
-): Operation<Field | Sizes> {
-  return operation(name, [...fields, 'height', 'units'], (at) => write(new MatrixShape(at.height, at.units), at));
+): MatrixOperation<Field> {
+  return (units) =>
+    operation(`${name} ${units}`, [...fields, 'height'], (at) => write(new MatrixShape(at.height, units), at));
 }
 
 export const readTensor = /* @__PURE__ */ matrixOperation(

@@ -12,6 +12,7 @@ import {
   greatest,
   powerOfTwo,
   scaleOf,
+  withoutPadding,
 } from './rows.js';
 
 const FORWARD = ['a', 'b', 'out'] as const;
@@ -20,6 +21,9 @@ export type ProductForward = Operation<(typeof FORWARD)[number]>;
 export type ProductBackward = Operation<(typeof BACKWARD)[number]>;
 
 const HUGE_BITS = 0x7f000000;
+
+/** Rows whose headers are written before their values: few enough to stay in the first-level cache meanwhile. */
+const CACHED_BYTES = 16_000;
 
 /** One factor's row, whose least value is noted as it is read. */
 class Factor {
@@ -36,50 +40,48 @@ class Factor {
   /** Products amplify errors, so one that has become mere rounding must be dropped here or it would grow without end. */
   error(): F64 {
     const error = F64.load(this.row, ERROR);
-    return this.least
-      .asF32x4()
-      .ge(F32x4.splat(error.mul(1 / NEGLIGIBLE).toF32()))
-      .all()
-      .select(F64.of(0), error);
+    const matters = this.least.asF32x4().lt(F32x4.splat(error.toF32()).mul(1 / NEGLIGIBLE));
+    return error.mul(matters.any().toF64());
   }
 }
 
-/** Writes the product's header, and gives the factor that brings its greatest value, given as bits, to the peak. */
-function rescale(a: Factor, b: Factor, out: I32, greatestBits: I32): F32x4 {
+/** Writes the header that brings the product's greatest value, given as bits, to the peak. */
+function writeHeader(a: Factor, b: Factor, out: I32, greatestBits: I32): void {
   const error = a
     .error()
     .add(b.error())
     .mul(2 ** (PEAK + 2))
     .add(2 ** (PEAK - 126));
   const shift = exponentOf(greatestBits.max(error.toF32().bits())).sub(PEAK);
-  const factor = powerOfTwo(shift.mul(-1));
   scaleOf(a.row).add(scaleOf(b.row)).add(shift.toF64()).store(out, SCALE);
-  error.mul(factor.toF64()).add(VALUE_FLOOR).store(out, ERROR);
-  return F32x4.splat(factor);
+  error
+    .mul(powerOfTwo(shift.mul(-1)).toF64())
+    .add(VALUE_FLOOR)
+    .store(out, ERROR);
 }
 
-/** The factor that `rescale` gave. */
-function factorUsed(a: I32, b: I32, out: I32): F32x4 {
+/** What the header of `out` says to multiply the product by. */
+function factorOf(a: I32, b: I32, out: I32): F32x4 {
   return F32x4.splat(powerOfTwo(scaleOf(a).add(scaleOf(b)).sub(scaleOf(out)).toI32()));
 }
 
-/** out[k] = a[k] · b[k]. */
+/** out[k] = a[k] · b[k]. Headers and values have a loop each, so that no row's values wait for its header. */
 export function hadamard(units: number): ProductForward {
+  const chunk = Math.ceil(CACHED_BYTES / (3 * strideOf(units)));
   return operation(`hadamard ${units}`, FORWARD, (at) =>
-    eachRow(
-      at.rows,
-      FORWARD.map((name) => [at[name], units]),
-      (aRow, bRow, out) => {
+    loop(0, at.rows, chunk, (first) => {
+      const rows = at.rows.sub(first).min(chunk);
+      const matrices = FORWARD.map((name) => [at[name].add(first.mul(strideOf(units))), units] as const);
+      eachRow(rows, matrices, (aRow, bRow, out) => {
         const [a, b, peak] = [new Factor(aRow), new Factor(bRow), I32x4.of(0).mutable()];
-        eachVector(units, (column) => {
-          const product = a.read(column).mul(b.read(column));
-          peak.set(peak.max(product.bits()));
-          column.store(out, product);
-        });
-        const factor = rescale(a, b, out, greatest(peak));
-        eachVector(units, ({ load, store }) => store(out, flush(load(out).mul(factor), VALUE_FLOOR)));
-      },
-    ),
+        eachVector(units, (column) => peak.set(peak.max(a.read(column).mul(b.read(column)).bits())));
+        writeHeader(a, b, out, greatest(peak));
+      });
+      eachRow(rows, matrices, (a, b, out) => {
+        const factor = factorOf(a, b, out);
+        eachVector(units, ({ load, store }) => store(out, flush(load(a).mul(load(b)).mul(factor), VALUE_FLOOR)));
+      });
+    }),
   );
 }
 
@@ -89,7 +91,7 @@ export function hadamardBackward(units: number): ProductBackward {
       at.rows,
       BACKWARD.map((name) => [at[name], units]),
       (a, b, out, gradient, aGradient, bGradient) => {
-        const factor = factorUsed(a, b, out);
+        const factor = factorOf(a, b, out);
         eachVector(units, ({ load, store }) => {
           const scaled = load(gradient).mul(factor);
           store(aGradient, flushSigned(scaled.mul(load(b))));
@@ -120,7 +122,8 @@ export function kronecker(m: number, n: number): ProductForward {
           eachVector(factor === a ? m : n, (column) => peak.set(peak.max(factor.read(column).bits())));
           return greatest(peak).asF32();
         });
-        const factor = rescale(a, b, out, aPeak.mul(bPeak).bits());
+        writeHeader(a, b, out, aPeak.mul(bPeak).bits());
+        const factor = factorOf(aRow, bRow, out);
         if ((m * n) % 4) F32x4.of(0).store(out, strideOf(m * n) - 16);
         loop(0, 4 * m, 4, (i) => {
           const [x, run] = [F32x4.loadSplat(aRow.add(i), HEADER), out.add(i.mul(n))];
@@ -138,15 +141,15 @@ export function kroneckerBackward(m: number, n: number): ProductBackward {
       at.rows,
       BACKWARD.map((name, i) => [at[name], units[i]]),
       (a, b, out, gradient, aGradient, bGradient) => {
-        const factor = factorUsed(a, b, out);
+        const factor = factorOf(a, b, out);
         eachVector(n, ({ store }) => store(bGradient, F32x4.of(0)));
         if (m % 4) F32x4.of(0).store(aGradient, strideOf(m) - 16);
         loop(0, 4 * m, 4, (i) => {
           const [x, run, sum] = [F32x4.loadSplat(a.add(i), HEADER), gradient.add(i.mul(n)), F32x4.of(0).mutable()];
-          eachVector(n, ({ load, add, padding }) => {
-            const scaled = (padding ? load(run).keep(padding.not()) : load(run)).mul(factor);
-            sum.set(scaled.mulAdd(load(b), sum));
-            add(bGradient, scaled.mul(x));
+          eachVector(n, (column) => {
+            const scaled = withoutPadding(column, column.load(run)).mul(factor);
+            sum.set(scaled.mulAdd(column.load(b), sum));
+            column.add(bGradient, scaled.mul(x));
           });
           sum
             .reduce((p, q) => p.add(q))

@@ -42,6 +42,9 @@ export function eachVector(units: number, body: (column: Column) => void): void 
   if (units % 4) body(columnAt(HEADER + 16 * whole, undefined, I32x4.lanes(0, past(1), past(2), -1)));
 }
 
+export const withoutPadding = ({ padding }: Column, value: F32x4): F32x4 =>
+  padding ? value.keep(padding.not()) : value;
+
 /** Zero for NaN and for what is under `floor`. */
 export const flush = (value: F32x4, floor: number): F32x4 => value.keep(value.ge(floor));
 

@@ -1,0 +1,93 @@
+// How near the kernels come to the machine's limit, and whether their speed holds off the easy case.
+import { selectBackend, type tf } from '@tensorweave/backend';
+import { buildCircuit, type Circuit, compile, type CompiledCircuit, layers, params } from '@tensorweave/circuits';
+import { BATCH, batches, circuitOf, discs, noise, score } from './circuits/images.js';
+import { registerLoop } from './circuits/limit.js';
+import { median, medianSeconds, type Section } from './harness.js';
+
+interface Job {
+  multiplyAdds: number;
+  run(call: number): void;
+}
+
+const ROUNDS = 7;
+
+/** Multiply-adds a second, with the jobs taking turns so that the machine's noise falls on all alike. */
+function rates(jobs: Job[]): number[] {
+  const rounds = Array.from({ length: ROUNDS }, () =>
+    jobs.map(({ multiplyAdds, run }) => multiplyAdds / medianSeconds(run, 0.1)),
+  );
+  return jobs.map((_, i) => median(rounds.map((round) => round[i])));
+}
+
+function scoring(model: CompiledCircuit, x: (call: number) => tf.Tensor): Job {
+  const sums = model.circuit.layers.filter(({ type }) => type === 'sum');
+  const perRow = sums.reduce(
+    (total, { parameters }) => total + parameters.weight.shape[0] * parameters.weight.shape[1],
+    0,
+  );
+  return { multiplyAdds: BATCH * perRow, run: (call) => score(model, x(call)) };
+}
+
+/** Sum upon sum, so that the dense kernel is all the work. */
+function chainOfSums(units: number, length: number): Circuit {
+  const simplex = (shape: number[]): ReturnType<typeof params.softmax> => params.softmax(params.normal(shape));
+  let layer = layers.categorical(0, { probs: simplex([units, 256]) });
+  for (let i = 0; i < length; i++) layer = layers.sum(layer, { weight: simplex([units, units]) });
+  return buildCircuit(layers.sum(layer, { weight: simplex([1, units]) }));
+}
+
+async function againstTheLimit(): Promise<Section> {
+  const x = batches(BATCH);
+  const work: [string, Circuit][] = [
+    ['dense sums, 32 units', chainOfSums(32, 600)],
+    ['quad-tree-2, cp, 32, no leaf tables', circuitOf({ layer: 'cp', units: 32 })],
+  ];
+  const jobs: Job[] = [1, 2].map(registerLoop);
+  for (const [, circuit] of work) {
+    for (const threads of [1, 2]) jobs.push(scoring(await compile(circuit, { threads, optimize: false }), x));
+  }
+  const all = rates(jobs);
+  const rows = ['register loop', ...work.map(([name]) => name)].map((name, i) => {
+    const [one, two] = all.slice(2 * i);
+    const gain = two / one;
+    return {
+      work: name,
+      'one thread': one / 1e9,
+      'two threads': two / 1e9,
+      '% of limit': (100 * one) / all[0],
+      gain,
+      "% of loop's gain": (100 * gain * all[0]) / all[1],
+    };
+  });
+  return { title: 'Billions of multiply-adds a second', rows };
+}
+
+async function offTheEasyCase(): Promise<Section> {
+  const plain = (options: object = {}): Promise<CompiledCircuit> =>
+    compile(circuitOf({ layer: 'cp', units: 32, ...options }), { optimize: false });
+  const [x, easy, trained] = [batches(BATCH), await plain(), await plain()];
+  const training = batches(BATCH, discs, 1);
+  for (let step = 0; step < 24; step++) trained.emStep(training(step), { pseudocount: 1e-6, stepSize: 0.7 });
+  const halfMissing = batches(BATCH, (stream) => () => (stream.uniform() < 0.5 ? NaN : noise(stream)(0)));
+  const cases: [string, CompiledCircuit, typeof x][] = [
+    ['32 units, as drawn', easy, x],
+    ['trained by EM, on unseen rows', trained, batches(BATCH, discs, 2)],
+    ['half of the values missing', easy, halfMissing],
+    ['Gaussian inputs', await plain({ input: 'gaussian' }), batches(BATCH, (stream) => () => stream.normal())],
+    ['50 units', await plain({ units: 50 }), x],
+    ['10 units', await plain({ units: 10 }), x],
+  ];
+  const all = rates(cases.map(([, model, rows]) => scoring(model, rows)));
+  const rows = cases.map(([name], i) => ({
+    case: name,
+    'billions a second': all[i] / 1e9,
+    'relative cost': all[0] / all[i],
+  }));
+  return { title: 'Multiply-adds of logProb on 256 rows: quad-tree-2, cp, without leaf tables', rows };
+}
+
+export default async function run(): Promise<Section[]> {
+  await selectBackend('wasm');
+  return [await againstTheLimit(), await offTheEasyCase()];
+}
