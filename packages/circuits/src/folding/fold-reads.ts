@@ -43,6 +43,16 @@ interface Pieces {
   readonly startingAt: ReadonlyMap<number, number>;
 }
 
+/** `x`, which spans the first cut to the last, in pieces. It halves, since wasm copies the whole input for each piece. */
+function splitAt(x: tf.Tensor, cuts: readonly number[]): tf.Tensor[] {
+  const middle = cuts.length >> 1;
+  const sides = [cuts.slice(0, middle + 1), cuts.slice(middle)];
+  return tf.tidy(() => {
+    const halves = tf.split(x, [cuts[middle] - cuts[0], cuts[cuts.length - 1] - cuts[middle]]);
+    return halves.flatMap((half, side) => (sides[side].length > 2 ? splitAt(half, sides[side]) : half));
+  });
+}
+
 /**
  * Carries out reads during one pass. An output that is read in parts is split once for all its readers: a slice for
  * each would make each one's gradient as large as the whole, and the gradient of a chain quadratic in its length.
@@ -90,8 +100,7 @@ export class FoldReader {
     if (last > folds) {
       throw new CircuitError(`Fold ${last - 1} of node ${node} is read, but its output has only ${folds} folds.`);
     }
-    const sizes = cuts.slice(1).map((cut, place) => cut - cuts[place]);
-    const tensors = tf.split(output, sizes).map((piece) => tf.keep(piece));
+    const tensors = splitAt(output, cuts).map((piece) => tf.keep(piece));
     return { tensors, startingAt: new Map(cuts.map((cut, place) => [cut, place])) };
   }
 }
