@@ -28,9 +28,15 @@ function greyRanges(): Float32Array {
   const probs = new Float32Array(units * LEVELS);
   for (let unit = 0; unit < units; unit++) {
     const centre = (unit * (LEVELS - 1)) / (units - 1);
-    const bump = Array.from({ length: LEVELS }, (_, grey) => 1e-3 + Math.exp((-Math.abs(grey - centre) * units) / LEVELS));
+    const bump = Array.from(
+      { length: LEVELS },
+      (_, grey) => 1e-3 + Math.exp((-Math.abs(grey - centre) * units) / LEVELS),
+    );
     const total = bump.reduce((a, b) => a + b);
-    probs.set(bump.map((height) => height / total), unit * LEVELS);
+    probs.set(
+      bump.map((height) => height / total),
+      unit * LEVELS,
+    );
   }
   return probs;
 }
@@ -66,7 +72,8 @@ const bits = bitsPerPixel(tf.tidy(() => tf.mean(model.logProb(asRows(test))).dat
 console.log(`test: ${bits.toFixed(3)} bits per dimension`);
 
 const images = Array.from({ length: SHOWN }, (_, image) => [...test.subarray(image * PIXELS, (image + 1) * PIXELS)]);
-const isHidden = (image: number, pixel: number): boolean => (image % 2 ? pixel % SIDE >= SIDE / 2 : pixel >= PIXELS / 2);
+const isHidden = (image: number, pixel: number): boolean =>
+  image % 2 ? pixel % SIDE >= SIDE / 2 : pixel >= PIXELS / 2;
 const halves = images.map((greys, image) => greys.map((grey, pixel) => (isHidden(image, pixel) ? NaN : grey)));
 const rows = tf.tidy(() => [
   model.sample({ seed: 1, count: SHOWN }).arraySync(),

@@ -43,6 +43,7 @@ export type { CircuitSampleOptions, Completion } from './model/completion.js';
 export type { ConditionalCircuit, Conditions } from './model/conditional.js';
 export type { CircuitDistribution } from './model/distribution.js';
 export type { EngineName } from './model/engine.js';
+export type { NamedValues } from './model/named-values.js';
 export { registerLayer, registerParameterNode } from './model/register.js';
 export type { CustomInnerLayer, CustomInputLayer, CustomNode, LayerParameters } from './model/register.js';
 export type { Semiring } from './ops/scaled.js';

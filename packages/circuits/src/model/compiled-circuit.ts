@@ -1,5 +1,6 @@
 import type { tf } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/host';
+import type { TensorDict } from '@tensorweave/tensordict';
 import { CircuitError } from '../errors.js';
 import { type ParameterSlot, readStacks } from '../folding/parameter-store.js';
 import type { AdamOptions, EmOptions } from '../fused/fused-model.js';
@@ -19,6 +20,7 @@ import {
 import { ConditionalCircuit } from './conditional.js';
 import { CircuitDistribution } from './distribution.js';
 import type { EngineName } from './engine.js';
+import { assignValues, type NamedValues, toTensorDict } from './named-values.js';
 import type { Runtime } from './runtime.js';
 
 /**
@@ -133,6 +135,18 @@ export class CompiledCircuit {
   toDistribution(): CircuitDistribution {
     this.#runtime.engineFor('toDistribution');
     return new CircuitDistribution(this);
+  }
+
+  /** Copies of the learnable tensors, by id, in a tensordict without batch axes. It is the caller's. */
+  toTensorDict(): TensorDict {
+    this.#runtime.requireAlive();
+    return toTensorDict(this.#runtime);
+  }
+
+  /** Gives new values to the tensors that `values` names. */
+  assign(values: NamedValues): void {
+    this.#runtime.requireAlive();
+    assignValues(this.#runtime, values);
   }
 
   /** The circuit with copies of the present values as its data. */

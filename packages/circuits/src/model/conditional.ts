@@ -1,23 +1,24 @@
-import { tf } from '@tensorweave/backend';
+import { ops, tf } from '@tensorweave/backend';
 import { random, type Seed } from '@tensorweave/host';
 import { CircuitError, show } from '../errors.js';
 import { splitFolds, storedShape } from '../folding/parameter-store.js';
 import { emptyRow, type Rows, widthOf } from '../fused/rows.js';
 import { OpsEngine } from '../ops/ops-engine.js';
 import { requireDistribution } from '../symbolic/analysis.js';
-import { checkList, sameList, sizeOf } from '../symbolic/checks.js';
+import { checkList, sizeOf } from '../symbolic/checks.js';
 import type { TensorSpec } from '../symbolic/tensor-spec.js';
 import { batchOf, repeatRow, type RowsData } from './batch.js';
 import { type Completion, mostProbable, toCompletion } from './completion.js';
 import type { Query } from './engine.js';
 import type { FusedEngine } from './fused-engine.js';
+import { entriesOf, type NamedValues, requireTensor, specOf } from './named-values.js';
 import type { Runtime } from './runtime.js';
 
 /**
  * Values for a conditional circuit's tensors, different in each row: one `[B, size]` tensor that holds them side by
  * side, as a network's last layer gives it, or a `[B, ...shape]` tensor for each id.
  */
-export type Conditions = tf.Tensor | Readonly<Record<string, tf.Tensor>>;
+export type Conditions = tf.Tensor | NamedValues;
 
 /**
  * A model in which some tensors are given with each row, so that it is p(x | whatever made them). Gradients flow to
@@ -38,11 +39,7 @@ export class ConditionalCircuit {
     if (perRow.size !== ids.length || ids.length === 0) {
       throw new CircuitError(`conditional takes one or more tensor ids, each once, but got ${show(ids)}.`);
     }
-    this.#specs = ids.map((id) => {
-      const spec = circuit.tensors.get(id);
-      if (spec) return spec;
-      throw new CircuitError(`The circuit has no tensor ${show(id)}. It has ${show([...circuit.tensors.keys()])}.`);
-    });
+    this.#specs = ids.map((id) => specOf(runtime, id));
     this.#runtime = runtime;
     this.#engine = new OpsEngine(circuit, store, { ...settings, perRow });
     this.size = this.#specs.reduce((total, spec) => total + sizeOf(storedShape(spec)), 0);
@@ -95,8 +92,7 @@ export class ConditionalCircuit {
     const { circuit } = this.#runtime;
     this.#runtime.requireAlive();
     requireDistribution(circuit, method);
-    const count = (conditions instanceof tf.Tensor ? conditions : conditions?.[this.#specs[0].id])?.shape[0] ?? 0;
-    const x = given ? batchOf(given, method).host() : repeatRow(emptyRow(widthOf(circuit)).data, count);
+    const x = given ? batchOf(given, method).host() : repeatRow(emptyRow(widthOf(circuit)).data, rowsIn(conditions));
     let values!: Float32Array[];
     tf.tidy(() => void (values = Array.from(this.#byId(conditions, x.rows).values(), (t) => t.dataSync<'float32'>())));
 
@@ -114,22 +110,26 @@ export class ConditionalCircuit {
   }
 
   #byId(conditions: Conditions, rows: number): Map<string, tf.Tensor> {
-    const requireShape = (name: string, value: unknown, shape: number[]): tf.Tensor => {
-      if (value instanceof tf.Tensor && value.dtype === 'float32' && sameList(value.shape, shape)) return value;
-      const actual = value instanceof tf.Tensor ? `${value.dtype} of shape ${show(value.shape)}` : show(value);
-      throw new CircuitError(`${name} must be a float32 tensor of shape ${show(shape)}, but got ${actual}.`);
-    };
-    let start = 0;
-    const byId = this.#specs.map((spec): [string, tf.Tensor] => {
-      const shape = [rows, ...storedShape(spec)];
-      if (!(conditions instanceof tf.Tensor)) {
-        return [spec.id, requireShape(`The condition ${show(spec.id)}`, conditions?.[spec.id], shape)];
-      }
-      const size = sizeOf(shape.slice(1));
-      const columns = tf.slice(requireShape('The conditions', conditions, [rows, this.size]), [0, start], [rows, size]);
-      start += size;
-      return [spec.id, tf.reshape(columns, shape)];
-    });
-    return new Map(byId);
+    const named = conditions instanceof tf.Tensor ? this.#cut(conditions, rows) : new Map(entriesOf(conditions));
+    const checked = (spec: TensorSpec): tf.Tensor =>
+      requireTensor(`The condition ${show(spec.id)}`, named.get(spec.id), [rows, ...storedShape(spec)]);
+    return new Map(this.#specs.map((spec) => [spec.id, checked(spec)]));
   }
+
+  #cut(sideBySide: tf.Tensor, rows: number): Map<string, tf.Tensor> {
+    requireTensor('The conditions', sideBySide, [rows, this.size]);
+    const named = new Map<string, tf.Tensor>();
+    let start = 0;
+    for (const spec of this.#specs) {
+      const size = sizeOf(storedShape(spec));
+      named.set(spec.id, tf.reshape(ops.slice(sideBySide, [0, start], [rows, size]), [rows, ...storedShape(spec)]));
+      start += size;
+    }
+    return named;
+  }
+}
+
+function rowsIn(conditions: Conditions): number {
+  const first = conditions instanceof tf.Tensor ? conditions : entriesOf(conditions)[0]?.[1];
+  return (first instanceof tf.Tensor && first.shape[0]) || 0;
 }

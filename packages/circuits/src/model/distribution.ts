@@ -2,11 +2,9 @@ import { isTracing, ops, type RandomKey, type Shape, tf } from '@tensorweave/bac
 import { Distribution, type Numeric } from '@tensorweave/distributions';
 import { CircuitError } from '../errors.js';
 import { emptyRow, widthOf } from '../fused/rows.js';
-import { domainsOf } from '../ops/gaps.js';
+import { outsideDomains } from '../ops/gaps.js';
 import { sizeOf } from '../symbolic/checks.js';
 import type { CompiledCircuit } from './compiled-circuit.js';
-
-const LARGEST_FLOAT = 3.4e38;
 
 /** A model as one distribution over vectors. It follows the model's variables, and works for as long as the model lives. */
 export class CircuitDistribution extends Distribution {
@@ -18,7 +16,7 @@ export class CircuitDistribution extends Distribution {
   override logProb(value: Numeric): tf.Tensor {
     return this.evaluate(value, (x) => {
       const rows = tf.reshape(x, [sizeOf(x.shape.slice(0, -1)), ...this.eventShape]);
-      const outside = this.outsideSupport(ops.stopGradient(rows));
+      const outside = outsideDomains(this.model.circuit, rows);
       const logProbs = this.model.logProb(ops.where(outside, 0, rows));
       return tf.reshape(ops.where(ops.any(outside, 1), -Infinity, logProbs), x.shape.slice(0, -1));
     });
@@ -36,15 +34,5 @@ export class CircuitDistribution extends Distribution {
   protected override draw(key: RandomKey, shape: Shape): tf.Tensor {
     if (isTracing()) throw new CircuitError('A circuit cannot be sampled inside jit or vmap. Draw before the call.');
     return tf.reshape(this.model.sample({ seed: key, count: sizeOf(shape) }), [...shape, ...this.eventShape]);
-  }
-
-  private outsideSupport(rows: tf.Tensor): tf.Tensor {
-    const domains = domainsOf(this.model.circuit);
-    const sizes = Array.from({ length: this.eventShape[0] }, (_, variable) => domains.get(variable));
-    const isDiscrete = sizes.map((size) => size !== undefined && size < Infinity);
-    const lowest = sizes.map((size, variable) => (isDiscrete[variable] ? 0 : size ? -LARGEST_FLOAT : -Infinity));
-    const highest = sizes.map((size) => (size ? Math.min(size - 1, LARGEST_FLOAT) : Infinity));
-    const isFraction = ops.logicalAnd(ops.greater(rows, tf.floor(rows)), tf.tensor1d(isDiscrete, 'bool'));
-    return ops.logicalOr(isFraction, ops.logicalOr(ops.less(rows, lowest), ops.greater(rows, highest)));
   }
 }

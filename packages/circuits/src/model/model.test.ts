@@ -1,5 +1,6 @@
 import { ops, selectBackend, tf } from '@tensorweave/backend';
 import { encodeSafetensors } from '@tensorweave/host';
+import { jit, vmap } from '@tensorweave/transforms';
 import { expectClose, expectGradients } from '../../../../tools/testing/tensors.js';
 import {
   buildCircuit,
@@ -102,6 +103,29 @@ describe.each(ENGINES)('a model on the %s engine', (engine) => {
       expect(valuesOf(loaded)).toEqual(valuesOf(model));
       expect(loaded.toBytes()).toEqual(model.toBytes());
       loaded.dispose();
+    }));
+
+  it('gives and takes its parameters as a tensordict', () =>
+    withModel(mixture, { engine }, (model) => {
+      const parameters = model.toTensorDict();
+      expect(parameters.keys()).toEqual(['mean', 'logStddev', 'logWeight']);
+      model.assign(parameters.select('mean').mul(2));
+      const expected = new Reference(mixture, new Map([['mean', [-2, 4]]])).logProb([1]);
+      expect(() => model.assign({ mean: tf.zeros([2]), logWeight: tf.zeros([2]) })).toThrow(/"logWeight" .* \[1, 2\]/);
+      expectClose(model.logProb([[1]]), [expected]);
+    }));
+
+  it('runs inside jit and vmap, where an impossible value gives NaN', () =>
+    withModel(chain, { engine }, (model) => {
+      const traced = jit((x: tf.Tensor) => model.logProb(x));
+      traced(tf.zeros([3, 3]));
+      model.emStep(ROWS, { pseudocount: 1 });
+      const expected = model.logProb(ROWS);
+      expectClose(traced(tf.tensor(ROWS)), expected);
+      expectClose(vmap((row: tf.Tensor) => model.logProb(tf.expandDims(row)))(tf.tensor(ROWS)), [
+        ...expected.dataSync(),
+      ]);
+      expectClose(traced(tf.tensor(ROWS.with(0, [0, 3, 0]))), [...expected.dataSync()].with(0, NaN));
     }));
 
   it('is a distribution, with no mass off its support', () =>

@@ -79,7 +79,7 @@ function toRule(type: string, custom: CustomInputLayer | CustomInnerLayer): Laye
     const filled = missing ? tf.add(x!, tf.mul(missing, custom.placeholder ?? 0)) : x!;
     const logs = checked(custom.logValue(forEveryUnit(filled), parameters, layer));
     if (!missing) return fromLog({ re: logs });
-    const integral = custom.logIntegral!(parameters, layer);
+    const integral = custom.logIntegral?.(parameters, layer) ?? NaN;
     const perRow =
       typeof integral === 'number'
         ? integral

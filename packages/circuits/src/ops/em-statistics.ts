@@ -101,7 +101,7 @@ export class EmStatistics {
     const height = observations.missing ? categories + 1 : categories;
     const rows = forEveryUnit(tableRows(observations, categories));
     const sums = tf.reshape(ops.scatterND(rows, this.flows(place), [folds * height, units]), [folds, height, units]);
-    const counts = tf.transpose(sums, [0, 2, 1]);
+    const counts = ops.transpose(sums, [0, 2, 1]);
     if (!observations.missing) return counts;
     const [seen, unseen] = tf.split(counts, [categories, 1], 2);
     const law = logits ? ops.softmax(logits.re) : ops.div(probs.re, zerosToOnes(ops.sum(probs.re, 2, true)));

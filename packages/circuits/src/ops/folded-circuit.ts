@@ -21,7 +21,7 @@ export interface Evidence {
 }
 
 export function evidenceOf(x: tf.Tensor, gaps?: ReadonlySet<number>): Evidence {
-  const columns = tf.transpose(x);
+  const columns = ops.transpose(x);
   const missing = tf.isNaN(detach(columns));
   const values = ops.where(missing, tf.zeros(columns.shape), columns);
   return { rows: x.shape[0], values, missing: ops.cast(missing, 'float32'), gaps };

@@ -1,13 +1,16 @@
+import { detach, ops, tf } from '@tensorweave/backend';
 import { CircuitError } from '../errors.js';
 import { checkRows, type Rows } from '../fused/rows.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { domainSize, freeVariable } from '../symbolic/layer.js';
 import { reachableLayers } from '../symbolic/structure.js';
 
+const LARGEST_FLOAT = 3.4e38;
+
 const knownDomains = new WeakMap<Circuit, Map<number, number>>();
 
 /** For each variable in the scope, the number of its values, or Infinity if it is continuous. */
-export function domainsOf(circuit: Circuit): ReadonlyMap<number, number> {
+function domainsOf(circuit: Circuit): ReadonlyMap<number, number> {
   if (knownDomains.has(circuit)) return knownDomains.get(circuit)!;
   const domains = new Map<number, number>();
   const reachable = reachableLayers(circuit.layers, circuit.outputs);
@@ -41,4 +44,16 @@ export function findGaps(circuit: Circuit, x: Rows): Set<number> {
     }
   }
   return gaps;
+}
+
+/** Which entries of `[B, D]` rows their variables cannot take, without reading them. Call it in a `tidy`. */
+export function outsideDomains(circuit: Circuit, rows: tf.Tensor): tf.Tensor {
+  const x = detach(rows);
+  const domains = domainsOf(circuit);
+  const sizes = Array.from({ length: x.shape[1]! }, (_, variable) => domains.get(variable));
+  const isDiscrete = sizes.map((size) => size !== undefined && size < Infinity);
+  const lowest = sizes.map((size, variable) => (isDiscrete[variable] ? 0 : size ? -LARGEST_FLOAT : -Infinity));
+  const highest = sizes.map((size) => (size ? Math.min(size - 1, LARGEST_FLOAT) : Infinity));
+  const isFraction = ops.logicalAnd(ops.greater(x, tf.floor(x)), tf.tensor1d(isDiscrete, 'bool'));
+  return ops.logicalOr(isFraction, ops.logicalOr(ops.less(x, lowest), ops.greater(x, highest)));
 }

@@ -59,7 +59,7 @@ function lookUp(table: Complex, observations: Observations, total: typeof ops.su
   const rows = tableRows(observations, categories);
   return mapParts(table, (part) => {
     const whole = observations.missing ? ops.concat([part, total(part, 2, true)], 2) : part;
-    return ops.gather(tf.reshape(tf.transpose(whole, [0, 2, 1]), [-1, units]), rows);
+    return ops.gather(tf.reshape(ops.transpose(whole, [0, 2, 1]), [-1, units]), rows);
   });
 }
 
@@ -97,9 +97,10 @@ const gaussian = leafRule(({ mean, stddev, logPartition }, { x, missing }) => {
 
 const polynomial = leafRule(({ coefficients }, observations) => {
   refuseMissing('polynomial', observations);
-  const x = forEveryUnit(observations.x);
+  const { missing } = observations;
+  const x = forEveryUnit(missing ? ops.where(ops.cast(missing, 'bool'), NaN, observations.x) : observations.x);
   const horner = (part: tf.Tensor): tf.Tensor => {
-    const byPower = tf.transpose(part, [0, 2, 1]);
+    const byPower = ops.transpose(part, [0, 2, 1]);
     const powers = byPower.shape[1]!;
     const terms = powers === 1 ? [byPower] : tf.split(byPower, powers, 1);
     return terms.reduceRight((higher, coefficient) => ops.add(ops.mul(higher, x), coefficient));
@@ -107,7 +108,7 @@ const polynomial = leafRule(({ coefficients }, observations) => {
   return fromLinear(mapParts(coefficients, horner));
 });
 
-/** For a layer that has no integral. */
+/** For a layer that has no integral. A trace cannot tell whether anything is missing: there the layer must give NaN. */
 export function refuseMissing(type: string, { missing }: Observations): void {
   if (!missing || isTracing()) return;
   throw new CircuitError(

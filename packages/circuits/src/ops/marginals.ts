@@ -50,5 +50,5 @@ export function marginals(circuit: FoldedCircuit, evidence: Evidence): { probs: 
   const observed = ops.oneHot(ops.cast(evidence.values, 'int32'), largest, 1, 0, 'float32');
   const known = ops.mul(observed, tf.tensor3d(isDiscrete, [columns, 1, 1]));
   const result = ops.where(ops.cast(tf.expandDims(evidence.missing, 2), 'bool'), probs, known);
-  return { probs: tf.transpose(result, [1, 0, 2]), root };
+  return { probs: ops.transpose(result, [1, 0, 2]), root };
 }

@@ -5,7 +5,8 @@ import type { ParameterStore } from '../folding/parameter-store.js';
 import type { AdamOptions, AdamState, EmOptions } from '../fused/fused-model.js';
 import { adamSettings, emSettings } from '../fused/learning/options.js';
 import { impossibleRow } from '../fused/row-view.js';
-import type { Batch } from '../model/batch.js';
+import { checkRows, emptyRow } from '../fused/rows.js';
+import { type Batch, batchOf } from '../model/batch.js';
 import type { Engine, Query } from '../model/engine.js';
 import { requireMemory } from '../model/memory.js';
 import { isNormalised } from '../symbolic/analysis.js';
@@ -15,7 +16,7 @@ import { Adam } from './adam.js';
 import { EmStatistics } from './em-statistics.js';
 import { applyEm, type Cohort, emCohorts } from './em-update.js';
 import { type Evidence, evidenceOf, FoldedCircuit } from './folded-circuit.js';
-import { findGaps } from './gaps.js';
+import { findGaps, outsideDomains } from './gaps.js';
 import type { Parameters } from './layer-rules.js';
 import { largestDomain, marginals } from './marginals.js';
 import { inSemiring, logModulus, type Scaled, type Semiring } from './scaled.js';
@@ -58,13 +59,13 @@ export class OpsEngine implements Engine {
 
   evaluate(batch: Batch, query: Query, given?: RowParameters): tf.Tensor {
     return tf.tidy(() => {
-      const divisible = !given && !isRecordingGradients() && !isTracing();
-      const parts = this.parts(batch, divisible);
-      if (batch.rows === 0) return tf.zeros([0, ...(query === 'forward' ? this.outputShape : [])]);
-      const parameters = this.folded.parameters(given);
-      if (query === 'forward') return joined(parts, (evidence) => this.forward(parameters, evidence));
-      const logs = joined(parts, (evidence) => this.logValues(parameters, evidence));
-      return this.normalised ? logs : ops.sub(logs, this.logPartition(parameters, given ? batch.rows : 1));
+      if (!isTracing()) return this.answer(batch, query, given);
+      // A trace cannot refuse a row, so one with an impossible value gets NaN.
+      checkRows({ ...emptyRow(batch.columns), rows: 0 }, this.circuit);
+      const outside = outsideDomains(this.circuit, batch.tensor());
+      const result = this.answer(batchOf(ops.where(outside, 0, batch.tensor()), query), query, given);
+      const rowShape = result.shape.map((size, axis) => (axis === 0 ? size : 1));
+      return ops.where(tf.reshape(ops.any(outside, 1), rowShape), NaN, result);
     });
   }
 
@@ -115,6 +116,15 @@ export class OpsEngine implements Engine {
     this.adam.dispose();
   }
 
+  private answer(batch: Batch, query: Query, given?: RowParameters): tf.Tensor {
+    const parts = this.parts(batch, !given && !isRecordingGradients() && !isTracing());
+    if (batch.rows === 0) return tf.zeros([0, ...(query === 'forward' ? this.outputShape : [])]);
+    const parameters = this.folded.parameters(given);
+    if (query === 'forward') return joined(parts, (evidence) => this.forward(parameters, evidence));
+    const logs = joined(parts, (evidence) => this.logValues(parameters, evidence));
+    return this.normalised ? logs : ops.sub(logs, this.logPartition(parameters, given ? batch.rows : 1));
+  }
+
   private get outputShape(): number[] {
     const { outputs, layers } = this.circuit;
     return [outputs.length, layers[outputs[0]].units, ...(this.options.semiring === 'complex-lse-sum' ? [2] : [])];
@@ -139,7 +149,7 @@ export class OpsEngine implements Engine {
 
   private forward(parameters: readonly Parameters[], evidence: Evidence): tf.Tensor {
     const outputs = inSemiring(this.check(this.folded.evaluate(parameters, evidence)), this.options.semiring);
-    return tf.transpose(outputs, [1, 0, 2, 3].slice(0, outputs.rank));
+    return ops.transpose(outputs, [1, 0, 2, 3].slice(0, outputs.rank));
   }
 
   private logValues(parameters: readonly Parameters[], evidence: Evidence): tf.Tensor {
