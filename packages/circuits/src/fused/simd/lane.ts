@@ -4,6 +4,7 @@ import { strideOf, SUMMARY_ROWS } from './format.js';
 import { Block, type Instruction, type Operand } from './instruction.js';
 import { addGradient } from './kernels/blend.js';
 import type { Semiring } from './kernels/matmul.js';
+import { splitColumns } from './kernels/transpose.js';
 import type { StepGraph } from './lower.js';
 import type { Action, ParameterBank } from './parameter-bank.js';
 import type { Slot } from './slots.js';
@@ -46,6 +47,8 @@ export class Lane implements Wiring {
   readonly x: Block;
   /** For each output, where its gradient is put. */
   readonly seeds: readonly Block[];
+  private readonly columns: Block;
+  private readonly columnBytes: number;
   private readonly values = new Map<Step, Block>();
   private readonly gradients = new Map<Step, Block[]>();
   private updating?: { slot: Slot; block: Block };
@@ -57,7 +60,15 @@ export class Lane implements Wiring {
     const { graph, purpose, rows, width } = plan;
     this.semiring = purpose === 'traceMax' ? 'max' : 'sum';
     this.x = new Block(4 * rows * width, true);
+    this.columnBytes = 4 * rows + 16; // off a power of two, at which the columns would contend for one cache set
+    this.columns = new Block(this.columnBytes * width);
     this.seeds = goesBackward(purpose) ? graph.outputs.map((output) => this.addGradient(output, true)) : [];
+  }
+
+  /** Comes before any step. */
+  prologue(): Instruction {
+    const { x, columns, columnBytes } = this;
+    return splitColumns({ x, width: this.plan.width, columns, columnBytes });
   }
 
   forward(steps: readonly Step[]): Instruction[] {
@@ -91,7 +102,7 @@ export class Lane implements Wiring {
   source({ layer }: Slot): { x: Operand; xStride: number } {
     const fixed = fixedValue(layer);
     if (fixed !== undefined) return { x: this.plan.constant(fixed), xStride: 0 };
-    return { x: { block: this.x, offset: 4 * layer.variable! }, xStride: 4 * this.plan.width };
+    return { x: { block: this.columns, offset: this.columnBytes * layer.variable! }, xStride: 4 };
   }
 
   sums({ slot, row = 0 }: MatrixRows): Operand | undefined {

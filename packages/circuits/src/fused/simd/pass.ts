@@ -40,12 +40,17 @@ export class Pass implements RowView {
         ),
       );
     const forward = stages(schedule, 'forward');
+    // A lane's only task can begin with its prologue; several must wait for it.
+    if (schedule[0].length > 1) forward.unshift(this.lanes.map(({ index }) => ({ lane: index, instructions: [] })));
+    forward[0] = forward[0].map(({ lane, instructions }) => ({
+      lane,
+      instructions: [this.lanes[lane].prologue(), ...instructions],
+    }));
     const backward = goesBackward(plan.purpose) ? stages(schedule.toReversed(), 'backward') : [];
     this.forwardStages = forward.length;
     this.program = new Program([...forward, ...backward], lanes, memory);
-    // Blocks that no instruction touches, such as the gradient of a lone input layer, still get written.
-    for (const { x, seeds } of this.lanes)
-      for (const block of [x, ...seeds]) block.address ||= memory.allocate(block.bytes);
+    // No instruction reads the gradient of an output that has nothing to learn, but it still gets written.
+    for (const { seeds } of this.lanes) for (const seed of seeds) seed.address ||= memory.allocate(seed.bytes);
   }
 
   /** Puts the outputs of `count` rows in their place in `logs`, with NaN first in a row that may be inexact. */

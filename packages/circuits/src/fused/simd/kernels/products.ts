@@ -22,9 +22,6 @@ export type ProductBackward = Operation<(typeof BACKWARD)[number]>;
 
 const HUGE_BITS = 0x7f000000;
 
-/** Rows whose headers are written before their values: few enough to stay in the first-level cache meanwhile. */
-const CACHED_BYTES = 16_000;
-
 /** One factor's row, whose least value is noted as it is read. */
 class Factor {
   private readonly least = I32x4.of(HUGE_BITS).mutable();
@@ -45,19 +42,18 @@ class Factor {
   }
 }
 
-/** Writes the header that brings the product's greatest value, given as bits, to the peak. */
-function writeHeader(a: Factor, b: Factor, out: I32, greatestBits: I32): void {
+/** Writes the product's header, and gives the factor that brings its greatest value, given as bits, to the peak. */
+function rescale(a: Factor, b: Factor, out: I32, greatestBits: I32): F32x4 {
   const error = a
     .error()
     .add(b.error())
     .mul(2 ** (PEAK + 2))
     .add(2 ** (PEAK - 126));
   const shift = exponentOf(greatestBits.max(error.toF32().bits())).sub(PEAK);
+  const factor = powerOfTwo(shift.mul(-1));
   scaleOf(a.row).add(scaleOf(b.row)).add(shift.toF64()).store(out, SCALE);
-  error
-    .mul(powerOfTwo(shift.mul(-1)).toF64())
-    .add(VALUE_FLOOR)
-    .store(out, ERROR);
+  error.mul(factor.toF64()).add(VALUE_FLOOR).store(out, ERROR);
+  return F32x4.splat(factor);
 }
 
 /** What the header of `out` says to multiply the product by. */
@@ -65,23 +61,20 @@ function factorOf(a: I32, b: I32, out: I32): F32x4 {
   return F32x4.splat(powerOfTwo(scaleOf(a).add(scaleOf(b)).sub(scaleOf(out)).toI32()));
 }
 
-/** out[k] = a[k] · b[k]. Headers and values have a loop each, so that no row's values wait for its header. */
+/** out[k] = a[k] · b[k]. */
 export function hadamard(units: number): ProductForward {
-  const chunk = Math.ceil(CACHED_BYTES / (3 * strideOf(units)));
   return operation(`hadamard ${units}`, FORWARD, (at) =>
-    loop(0, at.rows, chunk, (first) => {
-      const rows = at.rows.sub(first).min(chunk);
-      const matrices = FORWARD.map((name) => [at[name].add(first.mul(strideOf(units))), units] as const);
-      eachRow(rows, matrices, (aRow, bRow, out) => {
+    eachRow(
+      at.rows,
+      FORWARD.map((name) => [at[name], units]),
+      (aRow, bRow, out) => {
         const [a, b, peak] = [new Factor(aRow), new Factor(bRow), I32x4.of(0).mutable()];
         eachVector(units, (column) => peak.set(peak.max(a.read(column).mul(b.read(column)).bits())));
-        writeHeader(a, b, out, greatest(peak));
-      });
-      eachRow(rows, matrices, (a, b, out) => {
-        const factor = factorOf(a, b, out);
-        eachVector(units, ({ load, store }) => store(out, flush(load(a).mul(load(b)).mul(factor), VALUE_FLOOR)));
-      });
-    }),
+        const factor = rescale(a, b, out, greatest(peak));
+        // Multiplying again is cheaper than keeping the products, for which there are too few registers.
+        eachVector(units, ({ load, store }) => store(out, flush(load(aRow).mul(load(bRow)).mul(factor), VALUE_FLOOR)));
+      },
+    ),
   );
 }
 
@@ -122,8 +115,7 @@ export function kronecker(m: number, n: number): ProductForward {
           eachVector(factor === a ? m : n, (column) => peak.set(peak.max(factor.read(column).bits())));
           return greatest(peak).asF32();
         });
-        writeHeader(a, b, out, aPeak.mul(bPeak).bits());
-        const factor = factorOf(aRow, bRow, out);
+        const factor = rescale(a, b, out, aPeak.mul(bPeak).bits());
         if ((m * n) % 4) F32x4.of(0).store(out, strideOf(m * n) - 16);
         loop(0, 4 * m, 4, (i) => {
           const [x, run] = [F32x4.loadSplat(aRow.add(i), HEADER), out.add(i.mul(n))];

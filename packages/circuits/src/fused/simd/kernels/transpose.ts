@@ -1,4 +1,5 @@
-import { F32, F32x4, I32, kernel, loop, unroll } from '@tensorweave/kernels';
+import { call, F32, F32x4, I32, kernel, loop, unroll } from '@tensorweave/kernels';
+import { operation } from '../instruction.js';
 
 /** target[j][i] = source[i][j] for a source of `height` by `width` floats. Strides count bytes. */
 export const transpose = /* @__PURE__ */ kernel(
@@ -27,4 +28,16 @@ export const transpose = /* @__PURE__ */ kernel(
       loop(i.lt(blockHeight).select(blockWidth, 0), width, 1, (j) => F32.load(from(i, j)).store(to(i, j))),
     );
   },
+);
+
+/** Gives each of a batch's variables a run of its own, `columnBytes` apart, so that an input layer reads few lines. */
+export const splitColumns = /* @__PURE__ */ operation('splitColumns', ['x', 'width', 'columns', 'columnBytes'], (at) =>
+  call(transpose, {
+    source: at.x,
+    sourceStride: at.width.mul(4),
+    target: at.columns,
+    targetStride: at.columnBytes,
+    height: at.rows,
+    width: at.width,
+  }),
 );
