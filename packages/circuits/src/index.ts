@@ -50,3 +50,4 @@ export type { Semiring } from './ops/scaled.js';
 export type { EpochReport } from './training/epochs.js';
 export type { FitOptions, FitResult } from './training/fit.js';
 export type { Schedule } from './training/methods.js';
+export * from './table.js';

@@ -1,0 +1,111 @@
+import { RandomStream, Table } from '@tensorweave/host';
+import fc from 'fast-check';
+import { chooseBins } from '../learn/choose-bins.js';
+import { formatDate, parseDate } from './dates.js';
+import { NumberModel } from './number-model.js';
+
+const modelOf = (values: number[]) =>
+  new NumberModel({ name: 'x', kind: 'number', ...chooseBins(values, values.length) });
+
+function densityOf(model: NumberModel, value: number) {
+  const code = model.codeOf(value);
+  return model.shares[code] * Math.exp(model.logShare(value, code));
+}
+
+function draws(count: number, draw: (stream: RandomStream) => number) {
+  const stream = new RandomStream(1);
+  return Array.from({ length: count }, () => draw(stream));
+}
+
+const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+describe('the bins of a number', () => {
+  it('give whole numbers masses that sum to 1, with gaps and tails', () => {
+    const lists = fc.array(fc.oneof(fc.integer({ min: -3, max: 9 }), fc.integer({ min: -300, max: 300 })), {
+      minLength: 1,
+      maxLength: 200,
+      size: 'max',
+    });
+    fc.assert(
+      fc.property(lists, (values) => {
+        const model = modelOf(values);
+        let total = 0;
+        for (let value = -8000; value <= 8000; value++) total += densityOf(model, value);
+        expect(total).toBeCloseTo(1, 3);
+      }),
+      { seed: 1, numRuns: 60 },
+    );
+  });
+
+  it('give reals a density that integrates to 1, with the mass of a repeated value', () => {
+    const values = draws(500, (s) => (s.uniform() < 0.6 ? 0 : s.uniform() < 0.5 ? 3 + s.normal() : 40 + s.uniform()));
+    const model = modelOf(values);
+    let total = densityOf(model, 0);
+    expect(total).toBeCloseTo(mean(values.map((value) => Number(value === 0))), 2);
+    for (let x = -300.0001; x < 300; x += 0.001) total += 0.001 * densityOf(model, x);
+    expect(total).toBeCloseTo(1, 3);
+  });
+
+  it('always hold every training value, in order, and score any finite value', () => {
+    const number = fc.oneof(
+      fc.double({ min: -1e100, max: 1e100, noNaN: true }),
+      fc.constantFrom(0, 0.1, 0.1 + 0.2, 0.3, 1, 100),
+      fc.float({ min: 0, max: 1, noNaN: true }),
+    );
+    fc.assert(
+      fc.property(
+        fc.array(number, { minLength: 1, maxLength: 60, size: 'max' }),
+        fc.double({ noNaN: true, noDefaultInfinity: true }),
+        (values, other) => {
+          const model = modelOf(values);
+          const { low, high } = model.spec.bins;
+          low.forEach((edge, bin) => expect(edge <= high[bin] && (bin === 0 || edge >= high[bin - 1])).toBe(true));
+          for (const value of values) expect(model.reserveBeyond(value, model.codeOf(value))).toBeUndefined();
+          for (const value of [...values, other])
+            expect(Number.isFinite(model.logShare(value, model.codeOf(value)))).toBe(true);
+        },
+      ),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+
+  it('keep the mean of a long tail', () => {
+    const values = draws(5000, (s) => Math.exp(2 * s.normal()));
+    const model = modelOf(values);
+    expect((model.estimate(Float64Array.from(model.shares)) as number) / mean(values)).toBeCloseTo(1, 1);
+  });
+
+  it('keep draws to the signs, bounds and decimals of the data', () => {
+    const model = modelOf(draws(80, (s) => Math.round(1 + 99 * s.uniform()) / 100));
+    const stream = new RandomStream(2);
+    for (let i = 0; i < 3000; i++) {
+      const value = model.draw(i % model.codes, stream) as number;
+      expect(value > 0 && value <= 1 && Number(value.toFixed(2)) === value).toBe(true);
+    }
+  });
+
+  it('name the row and column of a cell that is no number', () => {
+    const read = () => modelOf([1, 2]).read(new Table({ x: ['1', 'NA', '2 kg'] }), new Set());
+    expect(read).toThrow('Row 3, column "x": "2 kg" is not a number');
+  });
+});
+
+describe('dates', () => {
+  it.each([
+    ['2024-02-29', '2024-02-29T00:00:00Z'],
+    ['2024/3/5 7:08', '2024-03-05T07:08:00Z'],
+    ['2024-03-05T07:08:09.25+02:30', '2024-03-05T04:38:09.250Z'],
+    ['31.01.2024', '2024-01-31T00:00:00Z'],
+    ['1/31/99 12:15 AM', '1999-01-31T00:15:00Z'],
+    ['Jun 12 1998', '1998-06-12T00:00:00Z'],
+    ['12-Sep-05', '2005-09-12T00:00:00Z'],
+    ['0050-01', '0050-01-01T00:00:00Z'],
+  ])('reads %s', (text, iso) => {
+    expect(parseDate(text)).toBe(Date.parse(iso));
+    expect(formatDate(parseDate(text) / 1000, { unit: 'second', zoned: true })).toBe(iso);
+  });
+
+  it.each(['2023-02-29', '2024-13-01', 'Foo 12 1998', '1.2.10', '01/02/2024'])('does not guess at %s', (text) => {
+    expect(parseDate(text)).toBeNaN();
+  });
+});

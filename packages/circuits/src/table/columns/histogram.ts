@@ -1,0 +1,125 @@
+/**
+ * Ascending bins that do not overlap. Where there is a grid, positions count its steps and edges lie halfway between
+ * them. Otherwise positions are the values themselves, and a bin of no width is one repeated value.
+ */
+export interface Bins {
+  readonly low: readonly number[];
+  readonly high: readonly number[];
+  /** The share of the training values in each bin. */
+  readonly shares: readonly number[];
+  /** The number of training values. */
+  readonly count: number;
+}
+
+/** The weight, in training values, that an edge keeps for what lies beyond it. */
+const RESERVE = 0.05;
+
+/**
+ * The distribution of a position given its bin: uniform, less a small reserve for the open room beside the bin.
+ * That reserve falls off as a Lomax tail, S(d) = (1 + d / scale)⁻², so that every position has a finite density.
+ * Moments and quantiles leave the reserve out, and so stay within the data's support.
+ */
+export class Histogram {
+  /** Where each bin's reserve ends and the next one's starts. */
+  private readonly borders: Float64Array;
+  /** Each bin's weight in training values, with its reserves. */
+  private readonly weights: Float64Array;
+  private readonly logDensities: Float64Array;
+  private readonly tailScale: number;
+
+  /** `cell` is the width of one position: 1 on a grid, else 0. */
+  constructor(
+    readonly bins: Bins,
+    readonly cell: 0 | 1,
+  ) {
+    const { low, high, shares, count } = bins;
+    this.borders = Float64Array.from(low.slice(1), (next, bin) => {
+      const middle = (high[bin] + next) / 2;
+      return cell ? Math.floor(middle) + 0.5 : middle;
+    });
+    this.weights = Float64Array.from(shares, (share, bin) => {
+      const openSides = Number(this.room(bin, -1) > 0) + Number(this.room(bin, 1) > 0);
+      return share * count + RESERVE * openSides;
+    });
+    this.logDensities = this.weights.map(
+      (weight, bin) => Math.log((shares[bin] * count) / weight) - Math.log(high[bin] - low[bin] || 1),
+    );
+    const spread = this.quantile(shares, 0.75) - this.quantile(shares, 0.25) || high[high.length - 1] - low[0];
+    this.tailScale = Math.max(spread / 4, cell) || Math.abs(low[0]) / 10 || 1;
+  }
+
+  binOf(position: number): number {
+    const { borders } = this;
+    let bin = 0;
+    for (let left = borders.length; left > 0;) {
+      const half = left >> 1;
+      // Arithmetic in place of a branch, which real data would mispredict half the time.
+      const above = +(position >= borders[bin + half]);
+      bin += above * (half + 1);
+      left = half - (above & ~left & 1);
+    }
+    // A repeated value keeps the point where the next bin starts.
+    return bin > 0 && position === this.bins.low[bin - 1] ? bin - 1 : bin;
+  }
+
+  /** log p(position | bin): a density per step or unit, or the mass of a repeated value where there is no grid. */
+  logDensity(position: number, bin: number): number {
+    if (position >= this.bins.low[bin] && position <= this.bins.high[bin]) return this.logDensities[bin];
+    const { distance, scale, mass } = this.tail(position, bin);
+    const reach = scale + distance;
+    const edges = Math.log(reach - this.cell / 2) + Math.log(reach + this.cell / 2);
+    return Math.log(2 * mass) + 2 * Math.log(scale) + Math.log(reach) - 2 * edges;
+  }
+
+  /** The chance, given the bin, of a position this far outside it. Undefined inside it. */
+  reserveBeyond(position: number, bin: number): number | undefined {
+    if (position >= this.bins.low[bin] && position <= this.bins.high[bin]) return undefined;
+    const { distance, scale } = this.tail(position, bin);
+    return RESERVE / this.weights[bin] / (1 + distance / scale) ** 2;
+  }
+
+  mean(probabilities: ArrayLike<number>): number {
+    const { low, high } = this.bins;
+    const first = (low[0] + high[0]) / 2;
+    let offset = 0;
+    for (let bin = 1; bin < low.length; bin++) offset += probabilities[bin] * ((low[bin] + high[bin]) / 2 - first);
+    return first + offset;
+  }
+
+  variance(probabilities: ArrayLike<number>): number {
+    const { low, high } = this.bins;
+    const mean = this.mean(probabilities);
+    let sum = 0;
+    for (let bin = 0; bin < low.length; bin++) {
+      const within = ((high[bin] - low[bin]) ** 2 - this.cell) / 12;
+      sum += probabilities[bin] * (within + ((low[bin] + high[bin]) / 2 - mean) ** 2);
+    }
+    return sum;
+  }
+
+  quantile(probabilities: ArrayLike<number>, level: number): number {
+    let bin = 0;
+    while (bin < probabilities.length - 1 && level > probabilities[bin]) level -= probabilities[bin++];
+    return this.within(bin, Math.min(level / probabilities[bin] || 0, 1));
+  }
+
+  /** The position at `fraction` of the way through a bin. */
+  within(bin: number, fraction: number): number {
+    const [low, high] = [this.bins.low[bin], this.bins.high[bin]];
+    const offset = fraction * (high - low);
+    return this.cell ? low + Math.max(Math.ceil(offset), 1) - 0.5 : low + offset;
+  }
+
+  private room(bin: number, side: -1 | 1): number {
+    if (side < 0) return bin === 0 ? Infinity : this.bins.low[bin] - this.borders[bin - 1];
+    return bin === this.borders.length ? Infinity : this.borders[bin] - this.bins.high[bin];
+  }
+
+  private tail(position: number, bin: number): { distance: number; scale: number; mass: number } {
+    const [low, high] = [this.bins.low[bin], this.bins.high[bin]];
+    const scale = Math.max(this.tailScale, high - low);
+    const covered = -Math.expm1(-2 * Math.log1p(this.room(bin, position < low ? -1 : 1) / scale));
+    const distance = Math.min(Math.max(low - position, position - high), 1e300);
+    return { distance, scale, mass: RESERVE / this.weights[bin] / Math.max(covered, 1e-300) };
+  }
+}

@@ -1,0 +1,46 @@
+// How much work a fit does. Costs are estimated seconds of one core, never measured ones, so that a fit is reproducible.
+import type { ColumnModel } from '../columns/column-model.js';
+import type { LearnedTree } from '../model-file.js';
+
+export const LIMITS = {
+  /** More units are tried while the fit stays within this cost, or within twice that of its first tree. */
+  searchSeconds: 25,
+  /** Further trees are mixed in while it stays within this one. */
+  mixSeconds: 4,
+  units: 128,
+  normal: { trees: 8, parameters: 500_000 },
+  high: { trees: 24, parameters: 10_000_000, timesNormal: 8 },
+  /** Settings are chosen on at most this many rows, before training goes on to all of them. */
+  searchRows: 100_000,
+  validRows: 5000,
+};
+
+const clamp = (value: number, least: number, most: number): number =>
+  Math.max(least, Math.min(most, Math.round(value)));
+
+export const batchSizeFor = (rows: number): number => clamp(4 * Math.sqrt(rows), 64, 4096);
+
+export const epochsFor = (rows: number): number => clamp(3500 / Math.sqrt(rows), 2, 30);
+
+/** Epochs over all the rows, for a tree that was trained on a part of them. */
+export const refitEpochsFor = (rows: number): number => (rows > 500_000 ? 1 : rows > 20_000 ? 2 : 3);
+
+/** A handful of rows says too little about settings to be worth withholding. */
+export const heldOutOf = (rows: number): number => (rows < 30 ? 0 : clamp(rows / 8, 6, LIMITS.validRows));
+
+export const firstUnitsFor = (rows: number): number => (rows < 100 ? 8 : rows < 1000 ? 16 : 32);
+
+function sumsOf({ parents }: LearnedTree): number {
+  return Math.max(new Set(parents).size - 2, 0);
+}
+
+export function parametersOf(tree: LearnedTree, columns: readonly ColumnModel[]): number {
+  return tree.units * columns.reduce((sum, { codes }) => sum + codes, sumsOf(tree) * tree.units);
+}
+
+export function secondsPerEpoch(tree: LearnedTree, columns: readonly ColumnModel[], rows: number): number {
+  const { units } = tree;
+  const perRow = 0.35 * sumsOf(tree) * units ** 2 + columns.length * (2 * units + 20);
+  const perStep = 15 * parametersOf(tree, columns) + 5000 * columns.length;
+  return (rows * perRow + Math.ceil(rows / batchSizeFor(rows)) * perStep) / 1e9;
+}

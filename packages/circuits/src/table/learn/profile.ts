@@ -1,0 +1,62 @@
+import { RandomStream, type Column } from '@tensorweave/host';
+import type { Category } from '../columns/category-model.js';
+
+const SAMPLE_SIZE = 65_536;
+/** A column with more distinct values than this cannot be a category. */
+export const MOST_CATEGORIES = 100_000;
+
+/** What one pass over a column keeps, in bounded memory, whatever the batches that it comes in. */
+export class ColumnProfile {
+  /** The number of cells that are not gaps. */
+  filled = 0;
+  /** A uniform sample of those cells, with text trimmed. */
+  readonly sample: Category[] = [];
+  /** The range of the cells that are numbers. */
+  least = Infinity;
+  most = -Infinity;
+  /** How often each value occurs, unless there are too many. Numbers are counted only if `countsNumbers`. */
+  counts: Map<Category, number> | undefined = new Map();
+  private readonly stream = new RandomStream(0);
+  /** The cell that next enters the full sample, by Li's algorithm L. */
+  private nextKept = SAMPLE_SIZE;
+  private threshold = 1;
+
+  constructor(
+    readonly name: string,
+    private readonly missing: ReadonlySet<string>,
+    private readonly countsNumbers: boolean,
+  ) {}
+
+  add({ type, values }: Column): void {
+    const { missing } = this;
+    for (let row = 0; row < values.length; row++) {
+      const value = values[row];
+      if (value === null || value !== value) continue;
+      const cell = typeof value === 'string' ? value.trim() : type === 'boolean' ? value !== 0 : value;
+      if (cell === '' || (missing.size > 0 && missing.has(String(cell)))) continue;
+      if (typeof cell === 'number') {
+        if (cell < this.least) this.least = cell;
+        if (cell > this.most) this.most = cell;
+      }
+      if (this.counts && (typeof cell !== 'number' || this.countsNumbers)) {
+        this.counts.set(cell, (this.counts.get(cell) ?? 0) + 1);
+        if (this.counts.size > MOST_CATEGORIES) this.counts = undefined;
+      }
+      if (++this.filled <= SAMPLE_SIZE) this.sample.push(cell);
+      else if (this.filled === this.nextKept) this.sample[this.stream.integer(SAMPLE_SIZE)] = cell;
+      if (this.filled === this.nextKept) this.skipAhead();
+    }
+  }
+
+  private skipAhead(): void {
+    this.threshold *= this.stream.uniform() ** (1 / SAMPLE_SIZE);
+    this.nextKept += Math.floor(Math.log(this.stream.uniform()) / Math.log1p(-this.threshold)) + 1;
+  }
+}
+
+/** How often each cell occurs. */
+export function countCells<T>(cells: readonly T[]): Map<T, number> {
+  const counts = new Map<T, number>();
+  for (const cell of cells) counts.set(cell, (counts.get(cell) ?? 0) + 1);
+  return counts;
+}
