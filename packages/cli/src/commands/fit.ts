@@ -1,0 +1,99 @@
+import { statSync } from 'node:fs';
+import { TableModel, type ColumnType, type TableFitOptions, type TableFitProgress } from '@tensorweave/circuits/table';
+import type { Table } from '@tensorweave/host';
+import { FileError, readBatches, writeFileAtomic, type ReadOptions } from '@tensorweave/io/tables';
+import type { Arguments, Command } from '../command.js';
+import { counted, showBytes } from '../layout.js';
+import { MISSING_FLAG, noticesTo, THREADS_FLAG } from '../model.js';
+import { CSV_INPUT_FLAGS, inputPath, isPipe, readOptions } from '../table-input.js';
+import type { Terminal } from '../terminal.js';
+
+const KEPT_BYTES = 200e6;
+
+/** Opens a file's batches for each pass. A file that is small enough in memory, or a pipe, is read only once. */
+function passesOver(path: string, options: ReadOptions): () => AsyncGenerator<Table> {
+  let whole: Table[] | undefined;
+  const room = isPipe(path) ? Infinity : KEPT_BYTES;
+  return async function* () {
+    if (whole) return yield* whole;
+    let [kept, bytes] = [[] as Table[], 0];
+    for await (const table of readBatches(path, options)) {
+      for (const [, { type }] of table.entries()) bytes += table.numRows * (type === 'text' ? 48 : 8);
+      if (bytes > room) kept = [];
+      else kept.push(table);
+      yield table;
+    }
+    if (bytes <= room) whole = kept;
+  };
+}
+
+/** Fails before the long work, where writing the model would fail or destroy an input. */
+function checkDestination(out: string, inputs: readonly (string | undefined)[]): void {
+  const target = statSync(out, { throwIfNoEntry: false });
+  if (target?.isDirectory()) throw new FileError(out, 'it is a folder. Give --out the name of a file.');
+  for (const path of inputs) {
+    const input = path === undefined ? undefined : statSync(path, { throwIfNoEntry: false });
+    if (!target?.isFile() || input?.ino !== target.ino || input.dev !== target.dev) continue;
+    throw new FileError(out, 'the model would replace its own table. Give --out another name.');
+  }
+}
+
+function fitOptions(args: Arguments, terminal: Terminal): TableFitOptions {
+  const valid = args.text('valid');
+  const onProgress = ({ fraction, tree, epoch, epochs, train, valid = train }: TableFitProgress): void =>
+    terminal.progress(fraction, `tree ${tree}, epoch ${epoch}/${epochs}, log-density ${valid.toFixed(3)}`);
+  return {
+    valid: valid === undefined ? undefined : passesOver(inputPath(valid), readOptions(args, terminal)),
+    seed: args.integer('seed'),
+    units: args.integer('units', 1),
+    epochs: args.integer('epochs', 1),
+    effort: args.choice('effort', ['normal', 'high']),
+    threads: args.integer('threads', 1),
+    types: args.pairs('type', (text) => text.lastIndexOf('=')) as Record<string, ColumnType>,
+    missing: args.list('missing'),
+    onNotice: noticesTo(terminal),
+    onProgress,
+  };
+}
+
+function summarise({ columns, training }: TableModel, seconds: number): string {
+  const { rows, trees, valid } = training;
+  const size = `${counted(rows, 'row')} and ${counted(columns.length, 'column')}`;
+  const units = [...new Set(trees.map((tree) => tree.units))].join(' or ');
+  const quality = valid === undefined ? '' : `; mean log-density of validation rows ${valid.toFixed(3)}`;
+  return `Fitted ${size} in ${seconds.toFixed(1)} s: ${counted(trees.length, 'tree')} with ${units} units${quality}.`;
+}
+
+const fit: Command = {
+  summary: 'Learn a model of a table',
+  operands: ['TABLE'],
+  flags: {
+    out: { value: 'MODEL', required: true, help: 'the model file to write' },
+    valid: { value: 'TABLE', help: 'rows on which to choose the settings (default: some are held out)' },
+    effort: { value: 'normal|high', help: 'high takes up to ten times as long, for a better model' },
+    type: {
+      value: 'COLUMN=KIND',
+      repeats: true,
+      help: 'number, category, boolean, date, date-dmy, date-mdy or ignore',
+    },
+    ...MISSING_FLAG,
+    seed: { value: 'N', help: 'default: 0' },
+    units: { value: 'K', help: 'hidden states per column (default: chosen)' },
+    epochs: { value: 'N', help: 'the most passes over the rows for each tree (default: chosen)' },
+    ...THREADS_FLAG,
+    ...CSV_INPUT_FLAGS,
+  },
+  async run(args, terminal) {
+    const started = performance.now();
+    const [path, out] = [inputPath(args.operands[0]), args.text('out')!];
+    const options = fitOptions(args, terminal);
+    checkDestination(out, [path, args.text('valid')]);
+    const onProgress = (fraction: number): void => terminal.progress(fraction, `reading ${path}`);
+    const model = await TableModel.fit(passesOver(path, { ...readOptions(args, terminal), onProgress }), options);
+    const bytes = model.toBytes();
+    await writeFileAtomic(out, bytes);
+    terminal.notice(summarise(model, (performance.now() - started) / 1000));
+    terminal.notice(`Wrote ${out} (${showBytes(bytes.length)}).`);
+  },
+};
+export default fit;

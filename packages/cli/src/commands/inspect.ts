@@ -1,0 +1,60 @@
+import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
+import { treeToDot, type TableModel } from '@tensorweave/circuits/inference';
+import { readSafetensorsHeader } from '@tensorweave/host';
+import { describeFile, writeFileAtomic, type FileDescription } from '@tensorweave/io/tables';
+import type { Command } from '../command.js';
+import { describeModel } from '../describe-model.js';
+import { alignRows, counted, showBytes } from '../layout.js';
+import { openModel } from '../model.js';
+import { CSV_INPUT_FLAGS, inputPath, readOptions } from '../table-input.js';
+import { printable } from '../terminal.js';
+
+/** Any fault is left for the reader of other files to report. */
+function holdsModel(path: string): boolean {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  const file = openSync(path, 'r');
+  const read = (start: number, length: number): Uint8Array => {
+    const bytes = new Uint8Array(length);
+    readSync(file, bytes, 0, length, start);
+    return bytes;
+  };
+  try {
+    return readSafetensorsHeader(read, fstatSync(file).size).metadata.format === 'tensorweave-table-model';
+  } catch {
+    return false;
+  } finally {
+    closeSync(file);
+  }
+}
+
+async function drawTree(model: TableModel): Promise<string> {
+  const { instance } = await import('@viz-js/viz');
+  return (await instance()).renderString(treeToDot(model), { format: 'svg' });
+}
+
+function describeData(path: string, { format, bytes, batchSize, entries }: FileDescription): string {
+  const isTable = batchSize.length === 1 && entries.every(({ shape }) => shape.length === 1);
+  const size = isTable
+    ? `${counted(batchSize[0], 'row')}, ${counted(entries.length, 'column')}`
+    : `batch size [${batchSize.join(', ')}], ${counted(entries.length, 'key')}`;
+  const rows = entries.map(({ key, type, shape }) => [key.join('.'), type, isTable ? '' : `[${shape.join(', ')}]`]);
+  return `${printable(path)}: ${format}, ${showBytes(bytes)}, ${size}\n${alignRows(rows)}`;
+}
+
+const inspect: Command = {
+  summary: 'Describe a model, or a data file of any format',
+  operands: ['FILE'],
+  flags: { svg: { value: '[FILE]', help: "draw a model's tree as SVG, to FILE or stdout" }, ...CSV_INPUT_FLAGS },
+  async run(args, terminal) {
+    const path = inputPath(args.operands[0]);
+    if (args.has('svg')) {
+      const [svg, out] = [await drawTree(await openModel(args, terminal)), args.text('svg')];
+      return out ? writeFileAtomic(out, svg) : terminal.write(svg);
+    }
+    if (holdsModel(path))
+      return terminal.write(describeModel(await openModel(args, terminal), path, statSync(path).size));
+    const onProgress = (fraction: number): void => terminal.progress(fraction, `reading ${path}`);
+    await terminal.write(describeData(path, await describeFile(path, { ...readOptions(args, terminal), onProgress })));
+  },
+};
+export default inspect;

@@ -1,0 +1,18 @@
+import { printable } from './terminal.js';
+
+/** Indented lines whose cells line up. */
+export function alignRows(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = (cells[0] ?? []).map((_, i) => cells.reduce((most, row) => Math.max(most, row[i].length), 0));
+  return cells.map((row) => `  ${row.map((cell, i) => cell.padEnd(widths[i])).join('  ')}`.trimEnd() + '\n').join('');
+}
+
+/** `1 row`, `12,000 rows`. */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function showBytes(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 4);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['bytes', 'kB', 'MB', 'GB', 'TB'][power]}`;
+}

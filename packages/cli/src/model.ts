@@ -1,0 +1,65 @@
+import { readFile } from 'node:fs/promises';
+import { TableModel, type Notice, type ReadingOptions } from '@tensorweave/circuits/inference';
+import { FileError } from '@tensorweave/io/tables';
+import type { Arguments, Flags } from './command.js';
+import type { Terminal } from './terminal.js';
+
+export const THREADS_FLAG: Flags = { threads: { value: 'N', help: 'use at most N threads' } };
+
+export const MISSING_FLAG: Flags = {
+  missing: { value: 'TEXT', repeats: true, help: 'a spelling of a gap, such as ? or -999' },
+};
+
+export const UNSEEN_FLAG: Flags = {
+  unseen: { value: 'report|error', help: 'what to do about a category not seen in training (default: report)' },
+};
+
+export const GIVEN_FLAG: Flags = {
+  given: { value: 'COLUMN=VALUE', repeats: true, help: 'a value to condition on' },
+};
+
+const UNSEEN_SHOWN = 3;
+
+/** Prints notices, but only the first few unseen categories of a column. */
+export function noticesTo(terminal: Terminal): (notice: Notice) => void {
+  const unseen = new Map<string, Set<string | undefined>>();
+  return ({ kind, column, value, message }) => {
+    if (kind !== 'unseen') return terminal.notice(message);
+    const values = unseen.get(column) ?? new Set();
+    if (values.size > UNSEEN_SHOWN || values.has(value)) return;
+    unseen.set(column, values.add(value));
+    terminal.notice(values.size > UNSEEN_SHOWN ? `Column "${column}" has more values not seen in training.` : message);
+  };
+}
+
+/** The model that the first operand names. */
+export async function openModel(args: Arguments, terminal: Terminal): Promise<TableModel> {
+  const [source] = args.operands;
+  const options: ReadingOptions = {
+    unseen: args.choice('unseen', ['report', 'error']),
+    unknown: args.choice('unknown', ['report', 'ignore', 'error']),
+    missing: args.list('missing'),
+    onNotice: noticesTo(terminal),
+  };
+  const threads = args.integer('threads', 1);
+  const bytes = await readFile(source).catch((cause: NodeJS.ErrnoException) => {
+    const absent = 'there is no such model file. "tensorweave fit" makes one.';
+    throw new FileError(source, cause.code === 'ENOENT' ? absent : `it cannot be read as a model (${cause.code}).`);
+  });
+  return TableModel.fromBytes(bytes, { ...options, source, threads });
+}
+
+export function givenValues(args: Arguments, model: TableModel): Record<string, string> {
+  const names = model.columns.map(({ name }) => name).sort((a, b) => b.length - a.length);
+  return args.pairs('given', (text) => names.find((name) => text.startsWith(`${name}=`))?.length ?? text.indexOf('='));
+}
+
+/** Rounds estimates of a column to four digits of its spread or of the estimate, whichever keeps more. */
+export function roundingFor(model: TableModel, column: string): (estimate: number) => number {
+  const answer = model.query(column);
+  const spread = answer.kind === 'number' ? answer.quantiles[0.75] - answer.quantiles[0.25] || answer.stddev : 0;
+  return (estimate) => {
+    const decimals = 3 - Math.floor(Math.log10(Math.min(spread, Math.abs(estimate))));
+    return decimals > 100 ? estimate : Number(estimate.toFixed(Math.max(decimals, 0)));
+  };
+}

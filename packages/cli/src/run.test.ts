@@ -1,0 +1,164 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Writable } from 'node:stream';
+import { TableModel } from '@tensorweave/circuits/inference';
+import { run } from './index.js';
+
+const PENGUINS = join(__dirname, '../../../tools/demo/data/penguins.csv');
+const folder = mkdtempSync(join(tmpdir(), 'tensorweave-cli-'));
+const MODEL = join(folder, 'penguins.model');
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function file(name: string, text: string) {
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
+}
+
+async function tensorweave(...argv: string[]) {
+  const text = { stdout: '', stderr: '' };
+  const sink = (name: keyof typeof text) =>
+    new Writable({ write: (chunk, _, done) => ((text[name] += chunk), done()) });
+  const status = await run(argv, { stdout: sink('stdout'), stderr: sink('stderr') });
+  return { status, ...text, lines: text.stdout.trimEnd().split('\n') };
+}
+
+async function fitted(name: string, csv: string, ...flags: string[]) {
+  const model = join(folder, `${name}.model`);
+  const { status } = await tensorweave(
+    'fit',
+    file(name, csv),
+    '--out',
+    model,
+    '--units',
+    '4',
+    '--epochs',
+    '5',
+    ...flags,
+  );
+  expect(status).toBe(0);
+  return model;
+}
+
+beforeAll(async () => {
+  const { status, stdout, stderr } = await tensorweave('fit', PENGUINS, '--out', MODEL, '--units=8', '--epochs=8');
+  expect([status, stdout]).toEqual([0, '']);
+  expect(stderr).toMatch(/^Fitted 344 rows and 7 columns/);
+});
+
+describe('score', () => {
+  it('matches columns by name, keeps a row of gaps and agrees with the library', async () => {
+    const table = file('some.csv', 'tag,Sex,Body Mass (g)\na,MALE,4000\n,,\nc,ROBOT,\n');
+    const { lines, stderr } = await tensorweave('score', MODEL, table, '--keep', 'tag');
+    const [expected] = (await TableModel.fromBytes(readFileSync(MODEL))).score({ 'Body Mass (g)': 4000, Sex: 'MALE' });
+    expect(lines).toEqual(['tag,log_prob', `a,${+expected.toFixed(6)}`, ',0.0', expect.stringMatching(/^c,-\d/)]);
+    expect(stderr).toContain('some.csv, line 4, column "Sex": "ROBOT" was not seen');
+    expect(stderr).toContain('no column "tag"');
+  });
+
+  it('names the surprising field with --anomaly', async () => {
+    const table = file('odd.csv', 'Species,Flipper Length (mm),Body Mass (g)\nGentoo,220,52000\n');
+    const { lines } = await tensorweave('score', MODEL, table, '--anomaly');
+    expect(lines[0]).toBe('log_prob,anomaly,surprising_fields');
+    expect(lines[1]).toMatch(/^-[\d.]+,(0\.999\d*|1\.0),Body Mass \(g\): 52000 \(expected [45]\d\d\d\)/);
+  });
+
+  it('takes a category for a category, whatever else is in the file', async () => {
+    const model = await fitted(
+      'damage.csv',
+      `damage,code\n${'None,1.10\nMinor,x\nNone,1.1\nMinor,y\nNone,z\n'.repeat(6)}`,
+    );
+    const { lines } = await tensorweave('score', model, file('none.csv', 'damage\nNone\n'));
+    expect(Math.exp(Number(lines[1]))).toBeCloseTo(0.6, 1);
+  });
+});
+
+describe('impute', () => {
+  it('fills the gaps and leaves every other cell as it was spelled', async () => {
+    const table = file('gaps.csv', 'id,Beak Length (mm),Body Mass (g),Species\n007,39.10,NA,Adelie\n,4.9e1,5600,\n');
+    const { lines } = await tensorweave('impute', MODEL, table);
+    expect(lines[0]).toMatch(/^id,Beak Length \(mm\),Body Mass \(g\),Species,Island,/);
+    expect(lines[1]).toMatch(/^007,39\.10,3\d\d\d(\.\d)?,Adelie,/);
+    expect(lines[2]).toMatch(/^,4\.9e1,5600,Gentoo,Biscoe,/);
+  });
+
+  it('keeps decimal commas', async () => {
+    const { lines } = await tensorweave(
+      'impute',
+      MODEL,
+      file('de.csv', 'Beak Length (mm);Species\n39,1;Adelie\n;Gentoo\n'),
+    );
+    expect(lines[1]).toMatch(/^"?39,1"?;Adelie;/);
+    expect(lines[2]).toMatch(/^"?4\d,\d+"?;Gentoo;/);
+  });
+
+  it('escapes formulas unless told not to, and leaves negative numbers', async () => {
+    const model = await fitted('formulas.csv', `what,x\n${'=1+1,-2\n'.repeat(9)}`);
+    const table = file('formula-gaps.csv', 'what,x\n,-2\n=1+1,\n');
+    expect((await tensorweave('impute', model, table)).lines).toEqual(['what,x', "'=1+1,-2", "'=1+1,-2"]);
+    expect((await tensorweave('sample', model, '--count', '1', '--no-escape')).lines).toEqual(['what,x', '=1+1,-2']);
+  });
+
+  it('gives a file without a header none', async () => {
+    const model = await fitted('bare.csv', 'a,1\nb,0\n'.repeat(20), '--no-header');
+    const table = file('bare-gaps.csv', 'a,\n,0\n');
+    expect((await tensorweave('impute', model, table, '--no-header')).lines).toEqual(['a,1', 'b,0']);
+    expect((await tensorweave('impute', model, table)).stderr).toContain('add --no-header');
+  });
+});
+
+it('answers a query, and samples under a condition', async () => {
+  const species = await tensorweave('query', MODEL, 'Species', '--given', 'Flipper Length (mm)=225');
+  expect(species.lines.slice(0, 2)).toEqual(['Species,probability', expect.stringMatching(/^Gentoo,0\.9/)]);
+  const mass = await tensorweave('query', MODEL, 'Body Mass (g)', '--quantile', '0.5');
+  expect(mass.stdout).toMatch(/^statistic,value\nmean,4[12]\d\d.*\nstddev,[78]\d\d.*\nquantile_0.5,[34]\d\d\d\n$/);
+  const { lines } = await tensorweave('sample', MODEL, '--count', '20', '--given', 'Island=Dream', '--seed', '-1');
+  expect(lines.slice(1).map((line) => line.split(',')[1])).toEqual(new Array(20).fill('Dream'));
+});
+
+it('converts a table, and describes it and the model', async () => {
+  const copy = join(folder, 'penguins.jsonl');
+  await tensorweave('convert', PENGUINS, copy, '--rows', ':100');
+  expect((await tensorweave('inspect', copy)).lines[0]).toMatch(/: jsonl, .* 100 rows, 7 columns$/);
+  expect((await tensorweave('score', MODEL, copy)).lines).toEqual(
+    (await tensorweave('score', MODEL, PENGUINS)).lines.slice(0, 101),
+  );
+  const { stdout } = await tensorweave('inspect', MODEL);
+  expect(stdout).toMatch(/Species +category +Adelie, Gentoo, Chinstrap\n[^]*└─ /);
+});
+
+it('draws names as text', async () => {
+  const model = await fitted('names.csv', `<b>&amp;\\N,"a""]; b"\n${'1,x\n2,y\n'.repeat(5)}`);
+  const { stdout } = await tensorweave('inspect', '--svg', model);
+  expect(stdout).toContain('>&lt;b&gt;&amp;amp;\\N</text>');
+  expect(stdout).toContain('>a&quot;]; b</text>');
+});
+
+describe('a failure is one line, and leaves the old model', () => {
+  const stray = `x,y\n${'1.5,a\n2,b\n'.repeat(5)}two,a\n`;
+  it.each<[() => string[], number, RegExp]>([
+    [() => ['fit', file('empty.csv', ''), '--out', MODEL], 1, /empty\.csv/],
+    [() => ['fit', file('head.csv', 'a,b\n'), '--out', MODEL], 1, /head\.csv has no rows/],
+    [
+      () => ['fit', file('stray.csv', stray), '--out', MODEL],
+      1,
+      /stray\.csv, line 12, column "x": "two" .*--missing.*--type/,
+    ],
+    [() => ['fit', PENGUINS, '--out', MODEL, '--type', 'sex=category'], 1, /no column "sex".*"Sex"/],
+    [() => ['fit', MODEL, '--out', MODEL], 1, /would replace its own table/],
+    [() => ['fit', PENGUINS], 2, /--out MODEL is missing/],
+    [() => ['fit', PENGUINS, '--out', MODEL, '--units', 'many'], 2, /--units must be a whole number/],
+    [() => ['score', MODEL, file('other.csv', 'a,b\n1,2\n')], 1, /other\.csv: the model has no column "a"/],
+    [() => ['score', PENGUINS, MODEL], 1, /penguins\.csv is not a valid/],
+    [() => ['score', MODEL, PENGUINS, '--out', join(folder, 'x.parquet')], 2, /writes CSV/],
+    [() => ['query', MODEL, 'Species', '--given', 'Isle=Dream'], 1, /no column "Isle"/],
+    [() => ['sample', MODEL, '--count', '1', '--sed', '1'], 2, /no flag --sed/],
+    [() => ['train'], 2, /no command "train"/],
+  ])('case %#', async (argv, expected, message) => {
+    const before = readFileSync(MODEL);
+    const { status, stdout, stderr } = await tensorweave(...argv());
+    expect([status, stdout, stderr.split('\n').length]).toEqual([expected, '', 2]);
+    expect(stderr).toMatch(message);
+    expect(readFileSync(MODEL).equals(before)).toBe(true);
+  });
+});

@@ -1,0 +1,120 @@
+import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { TableModel } from '@tensorweave/circuits/inference';
+import { Table } from '@tensorweave/host';
+import { FileError, readBatches, type ReadOptions } from '@tensorweave/io/tables';
+import type { Arguments, Flags } from './command.js';
+import { MISSING_FLAG, THREADS_FLAG, UNSEEN_FLAG } from './model.js';
+import type { Terminal } from './terminal.js';
+
+export const CSV_INPUT_FLAGS: Flags = {
+  'no-header': { help: 'the first row of a CSV is data; its columns are named 0, 1, …' },
+  delimiter: { value: 'CHAR', help: 'the character between CSV cells (default: detected)' },
+  decimal: { value: '.|,', help: 'the decimal mark of CSV numbers (default: detected)' },
+};
+
+/** The flags of a command that takes a model and a table. */
+export const MODEL_INPUT_FLAGS: Flags = {
+  ...CSV_INPUT_FLAGS,
+  ...MISSING_FLAG,
+  ...UNSEEN_FLAG,
+  unknown: { value: 'report|ignore|error', help: 'what to do about a column that the model lacks (default: report)' },
+  ...THREADS_FLAG,
+};
+
+export function readOptions(args: Arguments, terminal: Terminal): ReadOptions {
+  return {
+    header: !args.has('no-header'),
+    delimiter: args.text('delimiter')?.replace(/^(\\t|tab)$/, '\t'),
+    decimal: args.choice('decimal', ['.', ',']),
+    onNotice: (message) => terminal.notice(message),
+  };
+}
+
+export const inputPath = (operand: string): string => (operand === '-' ? '/dev/stdin' : operand);
+
+/** Whether the path can be read only once. */
+export function isPipe(path: string): boolean {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
+}
+
+/** Runs `work` on a path that can be read twice: the given one, or a passing copy of a pipe. */
+export async function withRereadable(
+  path: string,
+  terminal: Terminal,
+  work: (path: string) => Promise<void>,
+): Promise<void> {
+  if (!isPipe(path)) return work(path);
+  const folder = mkdtempSync(join(tmpdir(), 'tensorweave-'));
+  const remove = (): void => rmSync(folder, { recursive: true, force: true });
+  process.once('exit', remove);
+  try {
+    const copy = join(folder, basename(path));
+    await pipeline(path === '/dev/stdin' ? process.stdin : createReadStream(path), createWriteStream(copy));
+    terminal.aliases.set(copy, path);
+    await work(copy);
+  } finally {
+    process.off('exit', remove);
+    remove();
+  }
+}
+
+const byPosition = (names: readonly string[]): boolean => names.every((name, position) => name === String(position));
+
+/** Batches with a row for each row of the file, for the model to read. */
+export async function* readForModel(
+  path: string,
+  args: Arguments,
+  model: TableModel,
+  terminal: Terminal,
+): AsyncGenerator<Table> {
+  const trained = model.training.columns;
+  const positional = args.has('no-header') && !byPosition(trained);
+  // Left to itself, a reader would take a batch of "None" for gaps, and "1.10" for 1.1.
+  const text = model.columns
+    .filter(({ categories }) => categories?.some((category) => typeof category === 'string'))
+    .map(({ name }) => (positional ? String(trained.indexOf(name)) : name));
+  const onProgress = (fraction: number): void => terminal.progress(fraction, path);
+  let rows = 0;
+  for await (const batch of readBatches(path, {
+    ...readOptions(args, terminal),
+    keepEmptyRows: true,
+    text,
+    onProgress,
+  })) {
+    const table = positional && byPosition(batch.names) ? withNames(batch, trained, terminal) : batch;
+    if (rows === 0 && table.numRows > 0) checkColumns(table, model, path, terminal);
+    rows += table.numRows;
+    if (table.numRows > 0) yield table;
+  }
+  if (rows === 0) throw new FileError(path, 'it has no rows.');
+}
+
+function withNames(table: Table, names: readonly string[], terminal: Terminal): Table {
+  const path = table.origin?.source ?? '';
+  if (table.names.length !== names.length) {
+    const problem = `it has ${table.names.length} columns, but the model's table had ${names.length}`;
+    throw new FileError(path, `${problem}. Give it a header, so that they can be matched by name.`);
+  }
+  terminal.notice(`${path} has no header, so its columns are taken in the order of the model's table.`);
+  return new Table(
+    table.entries().map(([, column], position) => [names[position], column] as const),
+    table,
+  );
+}
+
+function checkColumns(table: Table, model: TableModel, path: string, terminal: Terminal): void {
+  const trained = model.training.columns;
+  if (byPosition(trained) && table.names.some((name) => !/^\d+$/.test(name))) {
+    throw new FileError(path, "the model's table had no header. If this one has none either, add --no-header.");
+  }
+  const absent = model.columns.filter(({ name }) => !table.has(name)).map(({ name }) => `"${name}"`);
+  if (absent.length > 0 && table.names.every((name) => trained.includes(name))) {
+    terminal.notice(
+      `${path} lacks ${absent.length > 8 ? `${absent.length} columns` : absent.join(', ')}, taken as gaps.`,
+    );
+  }
+}
