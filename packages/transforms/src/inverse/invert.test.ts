@@ -53,6 +53,12 @@ describeOnBackends('inversion', () => {
     expectClose(logDerivative((x) => tf.add(x, tf.mul(x, [1, 2])))(0), [Math.log(2), Math.log(3)]);
   });
 
+  it('refuses the slope of a function that mixes elements', () => {
+    expect(() => logDerivative((x) => tf.cumsum(x))([1, 2])).toThrow('Cumsum is not elementwise');
+    const kinked: TensorFunction = (x) => tf.where(tf.greater(x, 0), x, tf.mul(x, tf.sum([1, 2])));
+    expectClose(logDerivative(kinked)([1, -1]), [0, Math.log(3)]);
+  });
+
   it('names what it cannot invert, and learns new rules', () => {
     expect(() => invert((x) => tf.add(x, tf.exp(x)))(1)).toThrow('reaches Add twice');
     expect(() => invert(tf.floor)(1)).toThrow('Cannot invert Floor');

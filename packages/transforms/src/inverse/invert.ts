@@ -1,6 +1,7 @@
 import { ops, tf, tidy } from '@tensorweave/backend';
 import type { Numeric, Shape } from '@tensorweave/backend';
 import { pullback } from '@tensorweave/backend/internal';
+import { isElementwise } from '../trace/elementwise.js';
 import { passedThrough } from '../trace/graph.js';
 import type { Node, Value } from '../trace/graph.js';
 import { runRepaired, TracedFunction } from './chain.js';
@@ -74,6 +75,19 @@ export function invert(fn: TensorFunction): (y: Numeric) => tf.Tensor {
 const logSlopeByGradient = (f: TensorFunction, x: tf.Tensor): tf.Tensor =>
   ops.log(ops.abs(pullback(() => f(x), [x])[0]));
 
+/** tfjs broadcasts through these. */
+const BROADCASTING = ['Reshape', 'Tile', 'BroadcastTo'];
+
+/** A function that mixes elements has a full Jacobian, of which slopes would be a wrong summary. */
+function requireElementwise({ graph, varying }: TracedFunction): void {
+  for (const node of graph.nodes) {
+    const { name } = node.operation;
+    const isHarmless = isElementwise(node) || passedThrough(node) || BROADCASTING.includes(name) || rulesFor(node);
+    if (isHarmless || !node.inputs.some((input) => varying.has(input))) continue;
+    throw new Error(`Cannot derive the slope, since ${name} is not elementwise. Give the log-determinant yourself.`);
+  }
+}
+
 /**
  * x ↦ log |fn′(x)| for an elementwise `fn`, in the shape of its result, with right gradients of its own.
  * Along a chain of known operations it stays finite where the slope underflows.
@@ -83,6 +97,7 @@ export function logDerivative(fn: TensorFunction): (x: Numeric) => tf.Tensor {
     tf.tidy(() => {
       const given = ops.cast(value, 'float32');
       const traced = new TracedFunction('logDerivative', fn, given);
+      requireElementwise(traced);
       const { shape } = traced.graph.outputs[0];
       // A slope is wanted for each element of the result, not their sum for an argument that was broadcast.
       if (given.size < tf.util.sizeFromShape([...shape])) return logDerivative(fn)(ops.broadcastTo(given, shape));

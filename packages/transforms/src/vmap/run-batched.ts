@@ -1,6 +1,7 @@
 import { ops, tf } from '@tensorweave/backend';
 import { atAnyRank, offTape, withTracer } from '@tensorweave/backend/internal';
 import type { CustomGradientAttrs } from '../trace/custom-gradient.js';
+import { STOCK_ELEMENTWISE, STOCK_ON_EQUAL_SHAPES } from '../trace/elementwise.js';
 import { dependents } from '../trace/graph.js';
 import type { Graph } from '../trace/graph.js';
 import { replay, runNode } from '../trace/replay.js';
@@ -10,12 +11,6 @@ import type { BatchingRule } from './batch.js';
 import { INDEX_RULES } from './index-rules.js';
 import { LAYER_RULES, noRule } from './layer-rules.js';
 import { SHAPE_RULES } from './shape-rules.js';
-
-const STOCK_ELEMENTWISE = `Abs Acos Acosh Add Asin Asinh Atan Atan2 Atanh BitwiseAnd Cast Ceil ClipByValue Complex
-  ComplexAbs Cos Cosh Elu Equal Erf Exp Expm1 Floor FloorDiv Greater GreaterEqual Identity Imag IsFinite IsInf IsNan
-  LeakyRelu Less LessEqual Log Log1p LogicalAnd LogicalNot LogicalOr Maximum Minimum Mod Multiply Neg NotEqual OnesLike
-  Pow Prelu Real RealDiv Reciprocal Relu Relu6 Round Rsqrt Selu Sigmoid Sign Sin Sinh Softplus Sqrt Square
-  SquaredDifference Step Sub Tan Tanh ZerosLike`.split(/\s+/);
 
 const stockElementwise: BatchingRule = (batch) =>
   atAnyRank('vmap', batch.aligned(), (...inputs) => batch.apply(inputs)[0]);
@@ -43,7 +38,7 @@ const customGradient: BatchingRule<CustomGradientAttrs> = (batch) => {
 
 const RULES: Record<string, BatchingRule> = {
   ...Object.fromEntries(STOCK_ELEMENTWISE.map((name) => [name, stockElementwise])),
-  ...Object.fromEntries(['Select', 'AddN', 'EluGrad'].map((name) => [name, stockOnEqualShapes])),
+  ...Object.fromEntries(STOCK_ON_EQUAL_SHAPES.map((name) => [name, stockOnEqualShapes])),
   ...SHAPE_RULES,
   ...INDEX_RULES,
   ...LAYER_RULES,
