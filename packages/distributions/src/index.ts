@@ -1,3 +1,6 @@
+export { registerInverse } from '@tensorweave/transforms';
+export type { InverseRule, InverseStep } from '@tensorweave/transforms';
+
 export { asDistribution } from './core/adapters.js';
 export type { DistributionLike } from './core/adapters.js';
 export type { BatchIndex } from './core/batch-maps.js';
@@ -108,6 +111,8 @@ export type { DiagPlusLowRankLinearArgs } from './bijectors/diag-plus-low-rank-l
 export { Exp } from './bijectors/exp.js';
 export { GumbelCDF } from './bijectors/gumbel-cdf.js';
 export { Inverse } from './bijectors/inverse.js';
+export { Lambda } from './bijectors/lambda.js';
+export type { LambdaArgs } from './bijectors/lambda.js';
 export { LowerUpperTriangularAffine } from './bijectors/lower-upper-triangular-affine.js';
 export { MaskedCoupling } from './bijectors/masked-coupling.js';
 export type { MaskedCouplingArgs } from './bijectors/masked-coupling.js';

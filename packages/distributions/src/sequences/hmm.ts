@@ -37,14 +37,14 @@ export interface HMMArgs {
 }
 
 export interface SequenceOptions {
-  /** How many steps count, from 1 to tf.Tensor: one number, or one for each sequence. Later rows of the results are 0. */
+  /** How many steps count, from 1 to T: one number, or one for each sequence. Later rows of the results are 0. */
   length?: Numeric;
 }
 
 export interface Filtered {
   /** log p(x), for each sequence. */
   logLikelihood: tf.Tensor;
-  /** P(state at t | x up to t), of shape `[..., tf.Tensor, K]`. */
+  /** P(state at t | x up to t), of shape `[..., T, K]`. */
   alpha: tf.Tensor;
 }
 
@@ -59,14 +59,14 @@ export interface Smoothed extends Filtered {
 interface Trellis {
   /** `[1, ..., K]`: of the first state and observation. */
   start: tf.Tensor;
-  /** `[tf.Tensor − 1, ..., K, K]`: of each transition and the observation after it. */
+  /** `[T − 1, ..., K, K]`: of each transition and the observation after it. */
   steps: tf.Tensor;
-  /** `[tf.Tensor, ..., 1]`: how many steps of the sequence come after this one, which is negative in the padding. */
+  /** `[T, ..., 1]`: how many steps of the sequence come after this one, which is negative in the padding. */
   remaining: tf.Tensor;
 }
 
 /**
- * A hidden Markov model. Observations have the shape `[..., tf.Tensor, ...eventShape]`, so a batch of sequences runs at once.
+ * A hidden Markov model. Observations have the shape `[..., T, ...eventShape]`, so a batch of sequences runs at once.
  * All is computed in logs, with gradients. Results are the caller's to dispose.
  */
 export class HMM extends Parameterized {
@@ -142,7 +142,7 @@ export class HMM extends Parameterized {
     });
   }
 
-  /** The most probable sequence of states, as int32 of shape `[..., tf.Tensor]`. */
+  /** The most probable sequence of states, as int32 of shape `[..., T]`. */
   viterbi(observations: Numeric, options?: SequenceOptions): tf.Tensor {
     return tf.tidy(() => {
       const { start, steps, remaining } = tree.map(this.trellis(observations, options), detach);

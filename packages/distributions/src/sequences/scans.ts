@@ -1,5 +1,5 @@
 // Recurrences along a first axis of time. An operation costs microseconds whatever its size, so these pair up steps
-// and halve the length: tf.Tensor steps take about log tf.Tensor rounds of operations.
+// and halve the length: T steps take about log T rounds of operations.
 import { detach, ops, tf } from '@tensorweave/backend';
 import { finitePart } from '../math/guarded.js';
 import { lastLength } from '../math/matrices.js';
@@ -33,7 +33,7 @@ interface Recurrence {
   compose?(first: tf.Tensor, second: tf.Tensor): tf.Tensor;
 }
 
-/** The state before every step and after the last: `[1, ...]` and `[tf.Tensor, ...]` give `[tf.Tensor + 1, ...]`. */
+/** The state before every step and after the last: `[1, ...]` and `[T, ...]` give `[T + 1, ...]`. */
 function scan(start: tf.Tensor, all: tf.Tensor, recurrence: Recurrence): tf.Tensor {
   const [count] = all.shape;
   if (count === 0) return start;
@@ -56,8 +56,8 @@ const recentred = (logs: tf.Tensor, axes: number[]): tf.Tensor =>
   sub(logs, finitePart(ops.max(detach(logs), axes, true)));
 
 /**
- * Passes log-weights over K states, `[1, ..., K]`, through log-matrices `[tf.Tensor, ..., K, K]` that lead from rows to columns.
- * Each of the tf.Tensor + 1 results is right up to a constant.
+ * Passes log-weights over K states, `[1, ..., K]`, through log-matrices `[T, ..., K, K]` that lead from rows to columns.
+ * Each of the T + 1 results is right up to a constant.
  */
 export function passMessages(start: tf.Tensor, matrices: tf.Tensor, reduce: Reduce): tf.Tensor {
   const multiply = (first: tf.Tensor, second: tf.Tensor): tf.Tensor =>
@@ -68,7 +68,7 @@ export function passMessages(start: tf.Tensor, matrices: tf.Tensor, reduce: Redu
   });
 }
 
-/** Follows states `[1, ...]` through tables `[tf.Tensor, ..., K]` that each give the next state for every state. */
+/** Follows states `[1, ...]` through tables `[T, ..., K]` that each give the next state for every state. */
 export function followPointers(start: tf.Tensor, tables: tf.Tensor): tf.Tensor {
   return scan(start, tables, {
     apply: (states, steps) => pick(steps, states),
