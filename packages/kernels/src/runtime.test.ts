@@ -69,6 +69,17 @@ describe('the pool', () => {
     expect(heap.i32[end / 4]).toBe(0);
   });
 
+  it.each([1, 2])('lets the caller work meanwhile, on jobs of its own too, with %i threads', (threads) => {
+    const [outer, inner] = [heap.allocate(12), heap.allocate(12)];
+    const meanwhile = () => {
+      module.parallel('count', 3, { args: [inner], threads });
+      throw new Error('from the caller');
+    };
+    expect(() => module.parallel('count', 3, { args: [outer], threads, meanwhile })).toThrow('from the caller');
+    module.parallel('count', 3, { args: [inner], threads, meanwhile: () => (heap.i32[inner / 4 + 3] = 7) });
+    expect([...heap.i32.subarray(inner / 4, inner / 4 + 4)]).toEqual([0, 2, 4, 7]);
+  });
+
   it('reports a trap in a worker, and works afterwards', () => {
     const trap = () => module.parallel('meet', 2, { args: [heap.allocate(16), -100], threads: 2 });
     expect(trap).toThrow(/"meet" failed: in a worker thread.*out of bounds/);

@@ -35,10 +35,10 @@ export interface EvaluatorOptions {
 /** Takes rows through a circuit: in SIMD, and again in the log domain where that may have lost precision. */
 export class Evaluator {
   readonly host: HostLayers;
-  readonly simd?: SimdEngine;
+  simd?: SimdEngine;
   readonly outputSize: number;
   /** Whether the partition function is 1 whatever the parameters. */
-  readonly normalised: boolean;
+  normalised = false;
   logDomainRows = 0;
   private readonly memory?: Allocations;
   private interpreter?: Interpreter;
@@ -52,11 +52,14 @@ export class Evaluator {
     if (simd && canCompile() && circuit.layers.every(({ type }) => type !== 'polynomial'))
       this.memory = new Allocations();
     this.outputSize = circuit.outputs.length * circuit.layers[circuit.outputs[0]].units;
-    this.normalised = isNormalised(circuit);
     const workload = new Workload(threads);
     try {
-      this.host = new HostLayers(circuit, new TensorStore(circuit, seed, workload, this.memory));
-      if (this.memory) this.simd = new SimdEngine(this.host, this.memory, workload, optimize);
+      this.host = new HostLayers(circuit, new TensorStore(circuit, this.memory));
+      this.host.store.fill(seed, workload, (othersDraw) => {
+        this.normalised = isNormalised(circuit);
+        if (this.memory) this.simd = new SimdEngine(this.host, this.memory, workload, optimize);
+        if (othersDraw) this.simd?.linkScoring();
+      });
     } catch (error) {
       this.dispose();
       throw error;

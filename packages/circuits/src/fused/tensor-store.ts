@@ -17,7 +17,10 @@ export class TensorStore {
   private readonly array?: Float32Array;
   private readonly places = new Map<string, { offset: number; size: number }>();
 
-  constructor(circuit: Circuit, seed: Seed, workload: Workload, memory?: Allocations) {
+  constructor(
+    private readonly circuit: Circuit,
+    memory?: Allocations,
+  ) {
     let offset = 0;
     for (const { id, shape } of circuit.tensors.values()) {
       this.places.set(id, { offset, size: sizeOf(shape) });
@@ -26,15 +29,21 @@ export class TensorStore {
     this.bytes = offset;
     if (memory) this.address = memory.allocate(this.bytes);
     else this.array = new Float32Array(this.bytes / 4);
+  }
 
+  /** Gives the tensors their first values. `meanwhile` must not read them; it is told if other threads are drawing. */
+  fill(seed: Seed, workload: Workload, meanwhile: (othersDraw: boolean) => void): void {
     const draws: NormalDraw[] = [];
-    [...circuit.tensors.values()].forEach((spec, i) => {
-      const [key, { offset, size }] = [random.foldIn(seed, i), this.place(spec.id)];
-      if (memory && spec.init?.type === 'normal')
-        draws.push({ key, ...spec.init, address: this.address + offset, count: size });
-      else initialValues(spec, key, this.values(spec.id));
+    [...this.circuit.tensors.values()].forEach((spec, i) => {
+      const { id, init } = spec;
+      const key = random.foldIn(seed, i);
+      if (this.array || init?.type !== 'normal') return initialValues(spec, key, this.values(id));
+      const { offset, size } = this.place(id);
+      draws.push({ key, mean: init.mean, stddev: init.stddev, address: this.address + offset, count: size });
     });
-    if (draws.length > 0) drawNormals(draws, workload.threadsFor((this.bytes / 4) * DRAW_COST));
+    if (draws.length === 0) return meanwhile(false);
+    const threads = workload.threadsFor(draws.reduce((total, { count }) => total + count * DRAW_COST, 0));
+    drawNormals(draws, threads, () => meanwhile(threads > 1));
   }
 
   /** Lent until the heap next grows. With `base`, the tensor's place in another region of this layout. */

@@ -10,6 +10,8 @@ export interface ParallelOptions {
   args?: readonly number[];
   /** By default one for each core. */
   threads?: number;
+  /** Work for the calling thread while the others begin. It must not touch what the tasks do; its own jobs get one thread. */
+  meanwhile?: () => void;
 }
 
 let pool: Pool | undefined;
@@ -33,13 +35,16 @@ export class KernelModule<Name extends string = string> {
    * Calls `name(task, ...args)` for each task from 0 to `tasks − 1`, on several threads, and returns when all have ended.
    * Tasks start in order, on whichever thread is free, so no two may write the same memory. A task that traps is an error.
    */
-  parallel(name: Name, tasks: number, { args = [], threads = availableThreads() }: ParallelOptions = {}): void {
+  parallel(name: Name, tasks: number, options: ParallelOptions = {}): void {
+    const { args = [], threads: wanted = availableThreads(), meanwhile } = options;
     if (args.length > MAX_ARGUMENTS)
       throw new RangeError(`A task takes ${MAX_ARGUMENTS} arguments at most. Put the rest in the heap.`);
     const run = this.run[name];
-    threads = getHeap().shared ? Math.min(threads, tasks, MAX_THREADS) : 1;
-    if (threads > 1) (pool ??= new Pool()).run({ shipment: this.shipment, name, run, tasks, args, threads });
-    else for (let task = 0; task < tasks; task++) run(task, ...args);
+    const threads = getHeap().shared && !pool?.busy ? Math.min(wanted, tasks, MAX_THREADS) : 1;
+    if (threads > 1)
+      return (pool ??= new Pool()).run({ shipment: this.shipment, name, run, tasks, args, threads, meanwhile });
+    meanwhile?.();
+    for (let task = 0; task < tasks; task++) run(task, ...args);
   }
 
   /** Lets the workers drop their copies. Only programs that compile modules without end need it. */

@@ -30,17 +30,35 @@ export interface Job {
   tasks: number;
   args: readonly number[];
   threads: number;
+  meanwhile?: () => void;
 }
 
 /** Workers that take tasks beside the calling thread. They start on first need and never keep the process alive. */
 export class Pool {
+  /** Whether a job is under way, as it is during its `meanwhile`. */
+  busy = false;
   private readonly control = new Int32Array(new SharedArrayBuffer(4 * (WAKE + MAX_THREADS)));
   private readonly ports: MessagePort[] = [];
   private readonly shipped = new Set<Shipment>();
   private crash: unknown;
 
   /** Returns when every task has ended. The caller takes tasks too, so a worker that is still starting delays nothing. */
-  run({ shipment, name, run, tasks, args, threads }: Job): void {
+  run(job: Job): void {
+    this.offer(job);
+    this.busy = true;
+    try {
+      job.meanwhile?.();
+    } finally {
+      this.busy = false;
+      this.finish(job);
+    }
+  }
+
+  forget(shipment: Shipment): void {
+    if (this.shipped.delete(shipment)) for (const port of this.ports) port.postMessage({ id: shipment.id });
+  }
+
+  private offer({ shipment, name, tasks, args, threads }: Job): void {
     const { control } = this;
     this.throwIfCrashed();
     while (this.ports.length < threads - 1) this.startWorker();
@@ -56,7 +74,10 @@ export class Pool {
       Atomics.add(control, WAKE + worker, 1);
       Atomics.notify(control, WAKE + worker);
     }
+  }
 
+  private finish({ name, run, tasks, args }: Job): void {
+    const { control } = this;
     const errors: unknown[] = [];
     for (let left; (left = Atomics.load(control, UNCLAIMED)) > 0;) {
       if (Atomics.compareExchange(control, UNCLAIMED, left, left - 1) !== left) continue;
@@ -73,10 +94,6 @@ export class Pool {
 
     if (Atomics.exchange(control, FAILED, 0)) errors.unshift(...this.workerErrors());
     if (errors.length > 0) throw new Error(`Kernel "${name}" failed: ${errors[0]}`, { cause: errors[0] });
-  }
-
-  forget(shipment: Shipment): void {
-    if (this.shipped.delete(shipment)) for (const port of this.ports) port.postMessage({ id: shipment.id });
   }
 
   private startWorker(): void {

@@ -47,7 +47,7 @@ const normals = /* @__PURE__ */ kernel({ task: I32, tasks: I32 }, ({ task, tasks
 
 let compiled: KernelModule<'normals'> | undefined;
 
-export function drawNormals(draws: readonly NormalDraw[], threads: number): void {
+export function drawNormals(draws: readonly NormalDraw[], threads: number, meanwhile?: () => void): void {
   const heap = getHeap();
   const tasks = heap.allocate(draws.length * TASK_BYTES);
   draws.forEach(({ address, count, key, mean, stddev }, task) => {
@@ -56,7 +56,11 @@ export function drawNormals(draws: readonly NormalDraw[], threads: number): void
     heap.f32.set([mean, stddev], at + 4);
   });
   try {
-    (compiled ??= new KernelModule({ normals })).parallel('normals', draws.length, { args: [tasks], threads });
+    (compiled ??= new KernelModule({ normals })).parallel('normals', draws.length, {
+      args: [tasks],
+      threads,
+      meanwhile,
+    });
   } finally {
     heap.free(tasks);
   }

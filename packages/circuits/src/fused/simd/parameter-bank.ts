@@ -88,6 +88,10 @@ export class ParameterBank {
     this.derivedAt.hosted = version;
   }
 
+  linkRefresh(): void {
+    this.program(this.direct, ['derive']);
+  }
+
   /** Runs actions that end in 'em' or 'adam', and then `assignOthers`, which may change the tensors of hosted slots. */
   update(actions: readonly Action[], settings: Settings, assignOthers: () => void): void {
     this.refresh();
@@ -150,6 +154,10 @@ export class ParameterBank {
   }
 
   private runOn(slots: readonly Slot[], actions: readonly Action[]): void {
+    this.program(slots, actions).run(this.workload.threadsFor((this.bytes / 4) * ACTION_COST * actions.length));
+  }
+
+  private program(slots: readonly Slot[], actions: readonly Action[]): Program {
     const key = actions.join();
     if (!this.programs.has(key)) {
       const tasks = this.workload.share(slots, sizeOf).map((run) => ({
@@ -158,7 +166,7 @@ export class ParameterBank {
       }));
       this.programs.set(key, new Program([tasks], 1, this.memory));
     }
-    this.programs.get(key)!.run(this.workload.threadsFor((this.bytes / 4) * ACTION_COST * actions.length));
+    return this.programs.get(key)!;
   }
 
   /** Allocated on first use, so a model that only scores has its matrices and nothing more. */

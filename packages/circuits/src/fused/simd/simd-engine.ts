@@ -53,10 +53,13 @@ export class SimdEngine {
   passFor(purpose: Purpose, rows: number): Pass {
     this.bank.refresh();
     const division = (purpose === 'score' && this.tablesIfTheyPay(rows)) || this.plain;
-    const lanes = division.subtrees || rows < 2 * LEAST_LANE_ROWS ? 1 : this.workload.threads;
-    const key = `${purpose} ${lanes} ${division === this.plain}`;
-    if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, lanes));
-    return this.passes.get(key)!;
+    return this.pass(purpose, division, division.subtrees || rows < 2 * LEAST_LANE_ROWS ? 1 : this.workload.threads);
+  }
+
+  /** Does all that the first score needs and that needs no values. */
+  linkScoring(): void {
+    this.bank.linkRefresh();
+    this.pass('score', this.plain, 1);
   }
 
   /**
@@ -75,6 +78,12 @@ export class SimdEngine {
     this.bank.refresh();
     const pass = this.passes.get(key)!;
     return rows <= pass.capacity ? pass : undefined;
+  }
+
+  private pass(purpose: Purpose, division: Division, lanes: number): Pass {
+    const key = `${purpose} ${lanes} ${division === this.plain}`;
+    if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, lanes));
+    return this.passes.get(key)!;
   }
 
   /** Leaf tables are made once going without them has cost more than they do. */
