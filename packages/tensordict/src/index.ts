@@ -43,7 +43,7 @@ export { parseTensorDictString } from './printing/parse.js';
 export { getPrintOptions, type PrintOptions, setPrintOptions } from './printing/print.js';
 
 export { DisposedError, IndexError, KeyError, LockError, ShapeError } from './core/errors.js';
-export { RECORD_RULES, type RawEntry, type RecordRules } from './core/facade.js';
+export type { RawEntry } from './core/facade.js';
 export {
   isNestedKey,
   KEY_SEPARATOR,

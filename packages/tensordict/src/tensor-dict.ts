@@ -1,5 +1,5 @@
 import { TensorDictBase } from './base.js';
-import { attach, prototypes, RECORD_RULES, type RecordClass } from './core/facade.js';
+import { attach, prototypes, RECORD_RULES, type RecordClass, toRaw } from './core/facade.js';
 import { scoped } from './core/ownership.js';
 import {
   createNode,
@@ -56,11 +56,13 @@ export interface TensorDictConstructor extends Statics {
 export const TensorDict = class TensorDict extends TensorDictBase {
   constructor(source: Source = {}, options?: TensorDictOptions) {
     super();
+    const rules = (new.target as Partial<RecordClass>)[RECORD_RULES];
     const node = scoped(() => {
-      const made = createNode(source, options);
+      const made = rules ? createNode(...rules.complete(source, options)) : createNode(source, options);
+      if (rules) for (const key of made.keys()) rules.checkWrite(key, toRaw(made.entry(key)!), made.batchSize);
       return made.isLazy ? densify(made) : made;
     });
-    node.kind = RECORD_RULES in new.target ? (new.target as unknown as RecordClass) : undefined;
+    node.kind = rules && (new.target as unknown as RecordClass);
     attach(this, node);
   }
 } as unknown as TensorDictConstructor;

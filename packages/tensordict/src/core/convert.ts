@@ -1,15 +1,15 @@
 // Turns what a user passes into entries with handles of their own.
 import type { tf } from '@tensorweave/backend';
-import { castArray, type HostArray } from '@tensorweave/host';
+import { castArray, type HostArray, type HostDType } from '@tensorweave/host';
 import { BufferStorage } from '../leaves/buffer.js';
 import { type StoredArray, tensorOver } from '../leaves/memory.js';
 import { leadingShape, NonTensorData, NonTensorDataBase, NonTensorStack, unnest } from '../leaves/non-tensor.js';
-import { leafOver } from '../leaves/numeric.js';
+import { leafOver, valuesOf } from '../leaves/numeric.js';
 import { LeafStorage, storedTypeOf } from '../leaves/storage.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { isPlainObject } from './arguments.js';
 import { DenseNode } from './dense-node.js';
-import { type Entry, isFreed, type Leaf, shareEntry } from './entries.js';
+import { type Entry, isFreed, isNumeric, type Leaf, shareEntry } from './entries.js';
 import { describe, disposed, KeyError, ShapeError, showKey } from './errors.js';
 import { isFace, NODE } from './facade.js';
 import { type Batch, fitEntry, resize, writeNames } from './fit.js';
@@ -144,6 +144,21 @@ export function toEntry(value: unknown, holder: Batch, path: Path, key: string, 
   }
   if (isSource(value)) return buildLevel(value, holder, [...path, key], how);
   return fitEntry(convertValue(value, [...path, key], how), holder, path, key);
+}
+
+/** Numbers, arrays of them or a tensor as a leaf of the given type. An integer type must hold them exactly. */
+export function toTypedLeaf(value: unknown, type: HostDType, key: string): Entry {
+  const entry = convertValue(value, [key], { exact: true });
+  if (!isNumeric(entry)) return entry;
+  const values = valuesOf(entry, [key]);
+  try {
+    const cast = castArray(values, type);
+    const odd = type === 'bool' ? values.data.findIndex((item, i) => Number(item) !== cast.data[i]) : -1;
+    if (odd >= 0) throw new RangeError(`bool cannot hold ${values.data[odd]}`);
+    return leafOver(cast);
+  } catch (cause) {
+    throw new RangeError(`In ${showKey([key])}, ${(cause as Error).message}. Declare another dtype.`, { cause });
+  }
 }
 
 /** Puts a value into a node that is being built, making the levels on the way. */

@@ -19,7 +19,9 @@ export class Edit {
 
   /** Adds, replaces or, with `undefined`, removes an entry. `path` leads to the node. */
   put(node: DenseNode, path: Path, key: string, entry: Entry | undefined): void {
-    if (!this.ignoresLocks && isLocked(node)) throw locked(`${entry ? 'set' : 'remove'} ${showKey([...path, key])}`);
+    if (!this.ignoresLocks && isLocked(node)) {
+      throw locked(`${entry ? 'set' : 'remove'} ${showKey([...path, key])}`, node.kind?.[RECORD_RULES].frozen);
+    }
     node.kind?.[RECORD_RULES].checkWrite(key, entry && toRaw(entry), node.batchSize);
     this.overwrite(node, key, entry);
   }

@@ -51,7 +51,8 @@ export function batchMismatch(
   );
 }
 
-export function locked(action: string): Error {
+export function locked(action: string, isFrozen = false): Error {
+  if (isFrozen) return new LockError(`Cannot ${action}: its class is frozen. Use replace, which gives a new instance.`);
   return new LockError(
     `Cannot ${action}: the tensordict is locked. Write in place with set_, use withUnlocked, or work on a clone.`,
   );

@@ -1,11 +1,13 @@
 // The bond between the public objects and the nodes behind them.
 import type { tf } from '@tensorweave/backend';
+import type { CreateOptions } from '../functions/creating.js';
 import type { NonTensorDataBase } from '../leaves/non-tensor.js';
 import type { LeafStorage } from '../leaves/storage.js';
 import type { UnbatchedTensor } from '../leaves/unbatched.js';
 import type { TensorDict } from '../tensor-dict.js';
 import type { Entry } from './entries.js';
 import { describe, disposed } from './errors.js';
+import type { Batch } from './fit.js';
 import { setLock } from './locks.js';
 import { DictNode } from './node.js';
 import { scoped } from './ownership.js';
@@ -22,6 +24,10 @@ export type RawEntry = tf.Tensor | LeafStorage | UnbatchedTensor | NonTensorData
 export interface RecordRules {
   /** Whether instances are always locked. */
   readonly frozen: boolean;
+  /** The source and options that the constructor uses in place of those it was given. */
+  complete(source: object, options: CreateOptions | undefined): [source: object, options: CreateOptions];
+  /** What a user's value becomes under this key, such as int32 for numbers. Tensors that it makes are freed. */
+  prepare(key: string, value: unknown, batch: Batch): unknown;
   /** Throws unless the entry may be set under this key. `undefined` stands for removing the key. */
   checkWrite(key: string, entry: RawEntry | undefined, batchSize: readonly number[]): void;
 }

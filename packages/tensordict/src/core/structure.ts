@@ -2,10 +2,12 @@
 import { planWrite } from '../layout/assign.js';
 import { splitByMember } from '../layout/move-nodes.js';
 import { WHOLE } from '../layout/moves.js';
-import { type Conversion, notALevel, toEntry } from './convert.js';
+import { isPlainObject } from './arguments.js';
+import { notALevel, toEntry } from './convert.js';
 import { DenseNode } from './dense-node.js';
 import type { Edit } from './edit.js';
 import { type Entry, shareEntry } from './entries.js';
+import { RECORD_RULES } from './facade.js';
 import { fitEntry } from './fit.js';
 import { denseLevels, LazyNode } from './lazy-node.js';
 import { DictNode } from './node.js';
@@ -32,9 +34,23 @@ export function planPut(edit: Edit, node: DictNode, path: Path, entry: Entry, de
 }
 
 export function planSet(edit: Edit, root: DictNode, path: Path, value: unknown): void {
-  const [level] = descend(root, path);
-  const how: Conversion = { target: level };
-  planPut(edit, root, path, toEntry(value, level, path.slice(0, -1), path[path.length - 1], how));
+  const [[level, depth], key] = [descend(root, path), path[path.length - 1]];
+  const rules = depth === path.length - 1 ? level.kind?.[RECORD_RULES] : undefined;
+  const given = rules ? rules.prepare(key, value, level) : value;
+  planPut(edit, root, path, toEntry(given, level, path.slice(0, -1), key, { target: level }));
+}
+
+/** A plain source for an update of `node`, with its values as the record classes in `node` declare them. */
+export function prepareUpdate(node: DictNode, source: unknown): unknown {
+  if (!isPlainObject(source)) return source;
+  const rules = node.kind?.[RECORD_RULES];
+  return Object.fromEntries(
+    Object.entries(source).map(([key, value]) => {
+      const old = node.peek(key);
+      if (old instanceof DictNode) return [key, prepareUpdate(old, value)];
+      return [key, rules && value !== undefined ? rules.prepare(key, value, node) : value];
+    }),
+  );
 }
 
 /** Removes an entry from every member that has it. */

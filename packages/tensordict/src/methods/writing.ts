@@ -11,7 +11,7 @@ import { disown } from '../core/owned-variables.js';
 import { isTensor, scoped } from '../core/ownership.js';
 import { isPrefix, type NestedKey, type Path, toPath } from '../core/paths.js';
 import { selectPaths } from '../core/restructure.js';
-import { planMerge, planRemove, planRename, planSet } from '../core/structure.js';
+import { planMerge, planRemove, planRename, planSet, prepareUpdate } from '../core/structure.js';
 import { findHolder, lendValue, requireEntry, requireHolder } from '../core/walk.js';
 import { planWrite } from '../layout/assign.js';
 import { type Move, WHOLE } from '../layout/moves.js';
@@ -153,7 +153,7 @@ export class WritingMethods extends Face {
   update(source: Source, options: UpdateOptions = {}): unknown {
     const node = nodeOf(this);
     Edit.run((edit) => {
-      const values = isFace(source) ? nodeOf(source) : toNode(source, undefined, { target: node });
+      const values = isFace(source) ? nodeOf(source) : toNode(prepareUpdate(node, source), undefined, { target: node });
       planMerge(edit, node, narrowed(values, options), options.inplace ?? false);
     });
     return this;
@@ -177,7 +177,7 @@ export class WritingMethods extends Face {
   replace(source: Source): unknown {
     return produce(() => {
       const copy = nodeOf(this).copy();
-      Edit.run((edit) => planMerge(edit, copy, toNode(source), false), { ignoresLocks: true });
+      Edit.run((edit) => planMerge(edit, copy, toNode(prepareUpdate(copy, source)), false), { ignoresLocks: true });
       return copy;
     });
   }

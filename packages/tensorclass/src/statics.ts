@@ -1,0 +1,69 @@
+// The ways to make an instance, which every class has as static methods.
+import { tidy } from '@tensorweave/backend';
+import {
+  type CreateOptions,
+  fromRecords,
+  fromSchema,
+  isTensorCollection,
+  NonTensorData,
+  ShapeError,
+  type TensorDict,
+} from '@tensorweave/tensordict';
+import { describe, showKey, toTypedLeaf } from '@tensorweave/tensordict/internal';
+import type { Field } from './fields.js';
+import type { AnyClass } from './types.js';
+import { instantiate } from './values.js';
+
+function fromTensorDict(this: AnyClass, source: unknown): TensorDict {
+  if (isTensorCollection(source)) return instantiate(this, source);
+  throw new TypeError(`fromTensorDict takes a tensordict, but got ${describe(source)}. For an object, use fromDict.`);
+}
+
+function fromDict(this: AnyClass, source: object, options?: CreateOptions): TensorDict {
+  return instantiate(this, source, options);
+}
+
+type Row = Record<string, unknown> | null | undefined;
+
+/** The columns of records, read again from their cells wherever the class declares what they hold. */
+function columnsFor({ fields }: AnyClass, inferred: TensorDict, rows: readonly Row[]): Map<string, unknown> {
+  const column = (key: string, field: Field | undefined): unknown => {
+    const [entry, cells] = [inferred.getEntry(key), rows.map((row) => row?.[key] ?? null)];
+    const { dtype, class: inner } = field?.declared ?? {};
+    if (field?.kind === 'nonTensor') return cells;
+    if (inner && isTensorCollection(entry)) return columnsFor(inner, entry, cells as Row[]);
+    if (!dtype) return entry;
+    return toTypedLeaf(cells.flat(Infinity).includes(null) ? entry : cells, dtype, key);
+  };
+  return new Map(
+    inferred.keys().map((key) => [key, column(key, Object.hasOwn(fields, key) ? fields[key] : undefined)]),
+  );
+}
+
+function fromRows(this: AnyClass, records: readonly object[]): TensorDict {
+  return tidy(() => {
+    const columns = columnsFor(this, fromRecords(records).loose(), records as Row[]);
+    return instantiate(this, columns, { batchSize: [records.length] });
+  });
+}
+
+function zeros(this: AnyClass, batchSize: readonly number[]): TensorDict {
+  const blank = (key: string, field: Field): unknown => {
+    const { dtype = 'float32', shape, class: inner } = field.declared;
+    if (field.kind === 'nonTensor') return field.presence === 'default' ? undefined : new NonTensorData(null);
+    if (field.kind === 'nested') return inner ? zeros.call(inner, batchSize) : {};
+    if (shape && !shape.includes(null)) {
+      return fromSchema({ leaf: [shape as number[], dtype] }, { batchSize }).getEntry('leaf');
+    }
+    throw new ShapeError(
+      `${this.name}.zeros needs the whole shape of ${showKey([key])}. Declare it, as in tensor({shape: [3]}) or ` +
+        'tensor({shape: []}), or call newZeros on an instance.',
+    );
+  };
+  return tidy(() => {
+    const present = Object.entries(this.fields).filter(([, field]) => field.presence !== 'optional');
+    return instantiate(this, new Map(present.map(([key, field]) => [key, blank(key, field)])), { batchSize });
+  });
+}
+
+export const statics = { fromTensorDict, fromDict, fromRecords: fromRows, zeros };

@@ -1,0 +1,9 @@
+// What @tensorweave/tensorclass builds on. It follows the insides of this package, and may change in any release.
+export { type HostDType, isHostDType } from '@tensorweave/host';
+export { isPlainObject } from './core/arguments.js';
+export { toTypedLeaf } from './core/convert.js';
+export { describe, showKey, showShape, suggestKey } from './core/errors.js';
+export { RECORD_RULES, type RecordRules } from './core/facade.js';
+export type { Batch } from './core/fit.js';
+export { isTensor } from './core/ownership.js';
+export { checkNames, checkShape, type Shape, startsWith } from './core/shapes.js';
