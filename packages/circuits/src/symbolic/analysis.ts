@@ -45,13 +45,14 @@ function keepsUnitMass({ type, observed, parameters }: Layer): boolean {
 /** Whether each row of a matrix is certain to be a distribution (`linear`) or the logarithm of one (`log`). */
 function rowForm(graph: ParameterGraph): 'linear' | 'log' | undefined {
   const forms: ('linear' | 'log' | undefined)[] = [];
-  for (const { op, axis, inputs } of graph.nodes) {
-    const [first, second] = [forms[inputs[0]], forms[inputs[1]]];
+  for (let i = 0; i < graph.nodes.length; i++) {
+    const { op, axis, inputs } = graph.nodes[i];
+    const first = inputs.length > 0 ? forms[inputs[0]] : undefined;
     if (op === 'softmax' && axis === 1) forms.push('linear');
     else if (op === 'logSoftmax' && axis === 1) forms.push('log');
     else if (op === 'exp' && first === 'log') forms.push('linear');
     else if (op === 'log' && first === 'linear') forms.push('log');
-    else if (first === 'linear' && (op === 'mixing' || (op === 'kronecker' && second === 'linear'))) forms.push(first);
+    else if (first === 'linear' && (op === 'mixing' || (op === 'kronecker' && forms[inputs[1]] === 'linear'))) forms.push(first);
     else forms.push(undefined);
   }
   return forms[forms.length - 1];

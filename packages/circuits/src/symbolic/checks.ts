@@ -7,9 +7,10 @@ export type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
 const LARGEST_INDEX = 2 ** 31 - 1;
 const NO_INPUTS: readonly number[] = Object.freeze([]);
 
+// Shapes, inputs and nodes are frozen, and `for … of` over a frozen array allocates at each turn: hot loops count instead.
 export function sizeOf(shape: Shape): number {
   let size = 1;
-  for (const length of shape) size *= length;
+  for (let i = 0; i < shape.length; i++) size *= shape[i];
   return size;
 }
 

@@ -112,7 +112,8 @@ function checkInputUnits(inputs: readonly number[], kind: LayerKind, earlier: re
 /** The number of units that the layers at `positions` must all have. */
 export function commonUnits(name: string, positions: readonly number[], layers: readonly Layer[]): number {
   const { units } = layers[positions[0]];
-  for (const position of positions) {
+  for (let i = 1; i < positions.length; i++) {
+    const position = positions[i];
     if (layers[position].units === units) continue;
     throw new CircuitError(
       `${name} must all have the same number of units, but layer ${positions[0]} has ${units} ` +

@@ -16,7 +16,8 @@ export function reachableLayers(layers: readonly Layer[], outputs: readonly numb
   const reachable = new Uint8Array(layers.length);
   for (const output of outputs) reachable[output] = 1;
   for (let position = layers.length - 1; position >= 0; position--) {
-    if (reachable[position]) for (const input of layers[position].inputs) reachable[input] = 1;
+    const { inputs } = layers[position];
+    if (reachable[position]) for (let i = 0; i < inputs.length; i++) reachable[inputs[i]] = 1;
   }
   return reachable;
 }
@@ -40,7 +41,7 @@ export class Structure {
       if (!reachable[position]) return;
       const variable = freeVariable(layer);
       let scope = variable === undefined ? EMPTY_SCOPE : sets.single(variable);
-      for (const input of layer.inputs) scope = sets.union(scope, this.scopes[input]);
+      for (let i = 0; i < layer.inputs.length; i++) scope = sets.union(scope, this.scopes[layer.inputs[i]]);
       this.scopes[position] = scope;
       const kind = kindOf(layer);
       if (kind === 'sum') this.checkSum(position);

@@ -3,6 +3,10 @@ import { I32, type Kernel, kernel } from '@tensorweave/kernels';
 /** Memory whose address the linker chooses. Unless it is pinned, it is reused once its last instruction has run. */
 export class Block {
   address = 0;
+  /** The linker's notes: how many operands name it, the one task that uses it, and its place in the scratch memory. */
+  uses = 0;
+  task: number | undefined;
+  offset: number | undefined;
 
   constructor(
     readonly bytes: number,

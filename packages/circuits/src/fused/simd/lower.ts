@@ -42,7 +42,8 @@ export function lower(circuit: Circuit, bank: ParameterBank, { ones, leafTable }
   function sum(slot: Slot): Step {
     const { inputs, units } = slot.layer;
     const terms = inputs.map((position, h): Term => {
-      const [input, below] = [ofLayer[position], bank.slots.get(position)];
+      const input = ofLayer[position];
+      const below = bank.slots.get(position);
       if (slot.kind === 'mixing') return { input, weights: rowsOf(slot, h) };
       const weights = rowsOf(slot, h * input.units);
       const product =
@@ -63,28 +64,23 @@ export function lower(circuit: Circuit, bank: ParameterBank, { ones, leafTable }
     else ofLayer[position] = sum(slot);
   });
   const outputs = circuit.outputs.map((output) => ofLayer[output]);
-  // Starting with the taller operand keeps a chain from holding all its leaves while it descends.
-  const heights = new Map<Step, number>();
-  const heightOf = (step: Step): number => heights.get(step)!;
-  for (const step of postOrder(outputs, ({ inputs }) => inputs))
-    heights.set(step, 1 + Math.max(0, ...step.inputs.map(heightOf)));
-  const steps = postOrder(outputs, ({ inputs }) => inputs.toSorted((a, b) => heightOf(b) - heightOf(a)));
+  const steps = postOrder(outputs);
   return { steps, ofLayer, outputs, cost: steps.reduce((total, { cost }) => total + cost, 0) };
 }
 
-/** Without recursion, since a circuit may be deeper than the stack. */
-function postOrder(roots: readonly Step[], inputsOf: (step: Step) => readonly Step[]): Step[] {
-  const [opened, order] = [new Set<Step>(), new Set<Step>()];
+/**
+ * Starting with the taller operand keeps a chain from holding all its leaves while it descends.
+ * There is no recursion, since a circuit may be deeper than the stack.
+ */
+function postOrder(roots: readonly Step[]): Step[] {
+  const order = new Set<Step>();
   for (const stack = [...roots]; stack.length > 0;) {
-    const step = stack[stack.length - 1];
-    if (opened.has(step)) order.add(stack.pop()!);
-    else
-      stack.push(
-        ...inputsOf(step)
-          .filter((input) => !opened.has(input))
-          .reverse(),
-      );
-    opened.add(step);
+    let next: Step | undefined;
+    for (const input of stack[stack.length - 1].inputs) {
+      if (!order.has(input) && (!next || input.height > next.height)) next = input;
+    }
+    if (next) stack.push(next);
+    else order.add(stack.pop()!);
   }
   return [...order];
 }

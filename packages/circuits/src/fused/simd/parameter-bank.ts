@@ -30,6 +30,9 @@ type Region = 'matrices' | 'sums' | 'means' | 'squares' | 'exchange' | 'settings
 /** An action costs about this many multiply-adds for each parameter. */
 const ACTION_COST = 12;
 
+const DERIVE_SOFTMAX = { weights: deriveSoftmax(0), table: deriveSoftmax(PEAK) };
+const DERIVE_AS_IS = { weights: deriveAsIs(0), table: deriveAsIs(PEAK) };
+
 const sizeOf = ({ height, layer }: Slot): number => height * layer.units;
 
 /** The parameters as kernels read them, the sums that backward passes add to, and the updates from those. */
@@ -183,11 +186,12 @@ export class ParameterBank {
 
   /** One action on one direct slot, whose sums are those of the first lane unless given. */
   instructions(action: Action, slot: Slot, ownSums?: Operand): Instruction[] {
-    const [{ id, softmax }, { height, layer }] = [slot.direct!, slot];
+    const { id, softmax } = slot.direct!;
+    const { height, layer } = slot;
     const { offset } = this.host.store.place(id);
     const at = { height, matrix: this.matrix(slot), tensor: this.host.store.address + offset };
-    const derive = (softmax ? deriveSoftmax : deriveAsIs)(slot.kind === 'table' ? PEAK : 0);
-    if (action === 'derive') return [readTensor, derive].map((operation) => operation(layer.units)(at));
+    const derive = (softmax ? DERIVE_SOFTMAX : DERIVE_AS_IS)[slot.kind === 'table' ? 'table' : 'weights'];
+    if (action === 'derive') return [readTensor(layer.units)(at), derive(layer.units)(at)];
 
     const sums = ownSums ?? this.sums(slot, 0);
     const exchanges = action === 'export' || action === 'import';

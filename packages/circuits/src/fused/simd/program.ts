@@ -44,51 +44,57 @@ function moduleOf(names: readonly string[]): KernelModule {
   return modules.get(key)!;
 }
 
-const blockOf = (operand: Operand): Block | undefined =>
-  typeof operand === 'number' ? undefined : operand instanceof Block ? operand : operand.block;
+const blockOf = (operand: Exclude<Operand, number>): Block => (operand instanceof Block ? operand : operand.block);
 
 const addressOf = (operand: Operand): number =>
-  typeof operand === 'number'
-    ? operand
-    : operand instanceof Block
-      ? operand.address
-      : operand.block.address + operand.offset;
+  typeof operand === 'number' ? operand : blockOf(operand).address + (operand instanceof Block ? 0 : operand.offset);
+
+function eachBlock({ operands }: Instruction, visit: (block: Block) => void): void {
+  for (let i = 0; i < operands.length; i++) {
+    const operand = operands[i];
+    if (typeof operand !== 'number') visit(blockOf(operand));
+  }
+}
 
 /** Gives every block its address. Those that live within one task share memory, which so stays in the cache. */
 function placeBlocks(tasks: readonly Task[], memory: Allocations): void {
-  const lastUse = new Map<Block, { task: Task; instruction?: Instruction }>();
-  for (const task of tasks) {
-    for (const instruction of task.instructions) {
-      for (const block of instruction.operands.map(blockOf)) {
-        if (!block) continue;
-        const use = lastUse.get(block) ?? { task };
-        use.instruction = use.task === task && !block.pinned ? instruction : undefined;
-        lastUse.set(block, use);
-      }
-    }
-  }
+  const blocks: Block[] = [];
+  tasks.forEach(({ instructions }, task) => {
+    const count = (block: Block): void => {
+      if (block.uses++ === 0) blocks.push(block);
+      block.task = block.pinned || (block.uses > 1 && block.task !== task) ? undefined : task;
+    };
+    for (const instruction of instructions) eachBlock(instruction, count);
+  });
 
-  const offsets = new Map<Block, number>();
   let end = 0;
-  for (const task of tasks) {
-    const spare = new Map<number, number[]>();
-    for (const instruction of task.instructions) {
-      const blocks = instruction.operands.map(blockOf).filter((block) => block !== undefined);
-      for (const block of blocks) {
-        if (offsets.has(block)) continue;
-        const reused = lastUse.get(block)!.instruction && spare.get(block.bytes)?.pop();
-        offsets.set(block, reused ?? end);
-        if (reused === undefined) end += Math.ceil(block.bytes / 64) * 64;
-      }
-      for (const block of new Set(blocks)) {
-        if (lastUse.get(block)!.instruction !== instruction) continue;
-        if (!spare.has(block.bytes)) spare.set(block.bytes, []);
-        spare.get(block.bytes)!.push(offsets.get(block)!);
-      }
+  for (const { instructions } of tasks) {
+    const spare: Record<number, number[]> = {};
+    const place = (block: Block): void => {
+      if (block.offset === undefined && block.task !== undefined) block.offset = spare[block.bytes]?.pop();
+      if (block.offset !== undefined) return;
+      block.offset = end;
+      end += Math.ceil(block.bytes / 64) * 64;
+    };
+    const release = (block: Block): void => {
+      if (--block.uses === 0 && block.task !== undefined) (spare[block.bytes] ??= []).push(block.offset!);
+    };
+    for (const instruction of instructions) {
+      eachBlock(instruction, place);
+      eachBlock(instruction, release);
     }
   }
   const base = memory.scratch(end);
-  for (const [block, offset] of offsets) block.address = base + offset;
+  for (const block of blocks) block.address = base + block.offset!;
+}
+
+/** Writes an instruction at word `at`, and gives the word after it. */
+function encode({ name, operands, rows = 0 }: Instruction, names: string[], words: Int32Array, at: number): number {
+  words[at++] = names.indexOf(name);
+  words[at++] = 4 * (RECORD_WORDS + operands.length);
+  words[at++] = rows;
+  for (let i = 0; i < operands.length; i++) words[at++] = addressOf(operands[i]);
+  return at;
 }
 
 /** Stages of tasks, linked and written to the heap, where one call into WebAssembly runs a whole task. */
@@ -114,12 +120,7 @@ export class Program {
       this.stages.push({ tasks: stage.length, address: 4 * record });
       for (const { lane, instructions } of stage) {
         i32[record++] = 4 * code;
-        for (const { name, operands, rows = 0 } of instructions) {
-          i32[code++] = names.indexOf(name);
-          i32[code++] = 4 * (RECORD_WORDS + operands.length);
-          i32[code++] = rows;
-          for (const operand of operands) i32[code++] = addressOf(operand);
-        }
+        for (const instruction of instructions) code = encode(instruction, names, i32, code);
         i32[record++] = 4 * code;
         i32[record++] = this.rowCounts + 4 * lane;
       }

@@ -17,6 +17,14 @@ function rootOf(group: Group): Group {
   return root;
 }
 
+/** The group for a step that reads these two. */
+function join(a: Group, b: Group, limit: number): Group {
+  if (a === b || a.stage !== b.stage) return a.stage > b.stage ? a : b;
+  if (a.cost + b.cost > limit) return { stage: a.stage + 1, cost: 0 };
+  a.cost += b.cost;
+  return (b.mergedInto = a);
+}
+
 export const wholeCircuit = ({ steps }: StepGraph): Schedule => [[steps]];
 
 /**
@@ -27,15 +35,10 @@ export function subtrees({ steps, cost }: StepGraph, threads: number): Schedule 
   const limit = cost / (8 * threads);
   const groupOf = new Map<Step, Group>();
   for (const step of steps) {
-    const below = [...new Set(step.inputs.map((input) => rootOf(groupOf.get(input)!)))];
-    const stage = Math.max(0, ...below.map((group) => group.stage));
-    const joined = below.filter((group) => group.stage === stage);
-    const group = { stage, cost: joined.reduce((total, { cost }) => total + cost, step.cost) };
-    if (joined.length > 1 && group.cost > limit) groupOf.set(step, { stage: stage + 1, cost: step.cost });
-    else {
-      for (const part of joined) part.mergedInto = group;
-      groupOf.set(step, group);
-    }
+    const [a, b = a] = step.inputs.map((input) => rootOf(groupOf.get(input)!));
+    const group = a ? join(a, b, limit - step.cost) : { stage: 0, cost: 0 };
+    group.cost += step.cost;
+    groupOf.set(step, group);
   }
 
   const stages: Map<Group, Step[]>[] = [];

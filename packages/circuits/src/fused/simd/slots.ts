@@ -20,7 +20,7 @@ export interface Slot {
 
 /** A tensor as it is, or its softmax along the last axis. */
 function simpleForm({ nodes, shape }: ParameterGraph): Slot['direct'] {
-  const [first, second] = nodes;
+  const { 0: first, 1: second } = nodes;
   if (first.op !== 'tensor' || shape.length !== 2) return undefined;
   if (nodes.length === 1) return { id: first.id!, softmax: false };
   return nodes.length === 2 && second.op === 'softmax' && second.axis === 1
@@ -50,7 +50,8 @@ export function layOutSlots(circuit: Circuit): { slots: Map<number, Slot>; bytes
     const linear = mixing ?? parameters.weight ?? parameters.probs;
     const height =
       kind === 'gaussian' ? GaussianRow.count : kind === 'table' ? (domainSize(layer) ?? 1) : linear.shape[1];
-    const [form, learning] = [linear && simpleForm(linear), learns(layer)];
+    const form = linear && simpleForm(linear);
+    const learning = learns(layer);
     // The layers that read a tied tensor must pool their sums before it changes.
     const direct = form && (!learning || readers.get(form.id) === 1) ? form : undefined;
     slots.set(position, { position, layer, kind, height, offset, learns: learning, direct });

@@ -25,6 +25,8 @@ export interface Step {
   readonly kind: 'lookup' | 'gaussian' | 'dense' | 'product' | 'blend';
   readonly units: number;
   readonly inputs: readonly Step[];
+  /** The longest path down to a step without inputs. */
+  readonly height: number;
   /** For one row, in multiply-adds. */
   readonly cost: number;
   forward(wiring: Wiring): Instruction;
@@ -51,6 +53,7 @@ export function lookupStep(slot: Slot, table: MatrixRows, units: number): Step {
     kind: 'lookup',
     units,
     inputs: [],
+    height: 0,
     cost: ROW_COST + 2 * units,
     forward: (w) =>
       lookup(units, w.semiring)({ ...w.source(slot), table: table.address, categories, out: w.value(step) }),
@@ -68,6 +71,7 @@ export function gaussianStep(slot: Slot, matrix: MatrixRows): Step {
     kind: 'gaussian',
     units,
     inputs: [],
+    height: 0,
     cost: ROW_COST + 12 * units,
     forward: (w) => gaussian(units, w.semiring)({ ...w.source(slot), parameters: matrix.address, out: w.value(step) }),
     backward: (w) =>
@@ -85,11 +89,13 @@ export function gaussianStep(slot: Slot, matrix: MatrixRows): Step {
 }
 
 export function denseStep(input: Step, matrix: MatrixRows, units: number): Step {
-  const [inputs, weights] = [input.units, matrix.address];
+  const inputs = input.units;
+  const weights = matrix.address;
   const step: Step = {
     kind: 'dense',
     units,
     inputs: [input],
+    height: input.height + 1,
     cost: ROW_COST + inputs * units,
     forward: (w) => dense(inputs, units, w.semiring)({ input: w.value(input), weights, out: w.value(step) }),
     backward(w) {
@@ -106,10 +112,8 @@ export function denseStep(input: Step, matrix: MatrixRows, units: number): Step 
 }
 
 export function productStep(type: string, a: Step, b: Step): Step {
-  const [units, forward, backward] =
-    type === 'hadamard'
-      ? [a.units, hadamard(a.units), hadamardBackward(a.units)]
-      : [a.units * b.units, kronecker(a.units, b.units), kroneckerBackward(a.units, b.units)];
+  const elementwise = type === 'hadamard';
+  const units = elementwise ? a.units : a.units * b.units;
   const values = (w: Wiring): Record<'a' | 'b' | 'out', Block> => ({
     a: w.value(a),
     b: w.value(b),
@@ -119,10 +123,11 @@ export function productStep(type: string, a: Step, b: Step): Step {
     kind: 'product',
     units,
     inputs: [a, b],
+    height: Math.max(a.height, b.height) + 1,
     cost: 2 * ROW_COST + 4 * units,
-    forward: (w) => forward(values(w)),
+    forward: (w) => (elementwise ? hadamard(units) : kronecker(a.units, b.units))(values(w)),
     backward: (w) => [
-      backward({ ...values(w), gradient: w.gradient(step), aGradient: w.gradientFor(a), bGradient: w.gradientFor(b) }),
+      (elementwise ? hadamardBackward(units) : kroneckerBackward(a.units, b.units))({ ...values(w), gradient: w.gradient(step), aGradient: w.gradientFor(a), bGradient: w.gradientFor(b) }),
     ],
   };
   return step;
@@ -139,6 +144,7 @@ export function blendStep(a: Term, b: Term): Step {
     kind: 'blend',
     units,
     inputs: [a.input, b.input],
+    height: Math.max(a.input.height, b.input.height) + 1,
     cost: 2 * ROW_COST + 4 * units,
     forward: (w) =>
       blend(

@@ -41,8 +41,9 @@ export function matrixOperation<const Field extends string>(
   fields: readonly Field[],
   write: (shape: MatrixShape, operands: Record<Field, I32>) => void,
 ): MatrixOperation<Field> {
+  const byUnits: Record<number, Operation<Field | 'height'>> = {};
   return (units) =>
-    operation(`${name} ${units}`, [...fields, 'height'], (at) => write(new MatrixShape(at.height, units), at));
+    (byUnits[units] ??= operation(`${name} ${units}`, [...fields, 'height'], (at) => write(new MatrixShape(at.height, units), at)));
 }
 
 export const readTensor = /* @__PURE__ */ matrixOperation(
