@@ -78,7 +78,8 @@ export async function compileTogether<const Circuits extends readonly Circuit[]>
   const { fold, seed, memoryLimit } = settings[0];
   const layout = layOutCircuits(circuits, fold);
   const parameters = circuits.reduce((most, { numParameters }) => Math.max(most, numParameters), 0);
-  const subject = `A circuit of ${parameters.toLocaleString('en')} parameters`;
+  // The first toLocaleString of a process takes as long as compiling a small circuit.
+  const subject = `A circuit of ${String(parameters).replace(/\B(?=(\d{3})+$)/g, ',')} parameters`;
   requireMemory(subject, modelBytes(circuits, layout.tensors), memoryLimit, 'Use fewer units, or raise memoryLimit.');
 
   const store = new ParameterStore(layout, seed).retain();

@@ -52,7 +52,8 @@ function rowForm(graph: ParameterGraph): 'linear' | 'log' | undefined {
     else if (op === 'logSoftmax' && axis === 1) forms.push('log');
     else if (op === 'exp' && first === 'log') forms.push('linear');
     else if (op === 'log' && first === 'linear') forms.push('log');
-    else if (first === 'linear' && (op === 'mixing' || (op === 'kronecker' && forms[inputs[1]] === 'linear'))) forms.push(first);
+    else if (first === 'linear' && (op === 'mixing' || (op === 'kronecker' && forms[inputs[1]] === 'linear')))
+      forms.push(first);
     else forms.push(undefined);
   }
   return forms[forms.length - 1];

@@ -2,7 +2,7 @@ import { RandomStream, type Seed } from '@tensorweave/host';
 import { checkChoice, checkFields, sizeOf, type Shape } from '../symbolic/checks.js';
 import { checkLimit } from '../symbolic/limits.js';
 import { ParameterGraph } from '../symbolic/parameter-graph.js';
-import type { Init } from '../symbolic/tensor-spec.js';
+import { type Init, tensorSpec } from '../symbolic/tensor-spec.js';
 
 /** Makes the graph of a weight matrix of this shape, whose tensors' ids start with `id`. */
 export type WeightFactory = (id: string, shape: Shape) => ParameterGraph;
@@ -31,6 +31,8 @@ export interface TemplateOptions {
 const COMMON_FIELDS = ['parameterization', 'weights', 'alpha', 'prefix', 'seed'];
 
 export const STANDARD_NORMAL: Init = { type: 'normal', mean: 0, stddev: 1 };
+
+const SOFTMAX_OF_ROWS = { op: 'softmax', inputs: [0], axis: 1 };
 
 /** Makes the parameter graphs of one template. */
 export class ParameterMaker {
@@ -66,8 +68,9 @@ export class ParameterMaker {
     if (this.parameterization === 'direct') {
       return this.tensor(name, shape, { type: 'dirichlet', alpha: this.options.alpha ?? 1 }, probs);
     }
-    const logits = probs && Float32Array.from(probs, Math.log);
-    return this.tensor(name, shape, STANDARD_NORMAL, logits).apply('softmax', { axis: 1 });
+    const data = probs && Float32Array.from(probs, Math.log);
+    const spec = tensorSpec({ id: this.id(name), shape, data, init: data ? undefined : STANDARD_NORMAL });
+    return new ParameterGraph([{ op: 'tensor', id: spec.id }, SOFTMAX_OF_ROWS], new Map().set(spec.id, spec));
   }
 
   /** A matrix of any sign, scaled so that its rows have about unit length. */

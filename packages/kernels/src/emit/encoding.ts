@@ -2,10 +2,11 @@
 
 export type Bytes = readonly number[];
 
-export function unsigned(value: number): number[] {
-  const bytes: number[] = [];
+/** Appends to `bytes`, if given. */
+export function unsigned(value: number, bytes: number[] = []): number[] {
   for (; value > 0x7f; value >>>= 7) bytes.push((value & 0x7f) | 0x80);
-  return [...bytes, value];
+  bytes.push(value);
+  return bytes;
 }
 
 export function signed(value: number): number[] {
@@ -18,7 +19,7 @@ export const bytesOf = (numbers: Float32Array | Float64Array | Int32Array): numb
   ...new Uint8Array(numbers.buffer),
 ];
 
-export const simd = (opcode: number): number[] => [0xfd, ...unsigned(opcode)];
+export const simd = (opcode: number): number[] => unsigned(opcode, [0xfd]);
 
 /** Items behind their count. */
 export const list = (items: readonly Bytes[]): number[] => unsigned(items.length).concat(...items);
@@ -32,5 +33,5 @@ export const text = (name: string): number[] => sized([...new TextEncoder().enco
 export function access(offset: number): number[] {
   if (!Number.isInteger(offset) || offset < 0)
     throw new RangeError(`An offset must be a whole number of bytes, 0 or more; got ${offset}.`);
-  return [0, ...unsigned(offset)];
+  return unsigned(offset, [0]);
 }

@@ -127,7 +127,12 @@ export function productStep(type: string, a: Step, b: Step): Step {
     cost: 2 * ROW_COST + 4 * units,
     forward: (w) => (elementwise ? hadamard(units) : kronecker(a.units, b.units))(values(w)),
     backward: (w) => [
-      (elementwise ? hadamardBackward(units) : kroneckerBackward(a.units, b.units))({ ...values(w), gradient: w.gradient(step), aGradient: w.gradientFor(a), bGradient: w.gradientFor(b) }),
+      (elementwise ? hadamardBackward(units) : kroneckerBackward(a.units, b.units))({
+        ...values(w),
+        gradient: w.gradient(step),
+        aGradient: w.gradientFor(a),
+        bGradient: w.gradientFor(b),
+      }),
     ],
   };
   return step;

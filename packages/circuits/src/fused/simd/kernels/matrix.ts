@@ -43,7 +43,9 @@ export function matrixOperation<const Field extends string>(
 ): MatrixOperation<Field> {
   const byUnits: Record<number, Operation<Field | 'height'>> = {};
   return (units) =>
-    (byUnits[units] ??= operation(`${name} ${units}`, [...fields, 'height'], (at) => write(new MatrixShape(at.height, units), at)));
+    (byUnits[units] ??= operation(`${name} ${units}`, [...fields, 'height'], (at) =>
+      write(new MatrixShape(at.height, units), at),
+    ));
 }
 
 export const readTensor = /* @__PURE__ */ matrixOperation(
