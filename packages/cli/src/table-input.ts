@@ -4,9 +4,10 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { TableModel } from '@tensorweave/circuits/inference';
 import { Table } from '@tensorweave/host';
-import { FileError, readBatches, type ReadOptions } from '@tensorweave/io/tables';
+import { FileError, type ReadOptions } from '@tensorweave/io/tables';
 import type { Arguments, Flags } from './command.js';
 import { MISSING_FLAG, THREADS_FLAG, UNSEEN_FLAG } from './model.js';
+import { readAhead } from './read-ahead/read-ahead.js';
 import type { Terminal } from './terminal.js';
 
 export const CSV_INPUT_FLAGS: Flags = {
@@ -31,6 +32,16 @@ export function readOptions(args: Arguments, terminal: Terminal): ReadOptions {
     decimal: args.choice('decimal', ['.', ',']),
     onNotice: (message) => terminal.notice(message),
   };
+}
+
+/** A file's batches, read as the flags say. */
+export function readInput(
+  path: string,
+  args: Arguments,
+  terminal: Terminal,
+  options: ReadOptions = {},
+): AsyncGenerator<Table> {
+  return readAhead(path, { ...readOptions(args, terminal), ...options }, args.integer('threads', 1));
 }
 
 export const inputPath = (operand: string): string => (operand === '-' ? '/dev/stdin' : operand);
@@ -79,12 +90,7 @@ export async function* readForModel(
     .map(({ name }) => (positional ? String(trained.indexOf(name)) : name));
   const onProgress = (fraction: number): void => terminal.progress(fraction, path);
   let rows = 0;
-  for await (const batch of readBatches(path, {
-    ...readOptions(args, terminal),
-    keepEmptyRows: true,
-    text,
-    onProgress,
-  })) {
+  for await (const batch of readInput(path, args, terminal, { keepEmptyRows: true, text, onProgress })) {
     const table = positional && byPosition(batch.names) ? withNames(batch, trained, terminal) : batch;
     if (rows === 0 && table.numRows > 0) checkColumns(table, model, path, terminal);
     rows += table.numRows;

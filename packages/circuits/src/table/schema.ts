@@ -67,10 +67,9 @@ export class Schema {
       const data = new Float32Array(rows * columns);
       const values = this.columns.map((column, variable) => {
         const read = run.has(column.name) ? column.read(run, markers) : new Float64Array(rows).fill(NaN);
-        for (let row = 0; row < rows; row++) {
-          const value = read[row];
-          data[row * columns + variable] = value === value ? column.codeOf(value) : NaN;
-          if (value === UNSEEN) reportUnseen(run, row, column.name, reading, reported);
+        column.encode(read, data.subarray(variable), columns);
+        for (let row = -1; (row = read.indexOf(UNSEEN, row + 1)) >= 0;) {
+          reportUnseen(run, row, column.name, reading, reported);
         }
         return read;
       });

@@ -1,23 +1,24 @@
 import { statSync } from 'node:fs';
 import { TableModel, type ColumnType, type TableFitOptions, type TableFitProgress } from '@tensorweave/circuits/table';
 import type { Table } from '@tensorweave/host';
-import { FileError, readBatches, writeFileAtomic, type ReadOptions } from '@tensorweave/io/tables';
+import { FileError, writeFileAtomic } from '@tensorweave/io/tables';
 import type { Arguments, Command } from '../command.js';
 import { counted, showBytes } from '../layout.js';
 import { MISSING_FLAG, noticesTo, THREADS_FLAG } from '../model.js';
-import { CSV_INPUT_FLAGS, inputPath, isPipe, readOptions } from '../table-input.js';
+import { CSV_INPUT_FLAGS, inputPath, isPipe, readInput } from '../table-input.js';
 import type { Terminal } from '../terminal.js';
 
 const KEPT_BYTES = 200e6;
 
 /** Opens a file's batches for each pass. A file that is small enough in memory, or a pipe, is read only once. */
-function passesOver(path: string, options: ReadOptions): () => AsyncGenerator<Table> {
+function passesOver(path: string, args: Arguments, terminal: Terminal): () => AsyncGenerator<Table> {
+  const onProgress = (fraction: number): void => terminal.progress(fraction, `reading ${path}`);
   let whole: Table[] | undefined;
   const room = isPipe(path) ? Infinity : KEPT_BYTES;
   return async function* () {
     if (whole) return yield* whole;
     let [kept, bytes] = [[] as Table[], 0];
-    for await (const table of readBatches(path, options)) {
+    for await (const table of readInput(path, args, terminal, { onProgress })) {
       for (const [, { type }] of table.entries()) bytes += table.numRows * (type === 'text' ? 48 : 8);
       if (bytes > room) kept = [];
       else kept.push(table);
@@ -43,7 +44,7 @@ function fitOptions(args: Arguments, terminal: Terminal): TableFitOptions {
   const onProgress = ({ fraction, tree, epoch, epochs, train, valid = train }: TableFitProgress): void =>
     terminal.progress(fraction, `tree ${tree}, epoch ${epoch}/${epochs}, log-density ${valid.toFixed(3)}`);
   return {
-    valid: valid === undefined ? undefined : passesOver(inputPath(valid), readOptions(args, terminal)),
+    valid: valid === undefined ? undefined : passesOver(inputPath(valid), args, terminal),
     seed: args.integer('seed'),
     units: args.integer('units', 1),
     epochs: args.integer('epochs', 1),
@@ -88,8 +89,7 @@ const fit: Command = {
     const [path, out] = [inputPath(args.operands[0]), args.text('out')!];
     const options = fitOptions(args, terminal);
     checkDestination(out, [path, args.text('valid')]);
-    const onProgress = (fraction: number): void => terminal.progress(fraction, `reading ${path}`);
-    const model = await TableModel.fit(passesOver(path, { ...readOptions(args, terminal), onProgress }), options);
+    const model = await TableModel.fit(passesOver(path, args, terminal), options);
     const bytes = model.toBytes();
     await writeFileAtomic(out, bytes);
     terminal.notice(summarise(model, (performance.now() - started) / 1000));

@@ -1,9 +1,9 @@
 import { cellOf, Table, type Column, type TextColumn } from '@tensorweave/host';
-import { readBatches, type CsvWriteOptions } from '@tensorweave/io/tables';
+import type { CsvWriteOptions } from '@tensorweave/io/tables';
 import type { Command } from '../command.js';
 import { counted } from '../layout.js';
 import { openModel, roundingFor } from '../model.js';
-import { inputPath, MODEL_INPUT_FLAGS, readForModel, readOptions, withRereadable } from '../table-input.js';
+import { inputPath, MODEL_INPUT_FLAGS, readForModel, readInput, withRereadable } from '../table-input.js';
 import { OUTPUT_FLAGS, writeCsv } from '../table-output.js';
 
 /** Whether some number is spelled with a decimal comma. */
@@ -40,8 +40,7 @@ const impute: Command = {
 
     async function* batches(path: string): AsyncGenerator<Table> {
       // The file is read a second time as text, so that every other cell keeps its spelling.
-      const options = { ...readOptions(args, terminal), keepEmptyRows: true, text: true };
-      const spellings = readBatches(path, options);
+      const spellings = readInput(path, args, terminal, { keepEmptyRows: true, text: true });
       try {
         for await (const table of readForModel(path, args, model, terminal)) {
           const spelled = ((await spellings.next()).value as Table).entries().map(([, column]) => column as TextColumn);

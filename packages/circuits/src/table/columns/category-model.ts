@@ -85,15 +85,18 @@ export class CategoryModel implements ColumnModel {
     });
   }
 
-  codeOf(value: number): number {
-    return value === UNSEEN ? NaN : Math.min(value, this.codes - 1);
+  encode(values: Float64Array, codes: Float32Array, stride: number): void {
+    for (let row = 0; row < values.length; row++) codes[row * stride] = this.codeOf(values[row]);
   }
 
-  logShare(value: number): number {
-    if (value === UNSEEN) return Math.log(this.unseenChance);
-    return value < this.codes - 1 || this.pooled.length === 1
-      ? this.logSeen
-      : this.logSeen + Math.log(this.shareOf(value));
+  addLogShares(values: Float64Array, _codes: Float32Array, _stride: number, scores: Float64Array): void {
+    const { logSeen } = this;
+    const firstPooled = this.pooled.length > 1 ? this.codes - 1 : Infinity;
+    for (let row = 0; row < values.length; row++) {
+      const value = values[row];
+      if (value >= 0) scores[row] += value < firstPooled ? logSeen : logSeen + Math.log(this.shareOf(value));
+      else if (value === UNSEEN) scores[row] += Math.log(this.unseenChance);
+    }
   }
 
   reserveBeyond(value: number): number | undefined {
@@ -120,14 +123,19 @@ export class CategoryModel implements ColumnModel {
 
   draw(code: number, stream: RandomStream): Cell {
     const { pooled } = this;
-    let [low, high] = [0, code === this.codes - 1 ? pooled.length - 1 : 0];
-    const target = high > 0 ? stream.uniform() * pooled[high] : 0;
+    if (code < this.codes - 1 || pooled.length === 1) return this.spec.categories[code];
+    let [low, high] = [0, pooled.length - 1];
+    const target = stream.uniform() * pooled[high];
     while (low < high) {
       const middle = (low + high) >> 1;
       if (pooled[middle] > target) high = middle;
       else low = middle + 1;
     }
     return this.spec.categories[code + low];
+  }
+
+  private codeOf(value: number): number {
+    return value >= this.codes ? this.codes - 1 : value >= 0 ? value : NaN;
   }
 
   private shareOf(value: number): number {

@@ -26,10 +26,10 @@ export interface ColumnModel {
   readonly extents: readonly number[];
   /** The column's cells as numbers, with NaN for a gap. Throws on a cell that the column cannot hold. */
   read(table: Table, missing: ReadonlySet<string>): Float64Array;
-  /** NaN where the value tells the circuit nothing. */
-  codeOf(value: number): number;
-  /** log p(value | code), a density in the column's own units or a mass. */
-  logShare(value: number, code: number): number;
+  /** Writes each value's code to `codes`, or NaN where the value tells the circuit nothing. */
+  encode(values: Float64Array, codes: Float32Array, stride: number): void;
+  /** Adds log p(value | code), a density in the column's own units or a mass, to the score of each row with a value. */
+  addLogShares(values: Float64Array, codes: Float32Array, stride: number, scores: Float64Array): void;
   /** For a value outside the training data's support, the chance of one so far out, given its code. */
   reserveBeyond(value: number, code: number): number | undefined;
   /** 1 for a value among the bulk of the data, falling to 0 with its distance from the bulk. */

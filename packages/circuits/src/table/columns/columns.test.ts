@@ -7,9 +7,16 @@ import { NumberModel } from './number-model.js';
 const modelOf = (values: number[]) =>
   new NumberModel({ name: 'x', kind: 'number', ...chooseBins(values, values.length) });
 
+function encoded(model: NumberModel, value: number) {
+  const [values, codes, scores] = [Float64Array.of(value), new Float32Array(1), new Float64Array(1)];
+  model.encode(values, codes, 1);
+  model.addLogShares(values, codes, 1, scores);
+  return { code: codes[0], logShare: scores[0] };
+}
+
 function densityOf(model: NumberModel, value: number) {
-  const code = model.codeOf(value);
-  return model.shares[code] * Math.exp(model.logShare(value, code));
+  const { code, logShare } = encoded(model, value);
+  return model.shares[code] * Math.exp(logShare);
 }
 
 function draws(count: number, draw: (stream: RandomStream) => number) {
@@ -60,9 +67,8 @@ describe('the bins of a number', () => {
           const model = modelOf(values);
           const { low, high } = model.spec.bins;
           low.forEach((edge, bin) => expect(edge <= high[bin] && (bin === 0 || edge >= high[bin - 1])).toBe(true));
-          for (const value of values) expect(model.reserveBeyond(value, model.codeOf(value))).toBeUndefined();
-          for (const value of [...values, other])
-            expect(Number.isFinite(model.logShare(value, model.codeOf(value)))).toBe(true);
+          for (const value of values) expect(model.reserveBeyond(value, encoded(model, value).code)).toBeUndefined();
+          for (const value of [...values, other]) expect(Number.isFinite(encoded(model, value).logShare)).toBe(true);
         },
       ),
       { seed: 1, numRuns: 300 },

@@ -21,6 +21,9 @@ const LAYOUTS = /* @__PURE__ */ [
   String.raw`(?<day>\d\d?)[ -](?<word>[a-z]{3,9})\.?[ -](?<year>\d{4}|\d\d)`,
 ].map((layout) => new RegExp(`^${layout}${TIME}$`, 'i'));
 
+/** What every runtime's own, faster parser reads alike: UTC, and a day that all months have. */
+const PLAINLY_ISO = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])(T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{3})?Z)?$/;
+
 type Fields = Partial<Record<string, string>>;
 
 function fieldsOf(text: string): Fields | undefined {
@@ -61,6 +64,7 @@ function timeOf(fields: Fields, order: DateOrder): number {
 
 /** Milliseconds since 1970 in UTC. NaN for text that is no date, or that is two dates and has no `order`. */
 export function parseDate(text: string, order?: DateOrder): number {
+  if (PLAINLY_ISO.test(text)) return Date.parse(text);
   const fields = fieldsOf(text);
   if (!fields) return NaN;
   if (order || fields.first === undefined) return timeOf(fields, order ?? 'dmy');

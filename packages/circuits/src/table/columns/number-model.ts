@@ -68,12 +68,19 @@ export class NumberModel implements ColumnModel {
     return missing.has('Infinity') || missing.has('-Infinity') ? values.map((x) => (isFinite(x) ? x : NaN)) : values;
   }
 
-  codeOf(value: number): number {
-    return this.histogram.binOf(this.positionOf(value));
+  encode(values: Float64Array, codes: Float32Array, stride: number): void {
+    for (let row = 0; row < values.length; row++) {
+      const value = values[row];
+      codes[row * stride] = value === value ? this.histogram.binOf(this.positionOf(value)) : NaN;
+    }
   }
 
-  logShare(value: number, code: number): number {
-    return this.histogram.logDensity(this.positionOf(value), code) - this.logUnit;
+  addLogShares(values: Float64Array, codes: Float32Array, stride: number, scores: Float64Array): void {
+    for (let row = 0; row < values.length; row++) {
+      const value = values[row];
+      if (value !== value) continue;
+      scores[row] += this.histogram.logDensity(this.positionOf(value), codes[row * stride] | 0) - this.logUnit;
+    }
   }
 
   reserveBeyond(value: number, code: number): number | undefined {

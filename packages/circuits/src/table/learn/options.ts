@@ -22,6 +22,8 @@ export interface TableFitProgress {
   /** This tree's mean log-density of its training and validation rows. */
   readonly train: number;
   readonly valid?: number;
+  /** How many times so far this tree has had to evaluate a row again in the slower log domain. */
+  readonly logDomainRows: number;
 }
 
 /**

@@ -1,9 +1,18 @@
 import type { EpochReport } from '../../training/epochs.js';
 import type { TableFitProgress } from './options.js';
+import type { TreeTrainer } from './tree-trainer.js';
 
 /** Turns the epochs of several runs, whose number is not known beforehand, into one rising fraction. */
 export class Progress {
-  private last: TableFitProgress = { fraction: 0, tree: 0, units: 0, epoch: 0, epochs: 0, train: NaN };
+  private last: TableFitProgress = {
+    fraction: 0,
+    tree: 0,
+    units: 0,
+    epoch: 0,
+    epochs: 0,
+    train: NaN,
+    logDomainRows: 0,
+  };
   private reached = 0;
 
   /** `offsets` turn log-probabilities of codes into log-densities. */
@@ -13,7 +22,7 @@ export class Progress {
   ) {}
 
   /** The listener for a run that costs `cost`, when about `after` more will follow it. */
-  run(tree: number, units: number, cost: number, after: number): (report: EpochReport) => void {
+  run(tree: number, trainer: TreeTrainer, cost: number, after: number): (report: EpochReport) => void {
     const start = this.reached;
     const span = ((0.99 - start) * cost) / (cost + after);
     this.reached += span;
@@ -25,10 +34,11 @@ export class Progress {
       this.last = {
         fraction: Math.min(start + (span * epoch) / epochs, this.reached),
         tree,
-        units,
+        units: trainer.tree.units,
         epoch,
         epochs,
         ...scores,
+        logDomainRows: trainer.engine.logDomainRows,
       };
       this.listener?.(this.last);
     };

@@ -25,11 +25,11 @@ export class TreeSearch {
   /** The trees of the mixture. Their engines are alive until `dispose`. */
   readonly kept: TreeTrainer[] = [];
   readonly progress: Progress;
-  private readonly alive = new Set<TreeTrainer>();
+  /** Every tree that was started, with its number from 1. */
+  private readonly numbers = new Map<TreeTrainer, number>();
   private readonly searchRows: number;
   private readonly epochs: number;
   private readonly refitEpochs: number;
-  private trained = 0;
   private spent = 0;
 
   constructor(
@@ -67,7 +67,7 @@ export class TreeSearch {
       this.kept.push(trainer);
       if (this.refitEpochs === 0) continue;
       const rows = this.store.allRows();
-      const onProgress = this.progress.run(this.trained, best.tree.units, refit, after + train / 100);
+      const onProgress = this.progress.run(this.numbers.get(trainer)!, trainer, refit, after + train / 100);
       await trainer.refit(
         { store: this.store, rows },
         { epochs: this.refitEpochs, seed: this.key(index, 0), onProgress },
@@ -76,7 +76,7 @@ export class TreeSearch {
   }
 
   dispose(): void {
-    for (const { engine } of this.alive) engine.dispose();
+    for (const { engine } of this.numbers.keys()) engine.dispose();
   }
 
   private async chooseUnits(fold: Fold): Promise<TreeTrainer> {
@@ -87,7 +87,7 @@ export class TreeSearch {
     const budget = Math.max(LIMITS.searchSeconds, 2 * costOf(units));
     const first = await this.train(fold, units, this.expectedAfter(costOf(units), budget));
     const best = await this.growUnits(fold, first, (tree) => this.spent + this.cost(tree).whole <= budget);
-    const triedMore = this.trained > 1;
+    const triedMore = this.numbers.size > 1;
     if (best !== first || !triedMore || units <= 8) return best;
     return this.better(best, await this.train(fold, units / 2, this.expectedAfter(costOf(units), 0)));
   }
@@ -98,7 +98,7 @@ export class TreeSearch {
     best: TreeTrainer,
     affordable: (tree: LearnedTree) => boolean,
   ): Promise<TreeTrainer> {
-    const tried = Math.max(...Array.from(this.alive, ({ tree }) => tree.units));
+    const tried = Math.max(...Array.from(this.numbers.keys(), ({ tree }) => tree.units));
     if (this.options.units || !fold.valid || tried > best.tree.units) return best;
     for (let units = 2 * best.tree.units; units <= LIMITS.units && units <= this.searchRows / 2; units *= 2) {
       const tree = { parents: fold.parents, units };
@@ -119,9 +119,9 @@ export class TreeSearch {
   private async train(fold: Fold, units: number, after: number): Promise<TreeTrainer> {
     const tree = { parents: fold.parents, units };
     const trainer = new TreeTrainer(tree, this.columns, this.options);
-    this.alive.add(trainer);
+    this.numbers.set(trainer, this.numbers.size + 1);
     const cost = this.cost(tree).train;
-    const onProgress = this.progress.run(++this.trained, units, cost, after);
+    const onProgress = this.progress.run(this.numbers.size, trainer, cost, after);
     await trainer.train(fold.train, fold.valid, { epochs: this.epochs, seed: this.key(fold.index, units), onProgress });
     this.spent += cost;
     return trainer;

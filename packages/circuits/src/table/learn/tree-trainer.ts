@@ -94,7 +94,8 @@ export class TreeTrainer {
   /** The step falls from `first` to the batch's share of the rows, at which the counts remember a whole epoch. */
   private stepper({ store, rows }: RowList, first: number): Learner['step'] {
     return async (chosen, done) => {
-      const batch = { store, rows: chosen.map((position) => rows[position]) };
+      const batch = { store, rows: new Int32Array(chosen.length) };
+      for (let i = 0; i < chosen.length; i++) batch.rows[i] = rows[chosen[i]];
       const { counts, sumLogProb } = await expectedCounts(this.engine, batch, this.options.group);
       const share = chosen.length / rows.length;
       this.estimate.absorb(counts, 1 / share, share + Math.max(first - share, 0) * (1 - done) ** 2);

@@ -24,11 +24,11 @@ export function* drawRuns(posterior: Posterior, given: EncodedRows, count: numbe
     const [forCodes, forValues] = random.split(random.foldIn(seed, run));
     const codes = engine.sample({ seed: forCodes, count: rows, evidence: given.codes.data });
     const stream = new RandomStream(forValues);
-    yield schema.columns.map((column, variable) =>
-      Array.from(
-        { length: rows },
-        (_, row) => fixed[variable] ?? column.draw(codes[row * fixed.length + variable], stream),
-      ),
-    );
+    yield schema.columns.map((column, variable) => {
+      const cells = new Array<Cell>(rows);
+      if (fixed[variable] !== undefined) return cells.fill(fixed[variable]);
+      for (let row = 0; row < rows; row++) cells[row] = column.draw(codes[row * fixed.length + variable] | 0, stream);
+      return cells;
+    });
   }
 }

@@ -1,0 +1,66 @@
+// What passes between the reading thread and the main one.
+import type { MessagePort } from 'node:worker_threads';
+import { Table, type NumberColumn, type TableOrigin, type TextColumn } from '@tensorweave/host';
+import type { ReadOptions } from '@tensorweave/io/tables';
+
+/** The reader answers on `port`, and hears there of each table that has been taken. */
+export interface Request {
+  path: string;
+  options: Omit<ReadOptions, 'onNotice' | 'onProgress' | 'signal'>;
+  port: MessagePort;
+}
+
+export type Reply =
+  | { kind: 'table'; table: PackedTable }
+  | { kind: 'notice'; message: string }
+  | { kind: 'progress'; fraction: number }
+  | { kind: 'error'; error: unknown }
+  | { kind: 'end' };
+
+/** Each distinct text is copied once, since copying strings between threads costs more than parsing them. */
+type PackedText = Omit<TextColumn, 'values'> & { distinct: (string | null)[]; values: Int32Array };
+
+interface PackedTable {
+  columns: [string, NumberColumn | PackedText][];
+  numRows: number;
+  origin: TableOrigin | undefined;
+}
+
+function packText(column: TextColumn): PackedText {
+  const positions = new Map<string | null, number>();
+  const values = new Int32Array(column.values.length);
+  for (let row = 0; row < values.length; row++) {
+    let position = positions.get(column.values[row]);
+    if (position === undefined) positions.set(column.values[row], (position = positions.size));
+    values[row] = position;
+  }
+  return { ...column, distinct: [...positions.keys()], values };
+}
+
+function unpackText({ distinct, values: positions, ...rest }: PackedText): TextColumn {
+  const values = new Array<string | null>(positions.length);
+  for (let row = 0; row < values.length; row++) values[row] = distinct[positions[row]];
+  return { ...rest, values };
+}
+
+/** Every array of the result has a buffer of its own, which can be handed over. */
+export function pack(table: Table): PackedTable {
+  const { numRows, origin } = table;
+  return {
+    columns: table
+      .entries()
+      .map(([name, column]) => [
+        name,
+        column.type === 'text' ? packText(column) : { type: column.type, values: column.values.slice() },
+      ]),
+    numRows,
+    origin: origin && { ...origin, lines: origin.lines && new Float64Array(origin.lines) },
+  };
+}
+
+export function unpack({ columns, numRows, origin }: PackedTable): Table {
+  return new Table(
+    columns.map(([name, column]) => [name, column.type === 'text' ? unpackText(column) : column] as const),
+    { numRows, origin },
+  );
+}

@@ -1,0 +1,57 @@
+import { TableModel } from '@tensorweave/circuits/table';
+import type { Table } from '@tensorweave/host';
+import { readTable } from '@tensorweave/io/tables';
+import { getHeap } from '@tensorweave/kernels';
+import { median, type Section } from './harness.js';
+import { FLIGHTS, inScratch, tensorweave } from './tables/commands.js';
+
+const SIZES = [10_000, 100_000, 1_000_000];
+const EPOCHS = 6;
+
+/** The median seconds of the first tree's epochs, after its first. */
+async function secondsPerEpoch(table: Table, valid: Table): Promise<number> {
+  const ends: number[] = [];
+  const enough = new AbortController();
+  const onProgress = (): unknown => ends.push(performance.now()) === EPOCHS && enough.abort();
+  await TableModel.fit(table, {
+    valid,
+    units: 32,
+    epochs: EPOCHS,
+    onProgress,
+    onNotice: () => {},
+    signal: enough.signal,
+  }).catch((error: unknown) => {
+    if (!enough.signal.aborted) throw error;
+  });
+  return median(ends.slice(1).map((end, epoch) => end - ends[epoch])) / 1000;
+}
+
+async function epochs(): Promise<Section> {
+  const flights = await readTable(FLIGHTS, { rows: [0, Math.max(...SIZES)] });
+  const rows: Section['rows'] = [];
+  let last: number | undefined;
+  for (const size of SIZES) {
+    const seconds = await secondsPerEpoch(flights.slice(0, size), flights.slice(0, 100));
+    rows.push({
+      rows: size,
+      'ms an epoch': 1000 * seconds,
+      'times the last': last && seconds / last,
+      "engine's heap, MB": getHeap().memory.buffer.byteLength / 1e6,
+    });
+    last = seconds;
+  }
+  return { title: 'An epoch over the first rows of flights-3m, with 32 units', rows };
+}
+
+export default async function tableScale(): Promise<Section[]> {
+  const rows = await inScratch((path) =>
+    [
+      ['fit', FLIGHTS, '--out', path('model')],
+      ['score', path('model'), FLIGHTS, '--out', path('scores.csv')],
+    ].map((argv) => {
+      const { seconds, peakBytes } = tensorweave(...argv);
+      return { command: argv[0], seconds, 'peak MB': peakBytes / 1e6 };
+    }),
+  );
+  return [{ title: 'The command on flights-3m.parquet', rows }, await epochs()];
+}

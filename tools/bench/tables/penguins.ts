@@ -1,0 +1,19 @@
+import { fileURLToPath } from 'node:url';
+import { TableModel } from '@tensorweave/circuits/table';
+import { readTable } from '@tensorweave/io/tables';
+import { recoverHidden, splitRows } from '../../demo/holdout.js';
+
+export const PENGUINS_TARGET = 0.6;
+
+/** With a fifth of the rows held out and 15% of their cells hidden: by number column, RMSE over that of its mean. */
+export async function penguinRatios(seed: number): Promise<Map<string, number>> {
+  const table = await readTable(fileURLToPath(new URL('../../../demo/data/penguins.csv', import.meta.url)));
+  const { train, test } = splitRows(table, Math.round(table.numRows / 5), seed);
+  const model = await TableModel.fit(train, { onNotice: () => {} });
+  const numbers = recoverHidden(model, train, test, 20, seed).filter(({ numeric }) => numeric);
+  model.dispose();
+  return new Map(numbers.map(({ column, model, baseline }) => [column, model / baseline]));
+}
+
+export const mean = (values: readonly number[]): number =>
+  values.reduce((sum, value) => sum + value, 0) / values.length;
