@@ -1,4 +1,7 @@
+import { isOnHost } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
+import { isRecordingGradients } from '../engine/tape.js';
+import { isTracing } from '../engine/tracer.js';
 import { sumTo } from '../ops/broadcast.js';
 import { toFloat } from '../ops/convert.js';
 import type { Numeric } from '../ops/convert.js';
@@ -17,7 +20,8 @@ export type ElementwiseSpec = (
   derivatives?: readonly (Derivative | undefined)[];
 };
 
-const isLiveFloat = (x: Numeric): x is tf.Tensor => x instanceof tf.Tensor && x.dtype === 'float32' && !x.isDisposed;
+export const isLiveFloat = (x: Numeric): x is tf.Tensor =>
+  x instanceof tf.Tensor && x.dtype === 'float32' && !x.isDisposed;
 
 /**
  * Defines a float32 function of broadcast inputs that works on every backend and under `tf.grad`, `jit` and `vmap`.
@@ -27,8 +31,9 @@ export function defineElementwise<Inputs extends Numeric[] = Numeric[]>(
   name: string,
   spec: ElementwiseSpec,
 ): (...inputs: Inputs) => tf.Tensor {
+  const operation = elementwise(name, 'formula' in spec ? implementationsOf(spec.formula) : spec);
   const run = primitive({
-    ...elementwise(name, 'formula' in spec ? implementationsOf(spec.formula) : spec),
+    ...operation,
     gradient(dy, { inputs, output }, index) {
       const derivative = spec.derivatives?.[index];
       if (!derivative) throw new Error(`${name} has no gradient for argument ${index + 1}. Pass it through detach.`);
@@ -36,7 +41,11 @@ export function defineElementwise<Inputs extends Numeric[] = Numeric[]>(
       return sumTo(slope === 1 ? dy : mulOrZero(dy, slope), inputs[index].shape);
     },
   });
-  return (...inputs) => (inputs.every(isLiveFloat) ? run(inputs) : tf.tidy(() => run(inputs.map(toFloat))));
+  return (...inputs) => {
+    if (!inputs.every(isLiveFloat)) return tf.tidy(() => run(inputs.map(toFloat)));
+    // On the host it makes no tensor but its result, so that it needs no scope while nobody is watching.
+    return isOnHost() && !isTracing() && !isRecordingGradients() ? operation.forward(inputs) : run(inputs);
+  };
 }
 
 /** `a · b`, but 0 where either is 0. In the chain rule, it keeps an unused infinity or NaN out of the gradient. */

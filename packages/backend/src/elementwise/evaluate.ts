@@ -1,10 +1,11 @@
 import { canCompile } from '@tensorweave/kernels';
 import { isOnHost, tensorOf } from '../engine/host-data.js';
 import type { PrimitiveSpec } from '../engine/primitive.js';
-import { broadcastShapes, broadcastStrides, sizeOf } from '../shapes.js';
+import { broadcastShapes, broadcastStrides, sameShape, sizeOf } from '../shapes.js';
 import type { Shape } from '../shapes.js';
 import type { Element } from '../simd/emit-loop.js';
 import { Loop } from '../simd/loop.js';
+import type { PlannedLoop } from '../simd/loop.js';
 import { vectorRuleOf } from '../simd/packed.js';
 import type { VectorRule } from '../simd/packed.js';
 import { tf } from '../tf.js';
@@ -32,10 +33,37 @@ export function implementationsOf(formula: Formula): Implementations {
   };
 }
 
+interface Planned {
+  backend: tf.KernelBackend;
+  element: Element;
+  shape: Shape;
+  inputs: { shape: Shape; dtype: tf.DataType }[];
+  run: PlannedLoop;
+}
+
+/** Planning costs more than a small loop, and calls come in runs of one shape, as over a tensordict's leaves. */
+const lastPlans = new WeakMap<Loop, Planned>();
+
+function fits(plan: Planned, inputs: readonly tf.Tensor[], shape: Shape, element: Element): boolean {
+  return (
+    plan.backend === tf.backend() &&
+    plan.element === element &&
+    sameShape(plan.shape, shape) &&
+    plan.inputs.length === inputs.length &&
+    plan.inputs.every((like, i) => like.dtype === inputs[i].dtype && sameShape(like.shape, inputs[i].shape))
+  );
+}
+
 /** Runs `loop` over inputs that broadcast to `shape`. */
 export function runLoop(loop: Loop, inputs: readonly tf.Tensor[], shape: Shape, element: Element): tf.Tensor {
+  const last = lastPlans.get(loop);
+  if (last && fits(last, inputs, shape, element)) return last.run(inputs)[0];
+  const own = [...shape];
   const reads = inputs.map((x) => ({ element: x.dtype as Element, strides: broadcastStrides(x.shape, shape) }));
-  return loop.plan(shape, reads, [{ element, shape }])(inputs)[0];
+  const run = loop.plan(own, reads, [{ element, shape: own }]);
+  const likes = inputs.map((x) => ({ shape: x.shape, dtype: x.dtype }));
+  lastPlans.set(loop, { backend: tf.backend(), element, shape: own, inputs: likes, run });
+  return run(inputs)[0];
 }
 
 /** The forward half of an elementwise primitive. */
@@ -47,10 +75,8 @@ export function elementwise(name: string, implementations: Implementations): Pri
     batching: 'elementwise',
     vector,
     forward(inputs) {
-      const shape = broadcastShapes(
-        name,
-        inputs.map((input) => input.shape),
-      );
+      const shapes = inputs.map((input) => input.shape);
+      const shape = shapes.every((each) => sameShape(each, shapes[0])) ? shapes[0] : broadcastShapes(name, shapes);
       const size = sizeOf(shape);
       if (size === 0) return tf.zeros(shape, dtype);
       if (onDevice && !isOnHost()) return onDevice(...inputs);

@@ -1,4 +1,4 @@
-import { defineElementwise, mulOrZero } from '../elementwise/define.js';
+import { defineElementwise, isLiveFloat, mulOrZero } from '../elementwise/define.js';
 import { elementwise } from '../elementwise/evaluate.js';
 import * as formulas from '../elementwise/formulas.js';
 import { alias } from '../engine/identity.js';
@@ -18,10 +18,12 @@ type Kernel = (a: tf.Tensor, b: tf.Tensor) => tf.Tensor;
 
 function byDType(onFloats: Kernel, onInt32: Kernel): Binary {
   return (a, b) =>
-    tf.tidy(() => {
-      const [x, y] = promote(a, b);
-      return x.dtype === 'float32' ? onFloats(x, y) : onInt32(x, y);
-    });
+    isLiveFloat(a) && isLiveFloat(b)
+      ? onFloats(a, b)
+      : tf.tidy(() => {
+          const [x, y] = promote(a, b);
+          return x.dtype === 'float32' ? onFloats(x, y) : onInt32(x, y);
+        });
 }
 
 const stock =
