@@ -112,6 +112,12 @@ export function indexMove(batchSize: Shape, index: readonly unknown[]): Move {
     return rowsMove(batchSize, 1, [], [], rows);
   }
   const parts = index.map(toPart);
+  const [only] = parts;
+  if (parts.length === 1 && typeof only === 'object' && only?.isMask === false && batchSize.length > 0) {
+    const rows = new Int32Array(only.values.length);
+    for (let i = 0; i < rows.length; i++) rows[i] = checkPosition(only.values[i], batchSize, 0);
+    return rowsMove(batchSize, 1, only.shape, only.shape.length === 1 ? [0] : repeated(-1, only.shape.length), rows);
+  }
   const taken = parts.reduce<number>((sum, part) => sum + dimsTaken(part), 0);
   if (taken > batchSize.length) {
     throw new IndexError(`The index addresses ${taken} dims, but the batch size is ${showShape(batchSize)}.`);

@@ -7,6 +7,7 @@ import { type Shape, sizeOf } from '../core/shapes.js';
 import { allocate, copyRun, gatherRows, hasDirectMemory, scatterRows, spanOf, zerosOf } from '../leaves/memory.js';
 import { nonTensorOver, NonTensorStack } from '../leaves/non-tensor.js';
 import { asDType, leafOver, type NumericLeaf } from '../leaves/numeric.js';
+import { gatherInHeap } from '../leaves/wasm-gather.js';
 import { type Move, movedShape } from './moves.js';
 
 function asRows(x: tf.Tensor, dims: number): tf.Tensor {
@@ -33,9 +34,10 @@ export function moveTensor(x: tf.Tensor, move: Move): tf.Tensor {
   const shape = movedShape(x.shape, move);
   if (move.keepsAll) return alias(x, shape);
   if (hasDirectMemory(x.dtype)) {
-    const out = allocate(shape, x.dtype);
+    const [out, rowSize] = [allocate(shape, x.dtype), sizeOf(x.shape, move.dims)];
+    if (gatherInHeap(out, x, move.rows!, rowSize)) return out;
     const from = spanOf(x);
-    gatherRows(spanOf(out), from, move.rows!, sizeOf(x.shape, move.dims));
+    gatherRows(spanOf(out), from, move.rows!, rowSize);
     return out;
   }
   if (sizeOf(shape) === 0) return zerosTensor(shape, x.dtype);

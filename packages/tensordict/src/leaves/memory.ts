@@ -1,6 +1,7 @@
 // Direct access to the memory of the cpu and wasm backends, where a tfjs operation would cost more than the copy.
 import type { tf } from '@tensorweave/backend';
 import { byteLengthOf, type HostArray, hostArrayOf, type HostDType } from '@tensorweave/host';
+import { showShape } from '../core/errors.js';
 import { engine, isRecording } from '../core/ownership.js';
 import { type Shape, sizeOf } from '../core/shapes.js';
 
@@ -47,14 +48,27 @@ export function spanOf(x: tf.Tensor): Span {
   const backend = engine.backend as unknown as WasmBackend;
   const offset = backend.getMemoryOffset(x.dataId);
   if (x.dtype === 'bool') return { data: backend.wasm.HEAPU8, start: offset };
-  return { data: x.dtype === 'int32' ? backend.wasm.HEAP32 : backend.wasm.HEAPF32, start: offset / 4 };
+  return { data: x.dtype === 'int32' ? backend.wasm.HEAP32 : backend.wasm.HEAPF32, start: offset >>> 2 };
 }
+
+/** From here on a size in bytes wraps around at 4 GiB. */
+const MAX_WASM_ELEMENTS = 2 ** 30;
 
 /** A tensor whose every element the caller must fill through `spanOf`. */
 export function allocate(shape: Shape, dtype: tf.DataType): tf.Tensor {
   const { backend } = engine;
   const values = engine.backendName === 'wasm' ? null : zerosOf(dtype as TensorDType, sizeOf(shape));
   const dataId = backend.write(values as Float32Array, shape as number[], dtype);
+  // A full heap gives address 0, and writing there would wreck every tensor.
+  if (
+    !values &&
+    ((backend as unknown as WasmBackend).getMemoryOffset(dataId) === 0 || sizeOf(shape) >= MAX_WASM_ELEMENTS)
+  ) {
+    backend.disposeData(dataId);
+    throw new RangeError(
+      `WebAssembly memory has no room for a tensor of shape ${showShape(shape)}. Dispose of tensors, or use fewer rows.`,
+    );
+  }
   return engine.makeTensorFromTensorInfo({ dataId, shape: shape as number[], dtype }, backend);
 }
 

@@ -1,5 +1,5 @@
 // Broadcasting and dtype rules that all pointwise methods share.
-import { tf } from '@tensorweave/backend';
+import type { tf } from '@tensorweave/backend';
 import { isSource, NO_BATCH, toEntry, toNode } from '../core/convert.js';
 import { Edit } from '../core/edit.js';
 import { isNumeric } from '../core/entries.js';
@@ -11,6 +11,7 @@ import { broadcastShapes, repeated, sameShape, type Shape } from '../core/shapes
 import { planWrite } from '../layout/assign.js';
 import { broadcastNode } from '../layout/move-nodes.js';
 import { WHOLE } from '../layout/moves.js';
+import { tensorOver } from '../leaves/memory.js';
 import { asDType, tensorOf, widerDType } from '../leaves/numeric.js';
 import { LeafStorage } from '../leaves/storage.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
@@ -33,7 +34,9 @@ export function resultDType(inputs: readonly Input[]): tf.DataType {
 }
 
 export function asTensor(input: Input, dtype: tf.DataType): tf.Tensor {
-  return asDType(isTensor(input) ? input : tf.scalar(Number(input), dtype === 'int32' ? dtype : 'float32'), dtype);
+  if (isTensor(input)) return asDType(input, dtype);
+  if (dtype === 'int32') return tensorOver(Int32Array.of(Number(input)), [], dtype);
+  return asDType(tensorOver(Float32Array.of(Number(input)), [], 'float32'), dtype);
 }
 
 /** The inputs as tensors of one dtype, which is at least `least`. */
