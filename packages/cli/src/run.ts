@@ -12,6 +12,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command }>>> = 
   sample: () => import('./commands/sample.js'),
   inspect: () => import('./commands/inspect.js'),
   convert: () => import('./commands/convert.js'),
+  doctor: () => import('./commands/doctor.js'),
 };
 
 const EXAMPLE = `Example:
