@@ -26,6 +26,11 @@ export function isRecording(): boolean {
   return isRecordingGradients() || isTracing();
 }
 
+/** Whether the active backend holds a tensor as a plain run of elements. */
+export function hasFlatMemory(): boolean {
+  return engine.backendName === 'wasm' || engine.backendName === 'cpu';
+}
+
 /** Quicker than `instanceof tf.Tensor`, and not fooled by a `Lease`. */
 export function isTensor(value: unknown): value is tf.Tensor {
   const candidate = value as Partial<tf.Tensor> | null | undefined;
@@ -39,6 +44,8 @@ export function isVariable(tensor: tf.Tensor): tensor is tf.Variable {
 /** A new handle on the present data of `x`, through which gradients flow. Nothing is copied. */
 export function alias(x: tf.Tensor, shape: Shape = x.shape): tf.Tensor {
   if (isRecording()) return shape === x.shape ? ops.alias(x) : tf.reshape(x, shape as number[]);
+  // Other backends keep a shape with the data, so there one buffer cannot have two.
+  if (shape !== x.shape && !hasFlatMemory()) return tf.reshape(x, shape as number[]);
   const { dataId, dtype } = x;
   const { backend } = engine.state.tensorInfo.get(dataId)!;
   backend.incRef(dataId);

@@ -2,7 +2,7 @@
 import type { tf } from '@tensorweave/backend';
 import { byteLengthOf, type HostArray, hostArrayOf, type HostDType } from '@tensorweave/host';
 import { showShape } from '../core/errors.js';
-import { engine, isRecording } from '../core/ownership.js';
+import { engine, hasFlatMemory, isRecording } from '../core/ownership.js';
 import { type Shape, sizeOf } from '../core/shapes.js';
 
 /** The element types that both a tensor and a typed array can have. */
@@ -37,7 +37,7 @@ export function zerosOf(type: HostDType, length: number): StoredArray {
 
 /** Whether tensors of this dtype may now be read and made without tfjs operations. */
 export function hasDirectMemory(dtype: tf.DataType): boolean {
-  return (engine.backendName === 'wasm' || engine.backendName === 'cpu') && dtype !== 'complex64' && !isRecording();
+  return hasFlatMemory() && dtype !== 'complex64' && !isRecording();
 }
 
 export function spanOf(x: tf.Tensor): Span {
