@@ -4,7 +4,7 @@ import { type Check, ROOT, runNode, type Tally } from './tally.js';
 
 const FOLDER = join(ROOT, 'out/doc-examples');
 
-interface Example {
+export interface Example {
   name: string;
   code: string;
   runs: boolean;
@@ -17,7 +17,7 @@ function pages(): string[] {
 }
 
 /** A `ts` block with an import starts a program, and one without continues the last. `ts no-run` is only compiled. */
-function examplesOf(page: string): Example[] {
+export function examplesOf(page: string): Example[] {
   const examples: Example[] = [];
   const text = readFileSync(join(ROOT, page), 'utf8');
   for (const [, flag, code] of text.matchAll(/^```ts( no-run)?\n(.*?)^```$/gms)) {

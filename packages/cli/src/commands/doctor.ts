@@ -10,7 +10,9 @@ const doctor: Command = {
     const { isOnHost, probeBackends, selectBackend, tf } = await import('@tensorweave/backend');
     const { availableThreads, canCompile } = await import('@tensorweave/kernels');
     const fused = canCompile() ? `WebAssembly SIMD, threads: ${availableThreads()}` : 'plain JavaScript, which is slow';
-    await terminal.write(`Node ${process.versions.node} on ${process.platform} ${process.arch}, tfjs ${tf.version_core}\n`);
+    await terminal.write(
+      `Node ${process.versions.node} on ${process.platform} ${process.arch}, tfjs ${tf.version_core}\n`,
+    );
     await terminal.write(`Circuits and table models on the CPU: ${fused}\n\n`);
     // Selecting comes first, as in a user's program: loading the native binding would count as a choice.
     const failure = await selectBackend().then(

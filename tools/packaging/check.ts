@@ -1,0 +1,116 @@
+// Packs everything, and installs and uses it as a new user would, in empty folders outside the checkout.
+import assert from 'node:assert/strict';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { examplesOf } from '../testing/doc-examples.js';
+import { NamedChecks } from '../testing/named-checks.js';
+import { mapConcurrently, ROOT } from '../testing/tally.js';
+import { type Workspace, workspaces } from './manifests.js';
+import { Project, run } from './project.js';
+
+const [only = ''] = process.argv.slice(2);
+const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+
+const read = (path: string): Buffer => readFileSync(join(ROOT, path));
+const tool = (name: string): string => join(ROOT, 'node_modules/.bin', name);
+const entries = workspaces().flatMap((workspace) => workspace.entries);
+
+/** The path of each tarball by its package's name. */
+async function pack(...flags: string[]): Promise<Record<string, string>> {
+  const { stdout } = await run(ROOT, 'npm', 'pack', '--json', '--pack-destination', scratch, ...flags);
+  const packed = Object.values(JSON.parse(stdout)) as { name: string; filename: string }[];
+  return Object.fromEntries(packed.map(({ name, filename }) => [name, join(scratch, filename)]));
+}
+
+const tarballs = await pack('--workspaces');
+
+async function lint(tarball: string, ...flags: string[]): Promise<void> {
+  await run(scratch, tool('publint'), 'run', tarball, '--strict');
+  await run(scratch, tool('attw'), tarball, '--profile', 'esm-only', '--no-definitely-typed', ...flags);
+}
+
+async function checkOneEngine(project: Project, prefix: string): Promise<void> {
+  project.write('one-engine.mjs', read('tools/packaging/programs/one-engine.mjs'));
+  const { stderr } = await run(project.folder, process.execPath, 'one-engine.mjs', prefix);
+  assert.doesNotMatch(stderr, /already|overw?rit|overrid/i);
+}
+
+async function checkRoot(name: string, source: string): Promise<Project> {
+  const project = new Project(join(scratch, name));
+  await project.install({ tensorweave: source });
+  project.write('penguins.csv', read('tools/demo/data/penguins.csv'));
+  project.write('main-job.mjs', read('tools/packaging/programs/main-job.mjs'));
+  const command = join(project.folder, 'node_modules/.bin/tensorweave');
+  await run(project.folder, command, 'fit', 'penguins.csv', '--out', 'penguins.model', '--units', '8');
+  await run(project.folder, command, 'convert', 'penguins.csv', 'penguins.parquet');
+  assert.match((await run(project.folder, command, 'doctor')).stdout, /picks wasm/);
+  await run(project.folder, process.execPath, 'main-job.mjs');
+  await project.checkLoads(['tensorweave', ...entries.map((entry) => `tensorweave/${entry}`)]);
+  await checkOneEngine(project, 'tensorweave');
+  return project;
+}
+
+/** The working tree goes into a repository of its own, so that what is not yet committed is checked too. */
+async function gitUrl(): Promise<void> {
+  const repository = join(scratch, 'repository.git');
+  await run(scratch, 'git', 'init', '--quiet', '--bare', repository);
+  const settings = ['user.name=check', 'user.email=check@localhost', 'commit.gpgsign=false'].flatMap((s) => ['-c', s]);
+  const git = [...settings, `--git-dir=${repository}`, `--work-tree=${ROOT}`];
+  await run(ROOT, 'git', ...git, 'add', '--all');
+  await run(ROOT, 'git', ...git, 'commit', '--quiet', '--message', 'Snapshot');
+  await checkRoot('git', `git+${pathToFileURL(repository).href}`);
+}
+
+async function rootTarball(): Promise<void> {
+  const { tensorweave } = await pack();
+  const project = await checkRoot('root', `file:${tensorweave}`);
+  await run(scratch, tool('publint'), 'run', tensorweave, '--strict');
+  project.write('main-job.mts', read('tools/packaging/programs/main-job.mjs').toString().split('\nfor (')[0]);
+  project.write('types.cts', entries.map((entry, i) => `export * as part${i} from 'tensorweave/${entry}';`).join('\n'));
+  const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
+  await run(
+    project.folder,
+    tool('tsc'),
+    ...flags,
+    '--typeRoots',
+    join(ROOT, 'node_modules/@types'),
+    'main-job.mts',
+    'types.cts',
+  );
+}
+
+async function installAlone(folder: string, name: string, others = {}): Promise<Project> {
+  const project = new Project(join(scratch, folder));
+  const sources = Object.fromEntries(Object.entries(tarballs).map(([each, path]) => [each, `file:${path}`]));
+  await project.install({ [name]: sources[name], ...others }, sources);
+  return project;
+}
+
+async function singlePackage({ folder, name, entries }: Workspace): Promise<void> {
+  await lint(tarballs[name]);
+  const project = await installAlone(folder, name);
+  await project.checkLoads(entries.map((entry) => `@tensorweave/${entry}`));
+  const examples = examplesOf(`packages/${folder}/README.md`).filter(({ runs }) => runs);
+  assert(examples.length > 0, 'Its README has no example that runs.');
+  for (const example of examples) await project.runProgram(example.name, example.code);
+  rmSync(project.folder, { recursive: true });
+}
+
+async function besideTfjs(): Promise<void> {
+  const project = await installAlone('tfjs', '@tensorweave/tensordict', { '@tensorflow/tfjs': '~4.22.0' });
+  await checkOneEngine(project, '@tensorweave');
+}
+
+const jobs: [string, () => Promise<void>][] = [
+  ['the git URL', gitUrl],
+  ['the root tarball', rootTarball],
+  ['one engine with @tensorflow/tfjs', besideTfjs],
+  ...workspaces().map((each): [string, () => Promise<void>] => [`${each.name} alone`, () => singlePackage(each)]),
+];
+const checks = new NamedChecks();
+const chosen = jobs.filter(([name]) => new RegExp(only).test(name));
+await mapConcurrently(chosen, 2, ([name, job]) => checks.run(name, job));
+checks.finish();

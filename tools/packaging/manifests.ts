@@ -1,0 +1,21 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from '../testing/tally.js';
+
+export interface Workspace {
+  /** Without the scope, such as `circuits`. */
+  folder: string;
+  name: string;
+  /** Its public entry points without the scope, such as `circuits/inference`. */
+  entries: string[];
+}
+
+export function workspaces(): Workspace[] {
+  return readdirSync(join(ROOT, 'packages')).flatMap((folder) => {
+    const path = join(ROOT, 'packages', folder, 'package.json');
+    if (!existsSync(path)) return [];
+    const { name, exports } = JSON.parse(readFileSync(path, 'utf8')) as { name: string; exports: object };
+    const subpaths = Object.keys(exports).filter((subpath) => subpath !== './internal');
+    return [{ folder, name, entries: subpaths.map((subpath) => folder + subpath.slice(1)) }];
+  });
+}
