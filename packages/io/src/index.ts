@@ -1,1 +1,56 @@
 export * from './tables.js';
+export { parseCsv, parseJson, type ParseOptions } from './formats/parse.js';
+
+export { fromArrow, toArrow } from './tensors/arrow.js';
+export { load, save, type LoadOptions } from './tensors/load.js';
+export {
+  readArrow,
+  readCsv,
+  readHdf5,
+  readJson,
+  readMds,
+  readNpy,
+  readNpz,
+  readParquet,
+  readSafetensors,
+  readZarr,
+  saveArchive,
+  writeArrow,
+  writeCsv,
+  writeHdf5,
+  writeJson,
+  writeMds,
+  writeNpy,
+  writeNpz,
+  writeParquet,
+  writeSafetensors,
+  writeZarr,
+} from './tensors/named.js';
+
+export {
+  appendMemmap,
+  isMemmap,
+  loadMemmap,
+  makeMemmap,
+  memmapLike,
+  refreshMemmap,
+  savedPath,
+  saveMemmap,
+} from './mapped/memmap.js';
+export { MemoryMappedTensor, type MappedArray } from './mapped/memory-mapped-tensor.js';
+export type { MemmapOptions } from './mapped/open.js';
+export {
+  consolidate,
+  fromConsolidated,
+  isConsolidated,
+  isMemmapArchive,
+  loadArchive,
+  packMemmap,
+  refreshArchiveChecksums,
+  unpackMemmap,
+} from './mapped/single-file.js';
+
+export { rowLayoutOf, type DataField, type RowField, type RowLayout } from './row-store/layout.js';
+export { PersistentTensorDict, type PersistentOptions } from './row-store/persistent.js';
+export { RowStore } from './row-store/row-store.js';
+export type { RowData } from './row-store/rows.js';

@@ -7,7 +7,7 @@ import { closedFile } from '../fs/file-source.js';
 import { castLeaf, readArray, sourceLeaf } from '../stored/arrays.js';
 import { withBatchSize } from '../stored/batch-size.js';
 import { concatRows, type Batch } from '../stored/batches.js';
-import { toInt64 } from '../stored/field-type.js';
+import { integersOf } from '../stored/field-type.js';
 import { leavesOf, mapLeaves } from '../stored/keys.js';
 import type { ArrayLeaf, ColumnLeaf, Group, Key, Leaf } from '../stored/tree.js';
 
@@ -16,9 +16,7 @@ function arrayOfColumn({ column, dtype }: ColumnLeaf): HostArray | undefined {
   const shape = [column.values.length];
   if (column.type === 'text') {
     if (!column.largeIntegers || column.values.includes(null)) return undefined;
-    if (dtype === 'uint64')
-      return { dtype, shape, data: BigUint64Array.from(column.values, (digits) => toInt64(digits, dtype)) };
-    return { dtype: 'int64', shape, data: BigInt64Array.from(column.values, (digits) => toInt64(digits, 'int64')) };
+    return integersOf(column.values, dtype === 'uint64' ? dtype : 'int64');
   }
   const exact: HostDType =
     column.type === 'float' ? (dtype ?? 'float64') : column.type === 'boolean' ? 'bool' : (dtype ?? 'int64');

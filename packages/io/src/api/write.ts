@@ -34,7 +34,7 @@ export function targetFormat(path: string, { format }: WriteOptions): FormatName
 }
 
 /** Has `write` make a file or folder under a scratch name, which then replaces `path` in one step. */
-function replace(
+export function replace(
   path: string,
   format: FormatName,
   { signal }: SaveOptions,

@@ -135,7 +135,7 @@ async function dataOf(
   return makeData({ type, length, children });
 }
 
-export async function* recordBatches(batches: AsyncIterable<Batch>): AsyncGenerator<arrow.RecordBatch> {
+async function* recordBatches(batches: AsyncIterable<Batch>): AsyncGenerator<arrow.RecordBatch> {
   for await (const [{ root, numRows }, fields] of withSchema(batches)) {
     const { type } = arrowField('', { kind: 'struct', fields });
     yield new arrow.RecordBatch(
@@ -143,6 +143,12 @@ export async function* recordBatches(batches: AsyncIterable<Batch>): AsyncGenera
       (await dataOf(root, { kind: 'struct', fields }, type, numRows, [])) as arrow.Data<arrow.Struct>,
     );
   }
+}
+
+export async function arrowTable(batches: AsyncIterable<Batch>): Promise<arrow.Table> {
+  const all: arrow.RecordBatch[] = [];
+  for await (const batch of recordBatches(batches)) all.push(batch);
+  return new arrow.Table(all);
 }
 
 /** Keeps the writer's output until it is taken, so that batches are fed no faster than they reach the disk. */

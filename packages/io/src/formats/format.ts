@@ -48,7 +48,7 @@ interface Scanned {
 }
 
 /** Read in any order, as arrays. */
-interface Indexed {
+export interface Indexed {
   open(input: { path: string; source: ByteSource; writable?: boolean }): Promise<Opened>;
 }
 

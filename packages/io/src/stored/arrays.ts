@@ -54,6 +54,12 @@ export function memoryLeaf({ dtype, shape, data }: HostArray): ArrayLeaf {
   return { kind: 'array', dtype, shape, read: (start, stop) => bytesOf(data).subarray(start * width, stop * width) };
 }
 
+export function zerosLeaf(dtype: HostDType, shape: readonly number[]): ArrayLeaf {
+  const read = (start: number, stop: number): Uint8Array =>
+    new Uint8Array(byteLengthOf(dtype, [stop - start, ...shape.slice(1)]));
+  return { kind: 'array', dtype, shape, read, isZeros: true };
+}
+
 /** The whole of an array, in memory. */
 export async function readArray(leaf: ArrayLeaf, key: Key): Promise<HostArray> {
   const size = byteLengthOf(leaf.dtype, leaf.shape);

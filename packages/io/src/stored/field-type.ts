@@ -1,3 +1,4 @@
+import type { HostArray } from '@tensorweave/host';
 import { showKey } from '../core/errors.js';
 import { stringifyJson } from '../json/values.js';
 import type { Batch } from './batches.js';
@@ -52,4 +53,12 @@ export function toInt64(value: unknown, dtype: 'int64' | 'uint64'): bigint {
   const integer = BigInt(value as number);
   if (integer === (dtype === 'int64' ? BigInt.asIntN(64, integer) : BigInt.asUintN(64, integer))) return integer;
   throw new RangeError(`${dtype} cannot hold ${integer}. Read the column as text.`);
+}
+
+/** The digits of integers, none missing, as an array. */
+export function integersOf(values: readonly unknown[], dtype: 'int64' | 'uint64'): HostArray {
+  const shape = [values.length];
+  return dtype === 'int64'
+    ? { dtype, shape, data: BigInt64Array.from(values, (digits) => toInt64(digits, dtype)) }
+    : { dtype, shape, data: BigUint64Array.from(values, (digits) => toInt64(digits, dtype)) };
 }

@@ -1,0 +1,107 @@
+import { accessSync, constants, statSync, type Stats } from 'node:fs';
+import { withPath } from '../core/errors.js';
+import { writeFully } from '../fs/atomic.js';
+import { readFully, withDescriptor } from '../fs/file-source.js';
+import { runsOf } from '../stored/arrays.js';
+import { Mapping } from './mapping.js';
+
+/** Positional reads serve until a file has cost this many, so that small jobs never load koffi. */
+const READS_BEFORE_MAPPING = 200;
+
+/** Writes of this process by file, since a file's time moves only once in a few milliseconds. */
+const writeCounts = new Map<number, number>();
+
+/**
+ * The first `size` bytes of one file. It holds no descriptor, so any number can be open. Every access first checks
+ * that the path still leads to this file, whole: reading a mapping beyond the file's end would kill the process.
+ */
+export class MappedFile {
+  private readonly opened: Stats;
+  private mapping: Mapping | undefined;
+  private reads = 0;
+  private holders = 0;
+  private seen = { stamp: '', version: 0 };
+
+  constructor(
+    readonly path: string,
+    private readonly size: number,
+  ) {
+    this.opened = this.guarded(() => statSync(path));
+    this.guarded(() => this.check());
+  }
+
+  /** Differs after a write by this process, and after one by another as soon as the file's time shows it. */
+  get version(): number {
+    const stamp = `${writeCounts.get(this.opened.ino)} ${statSync(this.path, { throwIfNoEntry: false })?.ctimeMs}`;
+    if (stamp !== this.seen.stamp) this.seen = { stamp, version: this.seen.version + 1 };
+    return this.seen.version;
+  }
+
+  hold(): void {
+    this.holders++;
+  }
+
+  release(): void {
+    if (--this.holders > 0) return;
+    this.mapping?.close();
+    [this.mapping, this.reads, this.holders] = [undefined, 0, 0];
+  }
+
+  assertWritable(): void {
+    this.guarded(() => {
+      this.check();
+      accessSync(this.path, constants.W_OK);
+    });
+  }
+
+  /** Fills `into` with rows of `width` bytes, counted from `offset`. */
+  gather(into: Uint8Array, offset: number, rows: Int32Array, width: number): void {
+    this.guarded(() => {
+      this.check();
+      if (this.reads < READS_BEFORE_MAPPING && (this.reads += rows.length) >= READS_BEFORE_MAPPING)
+        this.mapping = Mapping.of(this.path, this.size);
+      if (this.mapping) return this.mapping.gather(into, offset, rows, width);
+      withDescriptor(this.path, 'r', (fd) => {
+        for (const [at, row, count] of runsOf(rows))
+          readFully(fd, into.subarray(at * width, (at + count) * width), offset + row * width);
+      });
+    });
+  }
+
+  /** One stretch, past the mapping: a copy of a whole file would fill the process's resident memory. */
+  read(start: number, length: number): Uint8Array {
+    return this.guarded(() => {
+      this.check();
+      return withDescriptor(this.path, 'r', (fd) => readFully(fd, new Uint8Array(length), start));
+    });
+  }
+
+  /** Writes go through the file, where a full disk is an error and not a signal. Mappings see them at once. */
+  scatter(bytes: Uint8Array, offset: number, rows: Int32Array, width: number): void {
+    writeCounts.set(this.opened.ino, (writeCounts.get(this.opened.ino) ?? 0) + 1);
+    this.guarded(() => {
+      this.check();
+      withDescriptor(this.path, 'r+', (fd) => {
+        for (const [at, row, count] of runsOf(rows))
+          writeFully(fd, bytes.subarray(at * width, (at + count) * width), offset + row * width);
+      });
+    });
+  }
+
+  private check(): void {
+    const now = statSync(this.path);
+    // Inode numbers are reused. Where there is no time of birth, Node gives that of the last change.
+    const isReborn = now.birthtimeMs !== this.opened.birthtimeMs && now.birthtimeMs !== now.ctimeMs;
+    if (now.ino !== this.opened.ino || isReborn)
+      throw new Error('it was replaced after it was opened. Open it again, or call refreshMemmap.');
+    if (now.size < this.size) throw new Error(`it is cut off: it has ${now.size} bytes, but ${this.size} are needed.`);
+  }
+
+  private guarded<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw withPath(this.path, error);
+    }
+  }
+}

@@ -1,0 +1,170 @@
+// Tensordicts whose leaves stay in files.
+import type { tf } from '@tensorweave/backend';
+import { isHostDType, type HostDType } from '@tensorweave/host';
+import {
+  LazyStackedTensorDict,
+  type TensorDict,
+  TensorDictBase,
+  unravelKeyToTuple,
+  type LeafStorage,
+  type NestedKey,
+  type SchemaSpec,
+  type TensorCollection,
+} from '@tensorweave/tensordict';
+import { writeTree, type SaveOptions } from '../api/write.js';
+import { atPath, FileError, showKey } from '../core/errors.js';
+import { formatOfExtension } from '../formats/detect.js';
+import { addArray, appendRows } from '../memmap/grow.js';
+import { castLeaf, checkShape, zerosLeaf } from '../stored/arrays.js';
+import { dense } from '../stored/stack.js';
+import type { Container } from '../stored/tree.js';
+import { blankTree } from '../tensors/blank.js';
+import type { TensorClassLike } from '../tensors/from-tree.js';
+import { arrayLeafOf, toTree } from '../tensors/to-tree.js';
+import { MemoryMappedTensor } from './memory-mapped-tensor.js';
+import { openMapped, origins, type MemmapOptions, type Origin } from './open.js';
+
+/**
+ * Opens a memmap folder as a locked tensordict of `MemoryMappedTensor`s, without reading its data. It also opens an
+ * archive, a consolidated file, safetensors and npy.
+ */
+export function loadMemmap<T = TensorDict>(path: string, options: MemmapOptions<T> = {}): Promise<T> {
+  return openMapped(path, options);
+}
+
+/** The class of a tensorclass instance, which a result is to have too. */
+export function classOf<T>(source: object): TensorClassLike<T> | undefined {
+  return 'fromTensorDict' in source.constructor ? (source.constructor as TensorClassLike<T>) : undefined;
+}
+
+async function saveAndOpen<T>(
+  source: object,
+  tree: () => Container,
+  path: string,
+  { signal }: SaveOptions,
+): Promise<T> {
+  const format = formatOfExtension(path) === 'archive' ? 'archive' : 'memmap';
+  await atPath(path, () => writeTree(tree(), path, { format, signal }));
+  return openMapped(path, { format, as: classOf<T>(source) });
+}
+
+/** Saves a memmap folder, or an archive if the path ends in `.tdz`, and gives what `loadMemmap` would. */
+export function saveMemmap<T extends TensorCollection>(
+  tensordict: T,
+  path: string,
+  options: Pick<SaveOptions, 'signal'> = {},
+): Promise<T> {
+  return saveAndOpen(tensordict, () => toTree(tensordict), path, options);
+}
+
+/**
+ * Makes and opens a memmap folder of zeros, which take no time and no disk space until they are written. It has the
+ * entries of a tensordict or of a schema such as `{obs: [[4], 'float32']}`. `batchSize` replaces the template's.
+ */
+export function memmapLike<T extends TensorCollection>(
+  template: T,
+  path: string,
+  options?: { batchSize?: readonly number[] },
+): Promise<T>;
+export function memmapLike(
+  template: SchemaSpec,
+  path: string,
+  options: { batchSize: readonly number[] },
+): Promise<TensorDict>;
+export function memmapLike(
+  template: TensorCollection | SchemaSpec,
+  path: string,
+  { batchSize }: { batchSize?: readonly number[] } = {},
+): Promise<unknown> {
+  return saveAndOpen(template, () => blankTree(template, batchSize), path, {});
+}
+
+function originOf(tensordict: TensorCollection): Origin {
+  const origin = origins.get(tensordict);
+  if (origin) return origin;
+  throw new TypeError('This tensordict is not backed by a file. Give the one that loadMemmap or saveMemmap returned.');
+}
+
+/** The file or folder that `loadMemmap`, `saveMemmap` or the like opened this tensordict from. */
+export function savedPath(tensordict: TensorCollection): string | undefined {
+  return origins.get(tensordict)?.path;
+}
+
+/** Every tensor entry, as it is stored. */
+export function numericEntries(tensordict: TensorCollection): unknown[] {
+  if (tensordict instanceof LazyStackedTensorDict) return tensordict.tensorDicts.flatMap(numericEntries);
+  const level = tensordict as TensorDict;
+  return level.keys().flatMap((key) => {
+    const entry = level.getEntry(key);
+    return entry instanceof TensorDictBase ? numericEntries(entry) : level.isNonTensor(key) ? [] : [entry];
+  });
+}
+
+/** Whether all its tensors are `MemoryMappedTensor`s. */
+export function isMemmap(tensordict: TensorCollection): boolean {
+  const entries = numericEntries(tensordict);
+  return entries.length > 0 ? entries.every((entry) => entry instanceof MemoryMappedTensor) : origins.has(tensordict);
+}
+
+/** Gives `target` the entries and the batch size of `source`. */
+function takeOver(target: TensorDict, source: TensorDict): void {
+  if (target instanceof LazyStackedTensorDict && source instanceof LazyStackedTensorDict) {
+    const [members, fresh] = [target.tensorDicts, source.tensorDicts];
+    if (members.length > fresh.length) throw new Error('its lazy stack has lost members. Open it again.');
+    members.forEach((member, i) => takeOver(member, fresh[i]));
+    target.extend(fresh.slice(members.length).map((member) => member.clone({ recurse: false })));
+    return;
+  }
+  const isResized = String(target.batchSize) !== String(source.batchSize);
+  if (isResized) target.batchSize = [];
+  for (const key of target.keys()) if (!source.has(key)) target.delete(key);
+  for (const key of source.keys()) target.set(key, source.getEntry(key) as tf.Tensor);
+  if (isResized) target.batchSize = source.batchSize;
+}
+
+/** Makes a file-backed tensordict show the rows, entries and values that its files have now. Gives the same object. */
+export async function refreshMemmap<T extends TensorCollection>(tensordict: T): Promise<T> {
+  const { path, options } = originOf(tensordict);
+  const fresh = (await openMapped(path, options)) as TensorDict;
+  try {
+    await atPath(path, () => (tensordict as unknown as TensorDict).withUnlocked((target) => takeOver(target, fresh)));
+  } finally {
+    fresh.dispose();
+  }
+  return tensordict;
+}
+
+function writableFolder(tensordict: TensorCollection): string {
+  const { path, format, options } = originOf(tensordict);
+  if (format === 'memmap' && options.writable !== false) return path;
+  throw new FileError(path, 'only a memmap folder that is open for writing can grow.');
+}
+
+/**
+ * Adds rows at the end of a memmap folder's first dimension, all or none, even if the process is killed. Given an open
+ * tensordict in place of the path, it refreshes that one; others see the rows after `refreshMemmap`.
+ */
+export async function appendMemmap(folder: string | TensorCollection, rows: TensorCollection): Promise<void> {
+  const path = typeof folder === 'string' ? folder : writableFolder(folder);
+  await atPath(path, () => appendRows(path, dense(toTree(rows))));
+  if (typeof folder !== 'string') await refreshMemmap(folder);
+}
+
+/** Adds an entry to a memmap folder and to its open tensordict: zeros of a shape, or a copy of a tensor or of storage. */
+export async function makeMemmap(
+  tensordict: TensorCollection,
+  key: NestedKey,
+  content: readonly number[] | tf.Tensor | LeafStorage,
+  { dtype }: { dtype?: HostDType } = {},
+): Promise<MemoryMappedTensor> {
+  const [path, parts] = [writableFolder(tensordict), unravelKeyToTuple(key)];
+  await atPath(path, () => {
+    if (dtype !== undefined && !isHostDType(dtype)) throw new TypeError(`there is no dtype ${String(dtype)}.`);
+    const leaf =
+      'shape' in content
+        ? arrayLeafOf(content, parts)
+        : zerosLeaf(dtype ?? 'float32', checkShape(content, showKey(parts)));
+    return addArray(path, parts, castLeaf(leaf, dtype ?? leaf.dtype));
+  });
+  return ((await refreshMemmap(tensordict)) as TensorDict).getEntry(key) as MemoryMappedTensor;
+}

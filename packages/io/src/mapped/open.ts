@@ -1,0 +1,78 @@
+import { resolve } from 'node:path';
+import type { HostArray } from '@tensorweave/host';
+import { ArrayStorage, type TensorDict } from '@tensorweave/tensordict';
+import { withInput } from '../api/read-table.js';
+import { arrange, type TreeOptions } from '../api/read-tree.js';
+import { FileError } from '../core/errors.js';
+import type { FormatName } from '../formats/format.js';
+import { FORMATS } from '../formats/registry.js';
+import { readArray, sizeOf } from '../stored/arrays.js';
+import { leavesOf } from '../stored/keys.js';
+import type { Leaf } from '../stored/tree.js';
+import { fromTree } from '../tensors/from-tree.js';
+import type { ResultOptions } from '../tensors/load.js';
+import { MemoryMappedTensor } from './memory-mapped-tensor.js';
+
+export interface MemmapOptions<T = TensorDict>
+  extends Pick<TreeOptions, 'columns' | 'rows' | 'batchSize' | 'separator' | 'format'>, Pick<ResultOptions<T>, 'as'> {
+  /** Whether rows can be written in place. By default that is so for all but an archive, whose checksums they spoil. */
+  writable?: boolean;
+  /** Changes nothing: a stored lazy stack is always lazy here, since stacking it would read it. */
+  lazy?: boolean;
+}
+
+/** How a file-backed tensordict was opened. */
+export interface Origin {
+  readonly path: string;
+  readonly format: FormatName;
+  readonly options: MemmapOptions<unknown>;
+}
+
+export const origins = new WeakMap<object, Origin>();
+
+const MAPPABLE: readonly FormatName[] = ['memmap', 'archive', 'consolidated', 'safetensors', 'npy'];
+
+/** An array that had to be unpacked. A write to it would never reach the file. */
+class UnpackedArray extends ArrayStorage {
+  constructor(
+    { data, shape, dtype }: HostArray,
+    private readonly path: string,
+  ) {
+    super(data, shape, dtype);
+  }
+
+  override assertWritable(): void {
+    throw new FileError(
+      this.path,
+      'this array is compressed or reordered, so it cannot be written in place. Save a copy.',
+    );
+  }
+}
+
+/** Opens the structure of a file whose arrays lie in it as plain bytes. */
+export function openMapped<T>(path: string, options: MemmapOptions<T>): Promise<T> {
+  return withInput(path, options.format, async (input) => {
+    const format = await FORMATS[input.format].load();
+    if (!MAPPABLE.includes(input.format) || !('open' in format)) {
+      const remedy = ['hdf5', 'zarr'].includes(input.format) ? 'PersistentTensorDict.open' : 'load or readBatches';
+      throw new Error(`${input.format} cannot be memory-mapped. Use ${remedy}, or convert it to a memmap folder.`);
+    }
+    const root = arrange((await format.open(input)).root, options);
+    const { writable = input.format !== 'archive' } = options;
+    const entries = new Map<Leaf, MemoryMappedTensor | UnpackedArray>();
+    for (const [key, leaf] of leavesOf(root)) {
+      if (leaf.kind !== 'array') continue;
+      const { dtype, shape, place = sizeOf(shape) === 0 ? { path } : undefined } = leaf;
+      entries.set(
+        leaf,
+        place
+          ? new MemoryMappedTensor({ ...place, dtype, shape, writable })
+          : new UnpackedArray(await readArray(leaf, key), path),
+      );
+    }
+    const tensordict = fromTree(root, (leaf) => entries.get(leaf), options.as);
+    (tensordict as TensorDict).lock_();
+    origins.set(tensordict as object, { path: resolve(path), format: input.format, options });
+    return tensordict;
+  });
+}
