@@ -1,6 +1,8 @@
 /** @jest-config-loader esbuild-register */
 import type { Config } from 'jest';
 
+const ESM_ONLY = '/node_modules/(zarrita|h5wasm|hyparquet[^/]*)/.*\\.js$';
+
 const config: Config = {
   roots: ['<rootDir>/packages', '<rootDir>/tools'],
   testMatch: ['**/*.test.ts'],
@@ -9,8 +11,12 @@ const config: Config = {
   testTimeout: 120_000,
   transform: {
     '\\.ts$': ['@swc/jest', { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } }],
+    [ESM_ONLY]: '<rootDir>/tools/testing/load-natively.cjs',
   },
+  transformIgnorePatterns: [`^(?!.*${ESM_ONLY}).*/node_modules/`],
   moduleNameMapper: {
+    '^zarrita$': '<rootDir>/node_modules/zarrita/dist/src/index.js',
+    '^h5wasm/node$': '<rootDir>/node_modules/h5wasm/dist/node/hdf5_hl.js',
     '^@tensorweave/([^/]+)$': '<rootDir>/packages/$1/src/index.ts',
     '^@tensorweave/([^/]+)/(.+)$': '<rootDir>/packages/$1/src/$2.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',

@@ -1,3 +1,5 @@
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { TestEnvironment } from 'jest-environment-node';
 
 const SHARED_CONSTRUCTORS = [
@@ -21,6 +23,7 @@ const SHARED_CONSTRUCTORS = [
 export default class SharedArraysEnvironment extends TestEnvironment {
   override async setup(): Promise<void> {
     await super.setup();
+    Object.assign(this.global, { requireNatively: createRequire(join(process.cwd(), 'package.json')) }); // see load-natively.cjs
     for (const name of SHARED_CONSTRUCTORS) Object.assign(this.global, { [name]: globalThis[name] });
   }
 }

@@ -4,6 +4,7 @@ export { PackLayout, type PackedEntry } from './pack-layout.js';
 export { TensorDict, type TensorDictConstructor } from './tensor-dict.js';
 
 export { assertClose, type CloseOptions } from './functions/assert-close.js';
+export { mirror_, storeNonTensorWrites } from './functions/backing.js';
 export {
   fromAny,
   fromDict,

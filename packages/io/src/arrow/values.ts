@@ -23,6 +23,23 @@ function tensorLayout({ metadata }: Field): { shape: number[]; order: number[] }
   return { shape, order };
 }
 
+/** For a tensor column whose rows have `size` elements: what turns the flat elements of a row into nested lists. */
+export function tensorNester(field: Field, size: number): ((flat: ArrayLike<unknown>) => unknown[]) | undefined {
+  const layout = tensorLayout(field);
+  if (!layout) return undefined;
+  if (sizeOf(layout.shape) !== size) throw new Error('its tensor shape does not match its lists.');
+  const shape = layout.order.map((dim) => layout.shape[dim]);
+  const strides = layout.order.map((dim) => sizeOf(layout.shape.slice(dim + 1)));
+  let places: number[] | undefined;
+  return (flat) => {
+    if (flat.length !== size) throw new Error('its tensor shape does not match its lists.');
+    return nestValues(
+      (places ??= rowMajorPlaces(shape, strides)).map((place) => flat[place]),
+      shape,
+    );
+  };
+}
+
 const isText = (type: DataType): boolean =>
   DataType.isUtf8(type) || DataType.isLargeUtf8(type) || DataType.isUtf8View(type);
 const isBytes = (type: DataType): boolean =>
@@ -110,19 +127,8 @@ function getterOf(data: Data, field: Field): (row: number) => unknown {
   if (isList(type)) return (row) => range(Number(valueOffsets[row]), Number(valueOffsets[row + 1]));
   if (DataType.isFixedSizeList(type)) {
     const { listSize } = type;
-    const layout = tensorLayout(field);
-    if (!layout) return (row) => range(row * listSize, (row + 1) * listSize);
-    if (sizeOf(layout.shape) !== listSize) throw new Error('its tensor shape does not match its lists.');
-    const shape = layout.order.map((dim) => layout.shape[dim]);
-    const strides = layout.order.map((dim) => sizeOf(layout.shape.slice(dim + 1)));
-    const places = rowMajorPlaces(shape, strides);
-    return (row) => {
-      const flat = range(row * listSize, (row + 1) * listSize);
-      return nestValues(
-        places.map((place) => flat[place]),
-        shape,
-      );
-    };
+    const nest = tensorNester(field, listSize) ?? ((flat: Values) => flat);
+    return (row) => nest(range(row * listSize, (row + 1) * listSize));
   }
   const vector = new Vector([data]);
   if (field.metadata.get(EXTENSION) === 'arrow.json')

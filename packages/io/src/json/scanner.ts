@@ -106,13 +106,13 @@ export class JsonScanner implements TableScanner {
   private rowsOfColumns(columns: JsonRecord): Json[] {
     const rows = new Map<string | number, JsonRecord>();
     const [first] = columns.keys();
-    this.type.add(new Map([...columns.keys()].map((name) => [name, null])));
     for (const [name, cells] of columns as Map<string, Json[] | JsonRecord>) {
       if (Array.isArray(cells) && name !== first && cells.length !== rows.size) {
         throw new Error(`the column ${quote(name)} has ${cells.length} rows, but ${quote(first)} has ${rows.size}.`);
       }
       for (const [label, cell] of cells.entries()) rows.set(label, (rows.get(label) ?? new Map()).set(name, cell));
     }
+    if (rows.size === 0) this.type.add(new Map([...columns.keys()].map((name) => [name, null])));
     return [...rows.values()];
   }
 }

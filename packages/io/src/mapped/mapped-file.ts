@@ -7,6 +7,7 @@ import { Mapping } from './mapping.js';
 
 /** Positional reads serve until a file has cost this many, so that small jobs never load koffi. */
 const READS_BEFORE_MAPPING = 200;
+const IDLE_MILLISECONDS = 500;
 
 /** Writes of this process by file, since a file's time moves only once in a few milliseconds. */
 const writeCounts = new Map<number, number>();
@@ -19,7 +20,7 @@ export class MappedFile {
   private readonly opened: Stats;
   private mapping: Mapping | undefined;
   private reads = 0;
-  private holders = 0;
+  private unmapping: NodeJS.Timeout | undefined;
   private seen = { stamp: '', version: 0 };
 
   constructor(
@@ -37,14 +38,13 @@ export class MappedFile {
     return this.seen.version;
   }
 
-  hold(): void {
-    this.holders++;
-  }
-
+  /** Ends the mapping soon, unless another holder reads first: mapping anew costs a fault for every page. */
   release(): void {
-    if (--this.holders > 0) return;
-    this.mapping?.close();
-    [this.mapping, this.reads, this.holders] = [undefined, 0, 0];
+    if (!this.mapping || this.unmapping) return;
+    this.unmapping = setTimeout(() => {
+      this.mapping?.close();
+      [this.mapping, this.unmapping, this.reads] = [undefined, undefined, 0];
+    }, IDLE_MILLISECONDS).unref();
   }
 
   assertWritable(): void {
@@ -56,6 +56,8 @@ export class MappedFile {
 
   /** Fills `into` with rows of `width` bytes, counted from `offset`. */
   gather(into: Uint8Array, offset: number, rows: Int32Array, width: number): void {
+    clearTimeout(this.unmapping);
+    this.unmapping = undefined;
     this.guarded(() => {
       this.check();
       if (this.reads < READS_BEFORE_MAPPING && (this.reads += rows.length) >= READS_BEFORE_MAPPING)

@@ -3,6 +3,7 @@ import type { tf } from '@tensorweave/backend';
 import { isHostDType, type HostDType } from '@tensorweave/host';
 import {
   LazyStackedTensorDict,
+  mirror_,
   type TensorDict,
   TensorDictBase,
   unravelKeyToTuple,
@@ -22,7 +23,7 @@ import { blankTree } from '../tensors/blank.js';
 import type { TensorClassLike } from '../tensors/from-tree.js';
 import { arrayLeafOf, toTree } from '../tensors/to-tree.js';
 import { MemoryMappedTensor } from './memory-mapped-tensor.js';
-import { openMapped, origins, type MemmapOptions, type Origin } from './open.js';
+import { adopt, openMapped, origins, type MemmapOptions, type Origin } from './open.js';
 
 /**
  * Opens a memmap folder as a locked tensordict of `MemoryMappedTensor`s, without reading its data. It also opens an
@@ -106,28 +107,13 @@ export function isMemmap(tensordict: TensorCollection): boolean {
   return entries.length > 0 ? entries.every((entry) => entry instanceof MemoryMappedTensor) : origins.has(tensordict);
 }
 
-/** Gives `target` the entries and the batch size of `source`. */
-function takeOver(target: TensorDict, source: TensorDict): void {
-  if (target instanceof LazyStackedTensorDict && source instanceof LazyStackedTensorDict) {
-    const [members, fresh] = [target.tensorDicts, source.tensorDicts];
-    if (members.length > fresh.length) throw new Error('its lazy stack has lost members. Open it again.');
-    members.forEach((member, i) => takeOver(member, fresh[i]));
-    target.extend(fresh.slice(members.length).map((member) => member.clone({ recurse: false })));
-    return;
-  }
-  const isResized = String(target.batchSize) !== String(source.batchSize);
-  if (isResized) target.batchSize = [];
-  for (const key of target.keys()) if (!source.has(key)) target.delete(key);
-  for (const key of source.keys()) target.set(key, source.getEntry(key) as tf.Tensor);
-  if (isResized) target.batchSize = source.batchSize;
-}
-
 /** Makes a file-backed tensordict show the rows, entries and values that its files have now. Gives the same object. */
 export async function refreshMemmap<T extends TensorCollection>(tensordict: T): Promise<T> {
   const { path, options } = originOf(tensordict);
   const fresh = (await openMapped(path, options)) as TensorDict;
   try {
-    await atPath(path, () => (tensordict as unknown as TensorDict).withUnlocked((target) => takeOver(target, fresh)));
+    await atPath(path, () => mirror_(tensordict, fresh));
+    adopt(tensordict, originOf(fresh));
   } finally {
     fresh.dispose();
   }

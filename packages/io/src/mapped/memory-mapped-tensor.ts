@@ -77,7 +77,6 @@ export class MemoryMappedTensor extends LeafStorage {
   }
 
   override share(shape: readonly number[] = this.shape): MemoryMappedTensor {
-    this.#file?.hold();
     if (shape === this.shape) return this;
     // Made without elements, so that it takes this file and does not open its own.
     const reshaped = Object.assign(new MemoryMappedTensor({ ...this.toJSON(), shape: [0] }), { shape });

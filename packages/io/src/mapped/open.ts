@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import type { HostArray } from '@tensorweave/host';
-import { ArrayStorage, type TensorDict } from '@tensorweave/tensordict';
+import { ArrayStorage, storeNonTensorWrites, type TensorCollection, type TensorDict } from '@tensorweave/tensordict';
 import { withInput } from '../api/read-table.js';
 import { arrange, type TreeOptions } from '../api/read-tree.js';
-import { FileError } from '../core/errors.js';
+import { FileError, showKey, withPath } from '../core/errors.js';
 import type { FormatName } from '../formats/format.js';
 import { FORMATS } from '../formats/registry.js';
+import { changeValues } from '../memmap/change-values.js';
 import { readArray, sizeOf } from '../stored/arrays.js';
 import { leavesOf } from '../stored/keys.js';
 import type { Leaf } from '../stored/tree.js';
@@ -29,6 +30,25 @@ export interface Origin {
 }
 
 export const origins = new WeakMap<object, Origin>();
+
+/** Makes a tensordict stand for a file, so that no write to its non-tensor data stays only in memory. */
+export function adopt(tensordict: TensorCollection, origin: Origin): void {
+  const { path, format, options } = origin;
+  const isAsStored = format === 'memmap' && !options.rows && !options.batchSize && !options.separator;
+  origins.set(tensordict, origin);
+  storeNonTensorWrites(tensordict, (key, elements, values) => {
+    try {
+      if (options.writable === false) throw new Error('it is open for reading only. Open it with writable: true.');
+      if (!isAsStored)
+        throw new Error(
+          `${showKey(key)} is non-tensor data, which changes in place only in a memmap folder that is opened whole.`,
+        );
+      changeValues(path, key, elements, values);
+    } catch (error) {
+      throw withPath(path, error);
+    }
+  });
+}
 
 const MAPPABLE: readonly FormatName[] = ['memmap', 'archive', 'consolidated', 'safetensors', 'npy'];
 
@@ -72,7 +92,7 @@ export function openMapped<T>(path: string, options: MemmapOptions<T>): Promise<
     }
     const tensordict = fromTree(root, (leaf) => entries.get(leaf), options.as);
     (tensordict as TensorDict).lock_();
-    origins.set(tensordict as object, { path: resolve(path), format: input.format, options });
+    adopt(tensordict as TensorDict, { path: resolve(path), format: input.format, options });
     return tensordict;
   });
 }

@@ -1,17 +1,17 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 import { inPart, showKey, showShape } from '../core/errors.js';
 import { finishReplacing, flush } from '../fs/atomic.js';
-import type { Json } from '../json/parser.js';
 import { parseJsonObject } from '../json/values.js';
 import { castLeaf, rowBytes, rowCount } from '../stored/arrays.js';
 import { batchSizeOf, sameShape, withBatchSize } from '../stored/batch-size.js';
-import { nodeAt } from '../stored/keys.js';
+import { insert, nodeAt } from '../stored/keys.js';
 import { repeatValue } from '../stored/stack.js';
 import { group, type ArrayLeaf, type Container, type Group, type Key, type Stored } from '../stored/tree.js';
 import { readFolder, writeLayoutFile } from './folder.js';
 import { recover, replaceText, withJournal } from './journal.js';
-import { fileNameOf, staysInFolder } from './names.js';
+import { childFolder, levelAt, openLevel } from './levels.js';
+import { fileNameOf } from './names.js';
 import { jsonOf, layoutFiles, type LayoutFile } from './write-layout.js';
 
 /** Plans a change to a memmap folder from its tree, and makes it whole or not at all. */
@@ -30,18 +30,6 @@ async function changeFolder(path: string, plan: (root: Container) => LayoutFile[
     }
     for (const [name, content] of files) if (typeof content === 'string') replaceText(join(path, name), content);
   });
-}
-
-/** A level's folder and metadata. A tensorclass keeps them one folder further down. */
-function openLevel(path: string, folder: string): { folder: string; meta: Map<string, Json> } {
-  const meta = parseJsonObject(readFileSync(join(path, folder, 'meta.json')), `${folder}meta.json`);
-  return meta.has('shape') ? { folder, meta } : openLevel(path, `${folder}_tensordict/`);
-}
-
-/** The folder of a nested level, which an older writer did not escape. */
-function childFolder(path: string, folder: string, name: string): string {
-  const escaped = `${folder}${fileNameOf(name)}/`;
-  return existsSync(join(path, escaped)) || !staysInFolder(name) ? escaped : `${folder}${name}/`;
 }
 
 function checkRows(old: readonly number[], added: readonly number[], key: Key): void {
@@ -108,22 +96,21 @@ export function appendRows(path: string, rows: Group): Promise<void> {
   return changeFolder(path, (root) => planAppend(path, '', root, rows, []));
 }
 
-/** Adds a tensor to a level that exists. */
+/** Adds a tensor, and the levels above it that are missing. */
 export function addArray(path: string, key: Key, leaf: ArrayLeaf): Promise<void> {
   return changeFolder(path, (root) => {
-    const above = key.slice(0, -1);
+    const depth = key.findIndex((_, i) => !nodeAt(root, key.slice(0, i + 1)));
+    if (depth < 0) throw new Error(`${showKey(key)} exists. Write into it with set_.`);
+    const above = key.slice(0, depth);
     const parent = nodeAt(root, above);
     if (parent?.kind !== 'group') throw new Error(`${showKey(above)} is not a tensordict in this folder.`);
-    if (nodeAt(root, key)) throw new Error(`${showKey(key)} exists. Write into it with set_.`);
-    withBatchSize(leaf, batchSizeOf(parent), key);
-    const { folder, meta } = above.reduce(
-      (level, name) => openLevel(path, childFolder(path, level.folder, name)),
-      openLevel(path, ''),
-    );
-    const name = key[above.length];
-    const [[metaName, text], ...data] = layoutFiles(group([[name, leaf]], []), folder, above);
-    if (data.some(([file]) => existsSync(join(path, file)))) throw new Error(`${data[0][0]} is in the way.`);
-    meta.set(name, parseJsonObject(Buffer.from(text as string), metaName).get(name) ?? null);
-    return [...data, [metaName, jsonOf(meta, above)]];
+    const added = group();
+    insert(added, key.slice(depth), leaf);
+    const { folder, meta } = levelAt(path, above);
+    const [[metaName, text], ...files] = layoutFiles(withBatchSize(added, batchSizeOf(parent), above), folder, above);
+    const obstacle = files.find(([file]) => existsSync(join(path, file)));
+    if (obstacle) throw new Error(`${obstacle[0]} is in the way. Delete it.`);
+    meta.set(key[depth], parseJsonObject(Buffer.from(text as string), metaName).get(key[depth]) ?? null);
+    return [...files, [metaName, jsonOf(meta, above)]];
   });
 }

@@ -11,7 +11,7 @@ import { staysInFolder } from './names.js';
 export interface Journal {
   readonly version: 1;
   readonly pid: number;
-  /** For each file that may change: the old text of a `meta.json`, or the old size of a `.memmap`. */
+  /** For each file that may change: the old text of a `meta.json`, or the old size of a `.memmap`; 0 if it is new. */
   readonly files: readonly (readonly [path: string, old: string | number])[];
 }
 
@@ -35,6 +35,7 @@ export function readJournal(folder: string): Journal | undefined {
 
 /** Replaces a small file in one step. */
 export function replaceText(path: string, text: string, put = fs.renameSync): void {
+  fs.mkdirSync(dirname(path), { recursive: true });
   const staged = scratchBeside(path);
   try {
     fs.writeFileSync(staged, text);
@@ -83,12 +84,8 @@ export async function withJournal(
   const stateNow = (): Journal['files'] =>
     names.map((name) => {
       const path = join(folder, name);
-      return [
-        name,
-        name.endsWith('.memmap')
-          ? (fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0)
-          : fs.readFileSync(path, 'utf8'),
-      ];
+      const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+      return [name, size === 0 || name.endsWith('.memmap') ? size : fs.readFileSync(path, 'utf8')];
     });
   const journal: Journal = { version: 1, pid: process.pid, files: stateNow() };
   const busy = new Error('another process is changing this folder. Wait for it, and try again.');

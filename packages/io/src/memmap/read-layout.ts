@@ -121,7 +121,7 @@ class LayoutReader {
 }
 
 /** Python stores one value for a row that has further batch dimensions, if they all share it. */
-function spreadRows(values: unknown, batchSize: readonly number[]): unknown {
+export function spreadRows(values: unknown, batchSize: readonly number[]): unknown {
   if (!Array.isArray(values)) return repeatValue(values, batchSize);
   return batchSize.length > 1 ? values.map((row) => spreadRows(row, batchSize.slice(1))) : values;
 }

@@ -18,6 +18,7 @@ import { neededColumns } from '../stored/select.js';
 import { group, type FieldType } from '../stored/tree.js';
 import { ValueType } from '../stored/value-type.js';
 import { typeOfColumn } from './schema.js';
+import { tensorColumns, type TensorColumn } from './tensors.js';
 
 const orNull =
   <T, R>(parse: (value: T) => R) =>
@@ -68,8 +69,14 @@ function isSettled(field: FieldType, path: readonly string[], groups: readonly R
   });
 }
 
+interface ParquetColumn extends Partial<TensorColumn> {
+  readonly name: string;
+  readonly field: FieldType;
+  readonly type: ValueType;
+}
+
 export class ParquetScanner implements TableScanner {
-  private file: { metadata: FileMetaData; columns: { name: string; field: FieldType; type: ValueType }[] } | undefined;
+  private file: { metadata: FileMetaData; columns: ParquetColumn[] } | undefined;
 
   constructor(private readonly options: ScanOptions) {}
 
@@ -88,13 +95,14 @@ export class ParquetScanner implements TableScanner {
     const total = Number(metadata.num_rows);
     const readRows = async (firstRow: number, numRows: number): Promise<ScannedBatch> => {
       const root = group();
-      for (const { name, type } of columns) {
+      for (const { name, type, nest } of columns) {
         const values =
           numRows === 0
             ? []
-            : await inPart(`the column ${quote(name)}`, () =>
-                this.readColumn(source, metadata, name, firstRow, numRows),
-              );
+            : await inPart(`the column ${quote(name)}`, async () => {
+                const flat = await this.readColumn(source, metadata, name, firstRow, numRows);
+                return nest ? Array.from(flat, (row) => (row ? nest(row as unknown[]) : null)) : flat;
+              });
         root.entries.set(name, type.read(values));
       }
       const progress = total === 0 ? 1 : (firstRow + numRows) / total;
@@ -125,11 +133,11 @@ export class ParquetScanner implements TableScanner {
       throw new Error('its row groups do not add up to its number of rows.');
     }
     const all = parquetSchema(metadata).children.map((column) => [column.element.name, typeOfColumn(column)] as const);
-    const columns = neededColumns(all, this.options).map(([name, field]) => ({
-      name,
-      field,
-      type: ValueType.declared(field),
-    }));
+    const tensors = await inPart('its Arrow schema', () => tensorColumns(metadata));
+    const columns = neededColumns(all, this.options).map(([name, plain]) => {
+      const { field = plain, nest } = tensors.get(name) ?? {};
+      return { name, field, nest, type: ValueType.declared(field) };
+    });
     return (this.file = { metadata, columns });
   }
 

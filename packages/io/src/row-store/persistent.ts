@@ -1,3 +1,4 @@
+import { accessSync, constants } from 'node:fs';
 import type { SchemaSpec, TensorCollection } from '@tensorweave/tensordict';
 import { arrange, type TreeOptions } from '../api/read-tree.js';
 import { targetFormat, writeTree, type SaveOptions } from '../api/write.js';
@@ -20,6 +21,15 @@ export interface PersistentOptions extends Pick<TreeOptions, 'batchSize' | 'colu
   format?: 'hdf5' | 'zarr';
   /** Whether rows can be written. By default they can, if the system allows it. */
   writable?: boolean;
+}
+
+function canWrite(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function checkStoreFormat(format: FormatName): 'hdf5' | 'zarr' {
@@ -46,7 +56,7 @@ export class PersistentTensorDict<S = unknown> extends RowStore<S> {
       const input = openInput(path, options.format);
       try {
         const format = (await FORMATS[checkStoreFormat(input.format)].load()) as Indexed;
-        const opened = await format.open({ ...input, writable: options.writable ?? true });
+        const opened = await format.open({ ...input, writable: options.writable ?? canWrite(path) });
         const close = (): void => opened.close?.();
         try {
           return new PersistentTensorDict<S>(path, arrange(opened.root, options) as Group, close);
@@ -103,7 +113,9 @@ export class PersistentTensorDict<S = unknown> extends RowStore<S> {
       for (const [i, leaf] of leaves.entries()) {
         const name = showKey(fields[i].key);
         if (leaf.kind === 'array' && !leaf.write)
-          throw new Error(`${name} cannot be written: the store is open for reading only, or holds it in a record.`);
+          throw new Error(
+            `${name} cannot be written: the store is open for reading only, or holds it in shards or in records.`,
+          );
         if (
           leaf.kind === 'values' &&
           stringifyJson(data[i]) !== stringifyJson(Array.from(rows, (row) => leaf.values[row]))

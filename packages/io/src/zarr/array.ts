@@ -11,7 +11,7 @@ import { checkTextSize, textLeaf } from '../numpy/dtypes.js';
 import { rowBytes, rowCount, rowMajorPlaces, runsOf, sizeOf, toRowMajor } from '../stored/arrays.js';
 import type { ArrayLeaf, Leaf } from '../stored/tree.js';
 import { openChunks, rowSelection, type ChunkedArray } from './chunks.js';
-import { chunkName, dtypeOf, isUncompressed, shapeOf, type ZarrNode } from './metadata.js';
+import { chunkName, dtypeOf, isSharded, isUncompressed, shapeOf, type ZarrNode } from './metadata.js';
 
 /** An array of a store. Numbers stay on disk, and text is read. `part` names it in errors. */
 export async function openArray(node: ZarrNode, part: string, writable: boolean): Promise<Leaf> {
@@ -25,7 +25,7 @@ export async function openArray(node: ZarrNode, part: string, writable: boolean)
     dtype,
     shape,
     read: (start, stop) => inPart(part, () => bands.read(start, stop)),
-    write: writable ? write : undefined,
+    write: writable && !isSharded(node) ? write : undefined,
   };
 }
 

@@ -82,6 +82,10 @@ export function dtypeOf({ version, document }: ZarrNode): HostDType | 'text' {
   throw new Error(`the dtype ${quote(JSON.stringify(name) ?? '')} is not supported. Convert it in Python.`);
 }
 
+/** zarrita reads such arrays, but cannot write them. */
+export const isSharded = ({ document }: ZarrNode): boolean =>
+  document.codecs?.some(({ name }) => name === 'sharding_indexed') ?? false;
+
 /** Whether a chunk's file is its elements and nothing else. */
 export function isUncompressed({ version, document }: ZarrNode): boolean {
   if (version === 2)

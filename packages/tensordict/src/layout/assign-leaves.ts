@@ -24,6 +24,7 @@ import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { sameTensor } from './join-leaves.js';
 import { moveLeaf, moveNumbers, scatterTensor } from './move-leaves.js';
 import { type Move, movedShape, WHOLE } from './moves.js';
+import { planSinkWrite, sinkOf } from './non-tensor-sinks.js';
 import { expandMove } from './shape-moves.js';
 
 interface Spread {
@@ -116,7 +117,8 @@ function planNonTensorWrite(
   value: NonTensorDataBase,
 ): Entry | undefined {
   const { edit, node, move, picked } = write;
-  const path = [...write.path, key];
+  const [path, sink] = [[...write.path, key], sinkOf(node)];
+  if (sink) planSinkWrite(edit, sink, [key, old], move.rows!, spreadElements(value, picked, path));
   if (value instanceof NonTensorData) {
     if (old instanceof NonTensorData && sameValue(old.data, value.data)) return undefined;
     if (move.keepsAll) return old instanceof MetaData ? new MetaData(value.data) : value;

@@ -1,0 +1,35 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { showKey } from '../core/errors.js';
+import { parseJsonObject, toPlain } from '../json/values.js';
+import { checkShape, sizeOf } from '../stored/arrays.js';
+import { nestValues } from '../stored/row-values.js';
+import type { Key, Leaf } from '../stored/tree.js';
+import { recover, replaceText } from './journal.js';
+import { childFolder, levelAt } from './levels.js';
+import { CLASSES } from './names.js';
+import { spreadRows } from './read-layout.js';
+import { jsonOf, layoutFiles } from './write-layout.js';
+
+/** Replaces elements of a folder's non-tensor entry in one step. It starts from the file, which others may have changed. */
+export function changeValues(path: string, key: Key, elements: readonly number[], values: readonly unknown[]): void {
+  recover(path);
+  const [level, name] = [levelAt(path, key.slice(0, -1)), key[key.length - 1]];
+  if (!level.meta.has(name))
+    throw new Error(`${showKey(key)} is stored with the tensorclass, so it cannot change in place.`);
+  const batchSize = checkShape(level.meta.get('shape'), `${level.folder}meta.json`);
+  const folder = childFolder(path, level.folder, name);
+  const meta = parseJsonObject(readFileSync(join(path, folder, 'meta.json')), `${folder}meta.json`);
+  const [data, wasShared] = [toPlain(meta.get('data')), meta.get('_type') === CLASSES.shared];
+  const flat = wasShared
+    ? new Array<unknown>(sizeOf(batchSize)).fill(data)
+    : (spreadRows(data, batchSize) as unknown[]).flat(batchSize.length - 1);
+  if (elements.some((element) => element >= flat.length)) throw new Error('it has lost rows. Call refreshMemmap.');
+  elements.forEach((element, i) => (flat[element] = values[i]));
+  const isShared = wasShared && new Set(flat.map((value) => jsonOf(value, key))).size === 1;
+  const leaf: Leaf = isShared
+    ? { kind: 'shared', value: flat[0] }
+    : { kind: 'values', values: nestValues(flat, batchSize) };
+  const [[file, text]] = layoutFiles(leaf, folder, key);
+  replaceText(join(path, file), text as string);
+}

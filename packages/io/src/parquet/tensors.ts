@@ -1,0 +1,20 @@
+import type { FileMetaData } from 'hyparquet';
+import type { FieldType } from '../stored/tree.js';
+
+export interface TensorColumn {
+  readonly field: FieldType;
+  nest(flat: ArrayLike<unknown>): unknown[];
+}
+
+/** Parquet stores a column of tensors as flat lists. Their shape is only in the Arrow schema that pyarrow adds. */
+export async function tensorColumns({ key_value_metadata: pairs }: FileMetaData): Promise<Map<string, TensorColumn>> {
+  const columns = new Map<string, TensorColumn>();
+  const message = Buffer.from(pairs?.find(({ key }) => key === 'ARROW:schema')?.value ?? '', 'base64');
+  if (!message.includes('arrow.fixed_shape_tensor')) return columns;
+  const [{ tableFromIPC }, values] = await Promise.all([import('apache-arrow'), import('../arrow/values.js')]);
+  for (const field of tableFromIPC(new Uint8Array(message)).schema.fields) {
+    const nest = values.tensorNester(field, field.type.listSize);
+    if (nest) columns.set(field.name, { field: values.typeOfField(field), nest });
+  }
+  return columns;
+}
