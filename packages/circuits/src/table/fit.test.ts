@@ -33,6 +33,11 @@ describe('column types', () => {
     ['postal', (row) => `0${row % 4}501`, /^category$/],
     ['doors', (row) => ['2', '3', '4+'][row % 3], /^category: .*"4\+" among its numbers/],
     ['sex', (row) => ['f', 'm', 'NA'][row % 3], /^category: .*keeps "NA"/],
+    ['size', (row) => (row % 9 ? row % 7 : 'n/a'), /^number$/],
+    ['loss', (row) => (row % 2 ? `(${row}.5)` : `${row}.5`), /^number: .*"\(1.5\)" for -1.5/],
+    ['loss', (row) => `${row}.5-`, /^number: .*"0.5-" for -0.5/],
+    ['load', (row) => `${row}.5 kg`, /^ignored: .*units among its numbers, as in "0.5 kg"/],
+    ['town', (row) => (row === 7 ? 'york.' : ['York', 'Bath'][row % 2]), /^category: .*"York" and "york." apart/],
     ['blank', () => null, /^ignored: .*no values/],
     ['__proto__', (row) => ['constructor', '__proto__'][row % 2], /^category$/],
   ])('infers %s (case %#)', async (name, cell, expected) => {
@@ -51,6 +56,13 @@ describe('column types', () => {
     const cell = (row: number) => `0${1 + (row % 9)}/02/2024`;
     await expect(kindOf('d', cell)).rejects.toThrow(/Column "d": .* day or its month first/);
     expect(await kindOf('d', cell, { types: { d: 'date-mdy' } })).toBe('date');
+  });
+
+  it('takes both codings of an accent for one category', async () => {
+    const rows = Array.from({ length: 40 }, (_, row) => ({ town: ['Zu\u0308rich', 'Z\u00fcrich', 'Bern'][row % 3] }));
+    const model = await TableModel.fit(rows, { ...QUICK, unseen: 'error' });
+    expect(model.columns[0].categories).toEqual(['Z\u00fcrich', 'Bern']);
+    expect(model.score(rows[0])).toEqual(model.score(rows[1]));
   });
 
   it('keeps each of a thousand categories apart', async () => {
@@ -90,6 +102,15 @@ describe('fit', () => {
     for (const data of [Table.fromRecords(rows), stream, () => rows])
       expect((await bytes(data, 1)).equals(expected)).toBe(true);
     expect((await bytes(rows, 2)).equals(expected)).toBe(false);
+  });
+
+  it('learns the same whatever the order of the columns', async () => {
+    const rows = shopRows(90);
+    const reversed = rows.map((row) => Object.fromEntries(Object.entries(row).reverse()));
+    const [a, b] = [await TableModel.fit(rows, QUICK), await TableModel.fit(reversed, QUICK)];
+    expect(b.columns).toEqual(a.columns.toReversed());
+    const expected = a.score(rows);
+    b.score(rows).forEach((score, row) => expect(score).toBeCloseTo(expected[row], 4));
   });
 
   it('learns from every row of a stream that is larger than its memory', async () => {

@@ -21,11 +21,11 @@ function truthOf(text: string): number {
   return TRUTH_WORDS.findIndex((words) => words.includes(text.toLowerCase()));
 }
 
-/** One key for the spellings that a reader would type alike: `1.0` and `1`, or `TRUE` and `true`. */
+/** One key for the spellings that a reader would type alike: `1.0` and `1`, `TRUE` and `true`, or two codings of `é`. */
 function looseKey(text: string): string {
   const number = parsePlain(text);
   if (Math.abs(number) <= Number.MAX_SAFE_INTEGER) return String(number);
-  return /^(true|false)$/i.test(text) ? text.toLowerCase() : text;
+  return /^(true|false)$/i.test(text) ? text.toLowerCase() : text.normalize();
 }
 
 /** A column of categories or booleans. A value is the position of its category. */

@@ -30,7 +30,7 @@ export function buildColumn(
   type: Exclude<ColumnType, 'ignore'>,
   remark: (text: string) => void,
 ): ColumnModel {
-  if (type === 'category') return buildCategories(profile);
+  if (type === 'category') return buildCategories(profile, remark);
   if (type === 'boolean') return buildBooleans(profile);
   if (type === 'number') return buildNumbers(profile, remark);
   return buildDates(profile, type === 'date' ? undefined : type === 'date-dmy' ? 'dmy' : 'mdy');
@@ -87,7 +87,7 @@ function buildBooleans({ name, sample, filled }: ColumnProfile): ColumnModel {
   return new CategoryModel({ name, kind: 'boolean', categories, counts, codes: 2 });
 }
 
-function buildCategories(profile: ColumnProfile): ColumnModel {
+function buildCategories(profile: ColumnProfile, remark: (text: string) => void): ColumnModel {
   const { name } = profile;
   if (!profile.counts) {
     throw new CircuitError(
@@ -100,7 +100,33 @@ function buildCategories(profile: ColumnProfile): ColumnModel {
     const [first = category, known = 0] = byText.get(String(category)) ?? [];
     byText.set(String(category), [first, Math.max(known, count)]);
   }
-  const ranked = [...byText.values()].sort(([a, ofA], [b, ofB]) => ofB - ofA || (a < b ? -1 : 1));
+  const ranked = joinCodings(byText.values()).sort(([a, ofA], [b, ofB]) => ofB - ofA || (a < b ? -1 : 1));
   const [categories, counts] = [ranked.map(([category]) => category), ranked.map(([, count]) => count)];
+  const twins = findTwins(categories);
+  if (twins) remark(`keeps ${show(twins[0])} and ${show(twins[1])} apart. If they mean the same, spell them alike`);
   return new CategoryModel({ name, kind: 'category', categories, counts, codes: Math.min(ranked.length, MOST_CODES) });
+}
+
+/** Unicode can code an accented letter in two ways, which look the same. */
+function joinCodings(counts: Iterable<[Category, number]>): [Category, number][] {
+  const joined = new Map<Category, number>();
+  for (const [category, count] of counts) {
+    const key = typeof category === 'string' ? category.normalize() : category;
+    joined.set(key, (joined.get(key) ?? 0) + count);
+  }
+  return [...joined];
+}
+
+/** Two categories that differ only in case, spacing, the width of their letters or a final full stop. */
+function findTwins(categories: readonly Category[]): [Category, Category] | undefined {
+  const known = new Map<string, Category>();
+  for (const category of categories) {
+    const key = String(category)
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/\s|\.$/g, '');
+    if (known.has(key)) return [known.get(key)!, category];
+    known.set(key, category);
+  }
+  return undefined;
 }

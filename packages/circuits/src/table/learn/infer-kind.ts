@@ -11,6 +11,8 @@ export interface Inferred {
 }
 
 const IDENTIFIER: Inferred = { kind: 'ignore', remark: 'it looks like an identifier' };
+const MOST_GRADES = 12;
+const WITH_UNIT = /^[+-]?\d[\d.,]*( \p{L}{1,8}|\p{Ll}{1,3}| ?°[CF]?)(\/\p{L}+)?$/u;
 const LABEL_WORD = /(^|[^a-z])(id|uuid|key|index|idx|zip|zipcode|postcode|code|unnamed: 0)$/i;
 
 /** Whether the name says that the column's numbers are labels, as `user_id`, `orderId` and `ZIP code` do. */
@@ -67,7 +69,7 @@ function inferFromText(profile: ColumnProfile): Inferred {
 
   // Labels such as ticket numbers, or "1, 2, 3+". Any other word is a stray, which reading the column then reports.
   const manyLabels = words.length > 10 && cellsOf(words) > 0.1 * cells && words.length > 0.2 * cellsOf(words);
-  const fewGrades = texts.length <= 12 && words.every((word) => /\d/.test(word) && counts.get(word)! >= 3);
+  const fewGrades = texts.length <= MOST_GRADES && words.every((word) => /\d/.test(word) && counts.get(word)! >= 3);
   if (!manyLabels && !fewGrades && !namesLabels(profile.name)) return { kind: 'number' };
   const remark = `is read as categories, since it has text such as ${show(words[0])} among its numbers`;
   return { remark, ...inferFromWords(profile, counts) };
@@ -79,6 +81,11 @@ function inferFromWords(profile: ColumnProfile, counts: ReadonlyMap<string, numb
   const unique = !profile.counts || mostlyUnique(counts, profile.sample.length);
   if (meanWords >= (unique ? 4 : 8) && (unique || texts.length > 50)) {
     return { kind: 'ignore', remark: 'it looks like free text' };
+  }
+  if (texts.length > MOST_GRADES && texts.every((text) => WITH_UNIT.test(text) || NULL_WORDS.has(text))) {
+    const example = show(texts.find((text) => WITH_UNIT.test(text)));
+    const remark = `has units among its numbers, as in ${example}. Remove those to have it read as numbers`;
+    return unique ? { kind: 'ignore', remark: `it ${remark}` } : { kind: 'category', remark };
   }
   if (unique) return { kind: 'ignore', remark: 'most of its values occur once, like names or identifiers' };
   const marker = texts.find((text) => (NULL_WORDS.has(text) && text !== 'None') || text === '?');

@@ -1,18 +1,18 @@
 import { CircuitError } from '../../errors.js';
 import { FusedModel } from '../../fused/fused-model.js';
 import type { Circuit } from '../../symbolic/circuit.js';
-import { hiddenTreeMixture } from '../../templates/hidden-tree.js';
 import type { ModelParts } from '../model-file.js';
 import { resolveReading, type ReadingOptions } from '../notices.js';
-import type { Schema } from '../schema.js';
+import { Schema } from '../schema.js';
 import { CodeStore } from './code-store.js';
+import { inTrainingOrder, mixTrees } from './mix-trees.js';
 import { checkFitOptions, type TableFitOptions, type TrainingRows } from './options.js';
 import { LIMITS } from './plan.js';
 import { sourceOf, type RowSource } from './read-rows.js';
 import { meanScore, shareOf, sumOverGroup } from './shared-work.js';
 import { survey } from './survey.js';
 import { TreeSearch } from './tree-search.js';
-import { hiddenTreeOf, type TreeTrainer } from './tree-trainer.js';
+import type { TreeTrainer } from './tree-trainer.js';
 
 const DEFAULT_MEMORY = 2 ** 27;
 const STREAMED_EPOCHS = 2;
@@ -25,7 +25,8 @@ export async function learnModel(rows: TrainingRows, options: TableFitOptions): 
   const source = sourceOf(rows, signal);
   const validSource = options.valid === undefined ? undefined : sourceOf(options.valid, signal, 'Validation rows');
 
-  const { schema, rows: expected, names } = await survey(source, options, reading);
+  const { schema: surveyed, rows: expected, names } = await survey(source, options, reading);
+  const schema = new Schema(inTrainingOrder(surveyed.columns), surveyed.ignored, surveyed.missing);
   const room = Math.max(1, Math.floor(memory / 2 / schema.columns.length));
   const store = await readTraining(source, schema, reading, { rows: room, expected });
   const given =
@@ -41,14 +42,12 @@ export async function learnModel(rows: TrainingRows, options: TableFitOptions): 
       const epochs = Math.min(options.epochs ?? STREAMED_EPOCHS, STREAMED_EPOCHS);
       for (let epoch = 0; epoch < epochs; epoch++) await streamEpoch(kept, source, schema, options);
     }
-    const circuit = mix(kept, schema);
-    const valid = given ? await scoreOn(circuit, given, options) : heldOutScore(kept, store);
+    const valid = given
+      ? await scoreOn(mixTrees(kept, schema.columns).circuit, given, options)
+      : heldOutScore(kept, store);
+    const { circuit, trees } = mixTrees(kept, surveyed.columns);
     search.progress.finish();
-    return {
-      schema,
-      circuit,
-      training: { rows: expected, columns: names, trees: kept.map(({ tree }) => tree), valid },
-    };
+    return { schema: surveyed, circuit, training: { rows: expected, columns: names, trees, valid } };
   } finally {
     search.dispose();
   }
@@ -106,16 +105,6 @@ async function streamEpoch(
   for (const [tree, counts] of totals.entries()) {
     trainers[tree].replaceCounts((await sumOverGroup({ counts, sumLogProb: 0 }, group)).counts);
   }
-}
-
-/** One circuit in which the trees have equal shares. */
-function mix(trainers: readonly TreeTrainer[], { columns }: Schema): Circuit {
-  const values = new Map<string, Float32Array>();
-  trainers.forEach(({ engine }, tree) => {
-    for (const id of engine.circuit.tensors.keys()) values.set(`tree${tree}.${id}`, engine.values(id).slice());
-  });
-  const trees = trainers.map(({ tree }) => hiddenTreeOf(tree, columns));
-  return hiddenTreeMixture(trees, { parameterization: 'direct' }).withValues(values);
 }
 
 async function scoreOn(circuit: Circuit, store: CodeStore, { threads, group }: TableFitOptions): Promise<number> {
