@@ -24,6 +24,8 @@ function withFlags(message: string): string {
 export class Terminal {
   /** Paths of passing copies, and what messages call them. */
   readonly aliases = new Map<string, string>();
+  /** For a process of which another speaks. */
+  isSilent = false;
   private readonly said = new Set<string>();
   private drawnAt = performance.now();
   private barShown = false;
@@ -38,7 +40,7 @@ export class Terminal {
 
   /** One line, shown once however often a file is read. */
   notice(message: string): void {
-    if (this.said.has(message)) return;
+    if (this.isSilent || this.said.has(message)) return;
     this.said.add(message);
     for (const [path, name] of this.aliases) message = message.replaceAll(path, name);
     this.clearBar();
@@ -47,7 +49,7 @@ export class Terminal {
 
   progress(fraction: number, label: string): void {
     const { stderr } = this.streams;
-    if (!stderr.isTTY || performance.now() - this.drawnAt < REDRAW_MS) return;
+    if (this.isSilent || !stderr.isTTY || performance.now() - this.drawnAt < REDRAW_MS) return;
     this.drawnAt = performance.now();
     this.barShown = true;
     const bar = '█'.repeat(Math.round(fraction * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');

@@ -1,4 +1,4 @@
-// What @tensorweave/tensorclass builds on. It follows the insides of this package, and may change in any release.
+// What the other packages build on. It follows the insides of this package, and may change in any release.
 export { type HostDType, isHostDType } from '@tensorweave/host';
 export { isPlainObject } from './core/arguments.js';
 export { toTypedLeaf } from './core/convert.js';
@@ -7,3 +7,5 @@ export { RECORD_RULES, type RecordRules } from './core/facade.js';
 export type { Batch } from './core/fit.js';
 export { isTensor } from './core/ownership.js';
 export { checkNames, checkShape, type Shape, startsWith } from './core/shapes.js';
+export { allocate, borrowValues, hasDirectMemory, isTensorDType } from './leaves/memory.js';
+export { leafOver } from './leaves/numeric.js';

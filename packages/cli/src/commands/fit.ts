@@ -5,6 +5,7 @@ import { FileError, writeFileAtomic } from '@tensorweave/io/tables';
 import type { Arguments, Command } from '../command.js';
 import { counted, showBytes } from '../layout.js';
 import { MISSING_FLAG, noticesTo, THREADS_FLAG } from '../model.js';
+import { assertSameModel, assertSameTables, onRanks, threadsPerRank, type Communicator } from '../ranks.js';
 import { CSV_INPUT_FLAGS, inputPath, isPipe, readInput } from '../table-input.js';
 import type { Terminal } from '../terminal.js';
 
@@ -65,6 +66,24 @@ function summarise({ columns, training }: TableModel, seconds: number): string {
   return `Fitted ${size} in ${seconds.toFixed(1)} s: ${counted(trees.length, 'tree')} with ${units} units${quality}.`;
 }
 
+async function learn(args: Arguments, terminal: Terminal, group?: Communicator): Promise<void> {
+  const started = performance.now();
+  const [path, out, valid] = [inputPath(args.operands[0]), args.text('out')!, args.text('valid')];
+  const options = { ...fitOptions(args, terminal), group };
+  const writes = !group?.rank;
+  if (writes) checkDestination(out, [path, valid]);
+  if (group) {
+    options.threads ??= threadsPerRank();
+    await assertSameTables(group, { table: path, 'validation table': valid && inputPath(valid) });
+  }
+  const model = await TableModel.fit(passesOver(path, args, terminal), options);
+  const bytes = model.toBytes();
+  if (group) await assertSameModel(group, bytes);
+  if (writes) await writeFileAtomic(out, bytes);
+  terminal.notice(summarise(model, (performance.now() - started) / 1000));
+  terminal.notice(`Wrote ${out} (${showBytes(bytes.length)}).`);
+}
+
 const fit: Command = {
   summary: 'Learn a model of a table',
   operands: ['TABLE'],
@@ -82,18 +101,10 @@ const fit: Command = {
     units: { value: 'K', help: 'hidden states per column (default: chosen)' },
     epochs: { value: 'N', help: 'the most passes over the rows for each tree (default: chosen)' },
     ...THREADS_FLAG,
+    distributed: { help: 'share the work among the processes that mpiexec starts' },
     ...CSV_INPUT_FLAGS,
   },
-  async run(args, terminal) {
-    const started = performance.now();
-    const [path, out] = [inputPath(args.operands[0]), args.text('out')!];
-    const options = fitOptions(args, terminal);
-    checkDestination(out, [path, args.text('valid')]);
-    const model = await TableModel.fit(passesOver(path, args, terminal), options);
-    const bytes = model.toBytes();
-    await writeFileAtomic(out, bytes);
-    terminal.notice(summarise(model, (performance.now() - started) / 1000));
-    terminal.notice(`Wrote ${out} (${showBytes(bytes.length)}).`);
-  },
+  run: (args, terminal) =>
+    args.has('distributed') ? onRanks(terminal, (group) => learn(args, terminal, group)) : learn(args, terminal),
 };
 export default fit;

@@ -1,0 +1,37 @@
+import { spawn, spawnSync } from 'node:child_process';
+
+export interface Outcome {
+  status: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+/** Whether a program runs. If not, it says which tests are skipped for that, and what to install. */
+export function isInstalled(program: string, debianPackage: string): boolean {
+  if (spawnSync(program, ['--version']).status === 0) return true;
+  process.stderr.write(
+    `Skipping the tests that need ${program}. Run "apt-get install ${debianPackage}" to have them.\n`,
+  );
+  return false;
+}
+
+export function runProgram(command: string, args: string[], env: Record<string, string> = {}): Promise<Outcome> {
+  const child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+  const timer = setTimeout(() => child.kill(), 110_000);
+  const outcome: Outcome = { status: null, stdout: '', stderr: '' };
+  child.stdout.on('data', (text) => (outcome.stdout += text));
+  child.stderr.on('data', (text) => (outcome.stderr += text));
+  return new Promise((resolve, reject) => {
+    child.on('error', reject).on('close', (status) => {
+      clearTimeout(timer);
+      if (child.killed) reject(new Error(`The program hung:\n${outcome.stdout}${outcome.stderr}`));
+      else resolve({ ...outcome, status });
+    });
+  });
+}
+
+/** Runs a Node program on ranks that use only loopback and shared memory. */
+export function runRanks(ranks: number, args: string[], env: Record<string, string> = {}): Promise<Outcome> {
+  const launch = ['-hosts', '127.0.0.1', '-iface', 'lo', '-n', String(ranks), process.execPath];
+  return runProgram('mpiexec', [...launch, ...args], { UCX_TLS: 'self,sm', ...env });
+}
