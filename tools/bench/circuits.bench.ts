@@ -74,7 +74,7 @@ export default function run(): Section[] {
     againstPeer('adamStep on 256 rows, ms', 'adamStep'),
     againstPeer('Build, compile and score a first row, ms', 'compile'),
     againstPeer('Peak memory while training, MB', 'peakBytes', 1e-6),
-    compare('A step on 256 rows, ms', 1000, ['adamStep', 'emStep'], (ours) => [ours.adamStep, ours.emStep]),
+    compare('A step on 256 rows, ms', 1000, ['adamStep', 'emStep'], (ours) => [ours.adamTurn, ours.emTurn]),
     compare('logProb of 256 rows by threads, ms', 1000, ['one', 'all'], (ours) => [
       ours.scoreBatchOneThread,
       ours.scoreBatch,

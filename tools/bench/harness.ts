@@ -16,14 +16,18 @@ export function geometricMean(values: readonly number[]): number {
   return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 }
 
+export function secondsOf(work: () => unknown): number {
+  const start = performance.now();
+  work();
+  return (performance.now() - start) / 1000;
+}
+
 /** Median seconds of a call, after one to warm up, over at least three calls and `budget` seconds. */
 export function medianSeconds(work: (call: number) => unknown, budget = 1): number {
   work(0);
   const times: number[] = [];
   for (let spent = 0; times.length < 3 || spent < budget; spent += times[times.length - 1]) {
-    const start = performance.now();
-    work(times.length + 1);
-    times.push((performance.now() - start) / 1000);
+    times.push(secondsOf(() => work(times.length + 1)));
   }
   return median(times);
 }

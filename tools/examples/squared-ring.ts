@@ -73,9 +73,11 @@ function report(title: string, logLikelihood: number, values: number[]): void {
 }
 
 report('The ring', mean(test.map((point) => Math.log(ringDensity(point)))), truth);
+const fits = { monotone: NaN, squared: NaN };
 for (const kind of ['monotone', 'squared'] as const) {
   const circuit = mixture(kind);
   const best = await fitBest(circuit, kind === 'squared' ? 'sum-product' : 'lse-sum');
+  fits[kind] = best.test;
   report(
     `${kind === 'squared' ? 'Squared' : 'Monotone'}, ${circuit.numParameters} parameters`,
     best.test,
@@ -83,3 +85,4 @@ for (const kind of ['monotone', 'squared'] as const) {
   );
 }
 savePicture('out/squared-ring.svg', figure(panels));
+if (!(fits.squared > fits.monotone)) throw new Error('The squared circuit did not fit the ring better.');

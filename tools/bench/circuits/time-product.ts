@@ -1,7 +1,7 @@
 // The counterpart of peers/time_cirkit.py: times one image circuit in a fresh process, and prints seconds as JSON.
 import { selectBackend } from '@tensorweave/backend';
 import { compile } from '@tensorweave/circuits';
-import { medianSeconds } from '../harness.js';
+import { median, medianSeconds, secondsOf } from '../harness.js';
 import { BATCH, batches, circuitOf, type ImageModel, score } from './images.js';
 
 const [description, budget]: [ImageModel, number] = JSON.parse(process.argv[2]);
@@ -18,9 +18,16 @@ const times: Record<string, number> = {
 };
 
 times.scoreRow = medianSeconds((call) => score(trained, row(call)), budget / 10);
-times.adamStep = medianSeconds((call) => trained.adamStep(batch(call), { learningRate: 0.01 }), budget);
+const adamStep = (call: number): number => trained.adamStep(batch(call), { learningRate: 0.01 });
+const emStep = (call: number): number => trained.emStep(batch(call), { pseudocount: 0.01, stepSize: 0.1 });
+times.adamStep = medianSeconds(adamStep, budget);
 times.peakBytes = process.resourceUsage().maxRSS * 1024;
-times.emStep = medianSeconds((call) => trained.emStep(batch(call), { pseudocount: 0.01, stepSize: 0.1 }), budget);
+
+// The two steps differ by less than the machine drifts, so they take turns.
+emStep(0);
+const turns = Array.from({ length: 7 }, (_, call) => [adamStep, emStep].map((step) => secondsOf(() => step(call))));
+times.adamTurn = median(turns.map(([adam]) => adam));
+times.emTurn = median(turns.map(([, em]) => em));
 trained.dispose();
 
 for (const [name, threads] of [

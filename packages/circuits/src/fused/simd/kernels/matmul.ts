@@ -1,4 +1,4 @@
-import { doWhile, F32x4, hasFusedMultiplyAdd, type I32, loop, unroll, whileLoop } from '@tensorweave/kernels';
+import { doWhile, F32x4, type I32, loop, unroll, whileLoop } from '@tensorweave/kernels';
 import { HEADER, strideOf, vectorsOf } from '../format.js';
 import { type Column, columnAt } from './rows.js';
 
@@ -20,10 +20,9 @@ export interface Product {
   finish(column: Column, row: I32, sum: F32x4): void;
 }
 
-/** Rows by vectors of the sums held in registers: as many as x86 has room for, then lower ones for the last rows. */
+/** Rows by vectors of the sums held in registers: eight, since more spill on x86, and lower ones for the last rows. */
 function blockShapes(vectors: number): [number, number][] {
-  const tallest: [number, number] = vectors === 1 ? [8, 1] : [hasFusedMultiplyAdd() ? 6 : 4, 2];
-  return [tallest, [2, 4], [1, 8]];
+  return [vectors === 1 ? [8, 1] : [4, 2], [2, 4], [1, 8]];
 }
 
 /** The one loop behind a sum layer, its input's gradient and its weights' gradient. Units lie in the lanes. */
