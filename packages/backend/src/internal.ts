@@ -23,8 +23,8 @@ export {
   sizeOf,
 } from './shapes.js';
 export type { Element, Reducer } from './simd/emit-loop.js';
-export { Loop } from './simd/loop.js';
-export type { LoopInput, LoopOutput } from './simd/loop.js';
-export { asFloats, asIntegers, asMask, packFloats, vectorRuleOf } from './simd/packed.js';
+export { Loop, onThisThread } from './simd/loop.js';
+export type { Launcher, LoopCall, LoopInput, LoopOutput } from './simd/loop.js';
+export { asFloats, asIntegers, asMask, constantLanes, packFloats, vectorRuleOf } from './simd/packed.js';
 export type { Packed, VectorRule } from './simd/packed.js';
 export { erf as erfFormula } from './special/formulas.js';

@@ -1,5 +1,6 @@
 export type { Mutable } from './emit/body.js';
 export { copyBytes, doWhile, loop, unroll, when, whileLoop, zeroBytes } from './emit/control.js';
+export { interleave, patch } from './emit/interleave.js';
 export { type Arguments, call, callAt, type Kernel, kernel, type Signature } from './emit/kernel.js';
 export { F32, F64, I32 } from './emit/scalars.js';
 export { F32x4, I32x4, type Lane } from './emit/vectors.js';

@@ -2,7 +2,7 @@
 //
 // No code handles the end of a row. The last vector reads and writes up to three values too many: rows are written in
 // order, so the next row mends that, and every output has spare bytes behind it. Reductions mask those lanes.
-import { F32, F32x4, F64, I32, I32x4, kernel, loop } from '@tensorweave/kernels';
+import { F32, F32x4, F64, I32, I32x4, interleave, kernel, loop, unroll } from '@tensorweave/kernels';
 import type { Kernel } from '@tensorweave/kernels';
 import { range } from '../shapes.js';
 import { asFloats, asIntegers, asMask, packFloats } from './packed.js';
@@ -17,6 +17,15 @@ export interface Port {
   /** Whether it moves with the innermost loop, or stays on one value. */
   advances: boolean;
   reduce?: Reducer;
+}
+
+/** All that a loop's code depends on, besides its body. */
+export interface LoopForm {
+  depth: number;
+  inputs: Port[];
+  outputs: Port[];
+  /** How many vectors the innermost loop takes at a time: a power of two. */
+  vectors: number;
 }
 
 export type LoopBody = (inputs: Packed[]) => Packed[];
@@ -72,7 +81,17 @@ function rowTotal(reduce: Reducer, address: I32) {
   };
 }
 
-function emitRow(inputs: Port[], outputs: Port[], body: LoopBody, addresses: I32[], length: I32): void {
+function sideBySide(groups: Packed[][], body: LoopBody): Packed[][] {
+  const repack = (like: Packed[], vectors: Packed['lanes'][]): Packed[] =>
+    like.map((value, i) => ({ ...value, lanes: vectors[i] }) as Packed);
+  let results: Packed[] = [];
+  const lanesOf = (values: Packed[]): Packed['lanes'][] => values.map(({ lanes }) => lanes);
+  return interleave(groups.map(lanesOf), (inputs) => lanesOf((results = body(repack(groups[0], inputs))))).map(
+    (vectors) => repack(results, vectors),
+  );
+}
+
+function emitRow({ inputs, outputs, vectors }: LoopForm, body: LoopBody, addresses: I32[], length: I32): void {
   const targets = addresses.slice(inputs.length);
   const fixed = inputs.map((port, i) => (port.advances ? undefined : load(port, addresses[i])));
   const totals = outputs.map(({ reduce, advances }, i) =>
@@ -80,22 +99,36 @@ function emitRow(inputs: Port[], outputs: Port[], body: LoopBody, addresses: I32
   );
   const bytes = length.shiftLeft(2);
 
-  const step = (offset: I32): void => {
-    const at = ({ element }: Port, start: I32): I32 => start.add(element === 'bool' ? offset.shiftRight(2) : offset);
-    const values = body(inputs.map((port, i) => fixed[i] ?? load(port, at(port, addresses[i]))));
+  const at = ({ element }: Port, start: I32, offset: I32): I32 =>
+    start.add(element === 'bool' ? offset.shiftRight(2) : offset);
+
+  const write = (values: Packed[], offset: I32, whole: boolean): void =>
     outputs.forEach((port, i) => {
-      if (!port.reduce) return store(port, at(port, targets[i]), values[i]);
-      const inRow = I32x4.lanes(0, 4, 8, 12).lt(I32x4.splat(bytes.sub(offset)));
-      const value = inRow.select(asFloats(values[i]), IDENTITY[port.reduce]);
+      if (!port.reduce) return store(port, at(port, targets[i], offset), values[i]);
+      const inRow = (): I32x4 => I32x4.lanes(0, 4, 8, 12).lt(I32x4.splat(bytes.sub(offset)));
+      const value = whole ? asFloats(values[i]) : inRow().select(asFloats(values[i]), IDENTITY[port.reduce]);
       if (totals[i]) return totals[i].include(value);
-      const address = at(port, targets[i]);
+      const address = at(port, targets[i], offset);
       combine(port.reduce, F32x4.load(address), value).store(address);
     });
+
+  const step = (first: I32, count: number): void => {
+    const offsets = unroll(count, (i) => first.add(16 * i));
+    const groups = offsets.map((offset) =>
+      inputs.map((port, i) => fixed[i] ?? load(port, at(port, addresses[i], offset))),
+    );
+    sideBySide(groups, body).forEach((values, i) => write(values, offsets[i], count > 1));
   };
 
-  if (!totals.some(Boolean)) return loop(0, bytes, 16, step);
+  const stretch = (start: I32, end: I32): void => {
+    const rest = vectors > 1 ? end.sub(end.sub(start).and(16 * vectors - 1)) : start;
+    if (vectors > 1) loop(start, rest, 16 * vectors, (offset) => step(offset, vectors));
+    loop(rest, end, 16, (offset) => step(offset, 1));
+  };
+
+  if (!totals.some(Boolean)) return stretch(I32.of(0), bytes);
   loop(0, bytes, BLOCK_BYTES, (start) => {
-    loop(start, start.add(BLOCK_BYTES).min(bytes), 16, step);
+    stretch(start, start.add(BLOCK_BYTES).min(bytes));
     totals.forEach((total) => total?.endBlock());
   });
   totals.forEach((total) => total?.endRow());
@@ -105,14 +138,15 @@ function emitRow(inputs: Port[], outputs: Port[], body: LoopBody, addresses: I32
  * A kernel with `depth` nested loops. Its integer arguments are the length of each loop; then, for each outer loop,
  * every port's step in bytes; and last every port's address.
  */
-export function loopKernel(depth: number, inputs: Port[], outputs: Port[], body: LoopBody): Kernel {
+export function loopKernel(form: LoopForm, body: LoopBody): Kernel {
+  const { depth, inputs, outputs } = form;
   const ports = inputs.length + outputs.length;
   const signature = Object.fromEntries(range(depth + depth * ports).map((i) => [`p${i}`, I32]));
   return kernel(signature, (named) => {
     const args = Object.values(named);
     const group = (level: number): I32[] => args.slice(depth + level * ports, depth + (level + 1) * ports);
     const nest = (level: number, starts: I32[]): void => {
-      if (level === depth - 1) return emitRow(inputs, outputs, body, starts, args[level]);
+      if (level === depth - 1) return emitRow(form, body, starts, args[level]);
       const addresses = starts.map((start) => start.mutable());
       loop(0, args[level], 1, () => {
         nest(level + 1, addresses);

@@ -1,9 +1,10 @@
 import { compileFor } from '@tensorweave/kernels';
+import type { Kernel } from '@tensorweave/kernels';
 import { broadcastStrides, sizeOf } from '../shapes.js';
 import type { Shape } from '../shapes.js';
 import type { tf } from '../tf.js';
 import { IDENTITY, loopKernel } from './emit-loop.js';
-import type { Element, LoopBody, Port, Reducer } from './emit-loop.js';
+import type { Element, LoopBody, LoopForm, Port, Reducer } from './emit-loop.js';
 import { loopMemory } from './memory.js';
 import type { LoopMemory } from './memory.js';
 
@@ -24,6 +25,30 @@ export interface LoopOutput {
 
 /** Runs a loop on a tensor for each input, or `undefined` for a position. The outputs are the caller's. */
 export type PlannedLoop = (tensors: readonly (tf.Tensor | undefined)[]) => tf.Tensor[];
+
+/** A compiled loop with its sizes. `run` takes the lengths, the steps of all loops but the innermost, and the addresses. */
+export interface LoopCall {
+  memory: WebAssembly.Memory;
+  kernel: Kernel;
+  run(...args: number[]): void;
+  inputs: readonly Port[];
+  outputs: readonly Port[];
+  /** Of each loop, the outermost first. */
+  lengths: readonly number[];
+  /** For each loop, every port's step in bytes. */
+  steps: readonly (readonly number[])[];
+}
+
+/** Makes the function that runs a loop, given the address of every port. */
+export type Launcher = (call: LoopCall) => (addresses: number[]) => void;
+
+export const onThisThread: Launcher = ({ run, lengths, steps }) => {
+  const sizes = lengths.concat(...steps.slice(0, -1));
+  return (addresses) => run(...sizes, ...addresses);
+};
+
+/** Four vectors side by side fill a core. They take five times the code, which only long work pays for. */
+const WIDE = { vectors: 4, shortestRow: 16, leastSize: 4096 };
 
 const bytesPer = (element: Element): number => (element === 'bool' ? 1 : 4);
 
@@ -49,49 +74,71 @@ function mergeAxes(shape: Shape, strides: readonly (readonly number[])[]): { len
 
 /** An elementwise function of broadcast inputs as a SIMD loop, compiled once for each pattern of broadcasts. */
 export class Loop {
-  private readonly compiled = new WeakMap<LoopMemory, Map<string, (...args: number[]) => void>>();
+  private readonly compiled = new WeakMap<LoopMemory, Map<string, Pick<LoopCall, 'kernel' | 'run'>>>();
 
   constructor(private readonly body: LoopBody) {}
 
   /** Prepares a run over `shape`, which must not be empty, on the active backend. */
-  plan(shape: Shape, inputs: readonly LoopInput[], outputs: readonly LoopOutput[]): PlannedLoop {
+  plan(
+    shape: Shape,
+    inputs: readonly LoopInput[],
+    outputs: readonly LoopOutput[],
+    launcher = onThisThread,
+  ): PlannedLoop {
     const operands = [...inputs, ...outputs];
     const outputStrides = outputs.map(({ reduce }) => broadcastStrides(reduce?.to ?? shape, shape));
     const { lengths, steps } = mergeAxes(shape, [...inputs.map(({ strides }) => strides), ...outputStrides]);
-    const inner = steps.pop()!;
+    const depth = lengths.length;
     const ports = operands.map(({ element }, i): Port => ({
       element,
-      advances: inner[i] === 1,
+      advances: steps[depth - 1][i] === 1,
       reduce: outputs[i - inputs.length]?.reduce?.by,
     }));
+    const isLong = lengths[depth - 1] >= WIDE.shortestRow && sizeOf(shape) >= WIDE.leastSize;
+    const form = {
+      depth,
+      inputs: ports.slice(0, inputs.length),
+      outputs: ports.slice(inputs.length),
+      vectors: isLong ? WIDE.vectors : 1,
+    };
     const space = loopMemory();
-    const run = this.compile(space, lengths.length, ports, inputs.length);
-    const args = lengths.concat(...steps.map((step) => step.map((count, i) => count * bytesPer(operands[i].element))));
-    const first = args.length;
+    const { kernel, run } = this.compile(space, form);
+    const launch = launcher({
+      memory: space.memory,
+      kernel,
+      run,
+      inputs: form.inputs,
+      outputs: form.outputs,
+      lengths,
+      steps: steps.map((step) => step.map((count, i) => count * bytesPer(operands[i].element))),
+    });
 
     return (tensors) => {
       space.begin();
-      inputs.forEach(({ element, offset = 0 }, i) => {
+      const sources = inputs.map(({ element, offset = 0 }, i) => {
         const tensor = tensors[i];
-        args[first + i] = (tensor ? space.addressOf(tensor) : 0) + offset * bytesPer(element);
+        return (tensor ? space.addressOf(tensor) : 0) + offset * bytesPer(element);
       });
-      const targets = outputs.map(({ element, shape, reduce }, i) => {
+      const targets = outputs.map(({ element, shape, reduce }) => {
         const address = space.allocate(sizeOf(shape) * bytesPer(element));
         if (reduce) new Float32Array(space.memory.buffer, address, sizeOf(shape)).fill(IDENTITY[reduce.by]);
-        return (args[first + inputs.length + i] = address);
+        return address;
       });
-      run(...args);
+      launch(sources.concat(targets));
       return outputs.map(({ element, shape }, i) => space.toTensor(targets[i], shape, element));
     };
   }
 
-  private compile(space: LoopMemory, depth: number, ports: Port[], inputCount: number): (...args: number[]) => void {
+  private compile(space: LoopMemory, form: LoopForm): Pick<LoopCall, 'kernel' | 'run'> {
     let variants = this.compiled.get(space);
     if (!variants) this.compiled.set(space, (variants = new Map()));
-    const key = ports.reduce((text, port) => text + port.element[0] + +port.advances + (port.reduce ?? ''), `${depth}`);
+    const key = [...form.inputs, ...form.outputs].reduce(
+      (text, port) => text + port.element[0] + +port.advances + (port.reduce ?? ''),
+      `${form.depth} ${form.vectors}`,
+    );
     if (!variants.has(key)) {
-      const fused = loopKernel(depth, ports.slice(0, inputCount), ports.slice(inputCount), this.body);
-      variants.set(key, compileFor(space.memory, { fused }).fused);
+      const fused = loopKernel(form, this.body);
+      variants.set(key, { kernel: fused, run: compileFor(space.memory, { fused }).fused });
     }
     return variants.get(key)!;
   }

@@ -1,5 +1,6 @@
 // Where a loop finds its tensors: in place on the wasm backend, and in a scratch copy on the others.
 import type { BackendWasm } from '@tensorflow/tfjs-backend-wasm';
+import { nodeProcess } from '../engine/backend-loaders.js';
 import { arrayTypeOf, tensorOf, valuesOf } from '../engine/host-data.js';
 import { sizeOf } from '../shapes.js';
 import type { Shape } from '../shapes.js';
@@ -23,6 +24,19 @@ const PAGE = 65536;
 const outOfMemory = (bytes: number): Error =>
   new RangeError(`WebAssembly memory has no room for ${bytes} more bytes. Dispose of tensors, or use smaller ones.`);
 
+const LARGE_BYTES = 2 ** 20;
+let keepsFreedBuffers = false;
+
+/**
+ * `dataSync` copies into a new buffer. glibc returns each large one to the system when it is collected, so the next is
+ * faulted in page by page, which takes longer than most loops. Once it has seen a buffer of just under 32 MiB go, it
+ * keeps up to 64 MiB for reuse instead. This one is never touched, and so takes no memory.
+ */
+function keepFreedBuffers(): void {
+  if (!keepsFreedBuffers && nodeProcess?.platform === 'linux') new ArrayBuffer(31 * 2 ** 20);
+  keepsFreedBuffers = true;
+}
+
 function inPlace(backend: BackendWasm, memory: WebAssembly.Memory): LoopMemory {
   const wasm = backend.wasm as unknown as { _malloc(bytes: number): number };
   return {
@@ -30,6 +44,7 @@ function inPlace(backend: BackendWasm, memory: WebAssembly.Memory): LoopMemory {
     begin: () => undefined,
     addressOf: (x) => backend.getMemoryOffset(x.dataId),
     allocate(bytes) {
+      if (bytes >= LARGE_BYTES) keepFreedBuffers();
       const address = bytes < 2 ** 32 - SPARE_BYTES ? wasm._malloc(bytes + SPARE_BYTES) >>> 0 : 0;
       if (address === 0) throw outOfMemory(bytes);
       return address;

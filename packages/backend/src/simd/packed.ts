@@ -1,4 +1,4 @@
-import { exp, F32x4, I32x4, log, logOfNormal, when } from '@tensorweave/kernels';
+import { exp, F32x4, I32x4, log, logOfNormal, patch } from '@tensorweave/kernels';
 import type { Formula, Lanes } from '../elementwise/lanes.js';
 
 /** Four values of a tensor inside a loop. A bool is a mask. */
@@ -24,12 +24,30 @@ export function asMask(value: Packed): I32x4 {
   return value.dtype === 'bool' ? value.lanes : value.lanes.ne(0);
 }
 
-const lift = (value: F32x4 | number): F32x4 => (typeof value === 'number' ? F32x4.of(value) : value);
+/** What is known of vectors while a loop is written. The engine folds no vector arithmetic itself. */
+const constants = new WeakMap<F32x4, number>();
+const alwaysTrue = new WeakSet<I32x4>();
 
-function patch(usual: F32x4, mask: I32x4, rare: () => F32x4): F32x4 {
-  const result = usual.mutable();
-  when(mask.any(), () => result.set(mask.select(rare(), usual)));
-  return result;
+/** `value` in every lane, in a way that lets formulas drop the steps that it makes needless. */
+export function constantLanes(value: number): F32x4 {
+  const lanes = F32x4.of(value);
+  constants.set(lanes, value);
+  return lanes;
+}
+
+const lift = (value: F32x4 | number): F32x4 => (typeof value === 'number' ? constantLanes(value) : value);
+const known = (value: F32x4 | number): number | undefined => (typeof value === 'number' ? value : constants.get(value));
+
+function equal(a: F32x4 | number, b: F32x4 | number): I32x4 {
+  const mask = lift(a).eq(b);
+  if (known(a) !== undefined && known(a) === known(b)) alwaysTrue.add(mask);
+  return mask;
+}
+
+function select(mask: I32x4, a: F32x4 | number, b: F32x4 | number): F32x4 {
+  if (alwaysTrue.has(mask)) return lift(a);
+  if (Object.is(known(b), 0)) return lift(a).keep(mask);
+  return Object.is(known(a), 0) ? lift(b).bits().andNot(mask).asF32x4() : mask.select(lift(a), b);
 }
 
 /** Subtracting this from a float's bits moves the positive normal numbers to the bottom of the signed range. */
@@ -38,9 +56,9 @@ const LAST_NORMAL = (0x7f7fffff - NORMAL_OFFSET) | 0;
 
 export const simdLanes: Lanes<F32x4, I32x4> = {
   add: (a, b) => lift(a).add(b),
-  sub: (a, b) => lift(a).sub(b),
-  mul: (a, b) => lift(a).mul(b),
-  div: (a, b) => lift(a).div(b),
+  sub: (a, b) => (Object.is(known(b), 0) ? lift(a) : lift(a).sub(b)),
+  mul: (a, b) => (known(a) === 1 ? lift(b) : known(b) === 1 ? lift(a) : lift(a).mul(b)),
+  div: (a, b) => (known(b) === 1 ? lift(a) : lift(a).div(b)),
   min: (a, b) => lift(a).atMost(b),
   max: (a, b) => lift(a).atLeast(b),
   neg: (x) => x.neg(),
@@ -51,11 +69,11 @@ export const simdLanes: Lanes<F32x4, I32x4> = {
   log: (x) => patch(logOfNormal(x), x.bits().sub(NORMAL_OFFSET).gt(LAST_NORMAL), () => log(x)),
   lt: (a, b) => lift(a).lt(b),
   le: (a, b) => lift(a).le(b),
-  eq: (a, b) => lift(a).eq(b),
+  eq: equal,
   and: (a, b) => a.and(b),
   or: (a, b) => a.or(b),
   not: (a) => a.not(),
-  select: (mask, a, b) => (b === 0 ? lift(a).keep(mask) : mask.select(lift(a), b)),
+  select,
   patch,
 };
 

@@ -23,12 +23,16 @@ const stirlingRest: Formula = (m, x) => {
   return m.mul(inverse, polynomial(m, m.mul(inverse, inverse), [-1 / 360, 1 / 12]));
 };
 
+/** lgamma(x) from 1 up to 8, and lgamma(x + 1) below 1. */
+const lgammaFromOne: Formula = (m, x) => {
+  const t = m.sub(x, m.select(m.le(1, x), 1, 0));
+  const ratio = m.div(polynomial(m, t, LGAMMA_ABOVE), polynomial(m, t, LGAMMA_BELOW));
+  return m.mul(m.mul(t, m.sub(t, 1)), ratio);
+};
+
 const lgammaOfPositive: Formula = (m, x) => {
   const logX = m.log(x);
-  const small = m.lt(x, 1);
-  const t = m.sub(x, m.select(m.not(small), 1, 0));
-  const ratio = m.div(polynomial(m, t, LGAMMA_ABOVE), polynomial(m, t, LGAMMA_BELOW));
-  const usual = m.sub(m.mul(m.mul(t, m.sub(t, 1)), ratio), m.select(small, logX, 0));
+  const usual = m.sub(lgammaFromOne(m, x), m.select(m.lt(x, 1), logX, 0));
   return m.patch(usual, m.le(STIRLING_FROM, x), () =>
     m.add(m.mul(m.sub(x, 0.5), m.sub(logX, 1)), m.add(HALF_LOG_TWO_PI - 0.5, stirlingRest(m, x))),
   );
@@ -45,18 +49,30 @@ export const lgamma: Formula = (m, x) => {
   });
 };
 
-export const lbeta: Formula = (m, a, b) => {
-  const total = m.add(a, b);
-  const [small, large] = [m.min(a, b), m.max(b, a)];
+/** For a positive `small` and a `total` under 8. The three logarithms that lgamma takes below 1 become one. */
+const lbetaOfModerate: Formula = (m, small, large, total) => {
+  const factor = m.mul(m.div(m.min(small, 1), m.min(total, 1)), m.min(large, 1));
+  return m.sub(m.add(lgammaFromOne(m, small), m.sub(lgammaFromOne(m, large), lgammaFromOne(m, total))), m.log(factor));
+};
+
+const lbetaOfAny: Formula = (m, small, large, total) => {
   const ofSmall = lgamma(m, small);
-  const usual = m.add(ofSmall, m.sub(lgamma(m, large), lgamma(m, total)));
+  const isLarge = m.and(m.le(STIRLING_FROM, large), m.lt(0, small));
+  const usual = m.patch(ofSmall, m.not(isLarge), () => m.add(ofSmall, m.sub(lgamma(m, large), lgamma(m, total))));
   // lgamma(large) and lgamma(total) nearly cancel, so their difference is taken inside Stirling's series.
-  return m.patch(usual, m.and(m.le(STIRLING_FROM, large), m.lt(0, small)), () => {
+  return m.patch(usual, isLarge, () => {
     const growth = m.mul(m.sub(large, 0.5), log1p(m, m.div(small, large)));
     const rest = m.sub(stirlingRest(m, large), stirlingRest(m, total));
     const value = m.add(ofSmall, m.sub(m.add(m.sub(small, growth), rest), m.mul(small, m.log(total))));
     return m.select(m.eq(large, Infinity), -Infinity, value);
   });
+};
+
+export const lbeta: Formula = (m, a, b) => {
+  const [small, large, total] = [m.min(a, b), m.max(b, a), m.add(a, b)];
+  const isModerate = m.and(m.lt(0, small), m.lt(total, STIRLING_FROM));
+  const moderate = m.patch(total, isModerate, () => lbetaOfModerate(m, small, large, total));
+  return m.patch(moderate, m.not(isModerate), () => lbetaOfAny(m, small, large, total));
 };
 
 export const digamma: Formula = (m, x) => {

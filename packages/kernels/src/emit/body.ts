@@ -4,6 +4,8 @@ import { type Bytes, unsigned } from './encoding.js';
 export interface Body {
   readonly locals: number[];
   readonly code: number[];
+  /** Inside `interleave`: how many copies of each instruction are written. */
+  copies?: number;
   functionIndex(callee: object): number;
   signatureIndex(parameters: Bytes): number;
 }
@@ -28,31 +30,61 @@ export function writeInto(body: Body, write: () => void): void {
 /** One of the value classes: `I32`, `F32`, `F64`, `F32x4` or `I32x4`. */
 export interface ValueType<T extends Local = Local> {
   readonly typeCode: number;
-  new (local: number): T;
+  new (local: number, copies?: number): T;
   of(constant: number): T;
 }
 
 /** What all value classes share. */
 export interface Local {
   readonly local: number;
+  /** Above 1, it stands for that many locals in a row: see `interleave`. */
+  readonly copies: number;
   readonly kind: string;
 }
 
 /** A local that can be assigned. Using it as an operand reads what it holds at that point. */
 export type Mutable<T extends Local> = T & { set(value: T | number): void };
 
+function emitCopy(operands: readonly Local[], instruction: Bytes, copy: number): void {
+  const { code } = currentBody();
+  for (const { local, copies } of operands) code.push(0x20, ...unsigned(local + (copies > 1 ? copy : 0)));
+  code.push(...instruction);
+}
+
+const copiesOf = (operands: readonly Local[]): number =>
+  operands.reduce((most, each) => Math.max(most, each.copies), 1);
+
 /** Appends an instruction whose operands go on the stack first. */
 export function emit(operands: readonly Local[], instruction: Bytes): void {
-  const { code } = currentBody();
-  for (const { local } of operands) code.push(0x20, ...unsigned(local));
-  code.push(...instruction);
+  if (copiesOf(operands) > 1) throw new Error('An interleaved value cannot be stored or tested. Return it first.');
+  emitCopy(operands, instruction, 0);
+}
+
+export function declare<T extends Local>(type: ValueType<T>, copies: number): T {
+  const { locals } = currentBody();
+  const value = new type(locals.length, copies);
+  for (let copy = 0; copy < copies; copy++) locals.push(type.typeCode);
+  return value;
+}
+
+export function assign<T extends Local>(target: T, operands: readonly Local[], instruction: Bytes): T {
+  if (copiesOf(operands) > target.copies)
+    throw new Error('A variable from outside interleave cannot be set inside it.');
+  for (let copy = 0; copy < target.copies; copy++) {
+    emitCopy(operands, [...instruction, 0x21, ...unsigned(target.local + copy)], copy);
+  }
+  return target;
 }
 
 /** Appends an instruction and keeps its result in a new local; the engine's optimiser turns locals into registers. */
 export function compute<T extends Local>(type: ValueType<T>, operands: readonly Local[], instruction: Bytes): T {
-  const local = currentBody().locals.push(type.typeCode) - 1;
-  emit(operands, [...instruction, 0x21, ...unsigned(local)]);
-  return new type(local);
+  return assign(declare(type, copiesOf(operands)), operands, instruction);
+}
+
+/** Each copy of an interleaved value, or the value alone. */
+export function copiesIn<T extends Local>(value: T): T[] {
+  const type = value.constructor as ValueType<T>;
+  return Array.from({ length: value.copies }, (_, copy) => new type(value.local + copy));
 }
 
 export function lift<T extends Local>(type: ValueType<T>, value: T | number): T {
@@ -64,7 +96,10 @@ export abstract class Value<Self extends Local> implements Local {
   /** Keeps the classes apart for the type checker. */
   abstract readonly kind: string;
 
-  constructor(readonly local: number) {}
+  constructor(
+    readonly local: number,
+    readonly copies = 1,
+  ) {}
 
   get type(): ValueType<Self> {
     return this.constructor as unknown as ValueType<Self>;
@@ -72,8 +107,8 @@ export abstract class Value<Self extends Local> implements Local {
 
   /** A copy that can be assigned, for sums and pointers that change in a loop. */
   mutable(): Mutable<Self> {
-    const copy = compute(this.type, [this], []);
-    const set = (value: Self | number): void => emit([lift(this.type, value)], [0x21, ...unsigned(copy.local)]);
+    const copy = assign(declare(this.type, currentBody().copies ?? 1), [this], []);
+    const set = (value: Self | number): void => void assign(copy, [lift(this.type, value)], []);
     return Object.assign(copy, { set });
   }
 

@@ -1,5 +1,5 @@
 import { hasFusedMultiplyAdd } from '../runtime/features.js';
-import { compute, emit, lift, Value } from './body.js';
+import { compute, copiesIn, emit, lift, Value } from './body.js';
 import { access, bytesOf, simd } from './encoding.js';
 import { F32, I32 } from './scalars.js';
 
@@ -113,11 +113,17 @@ export class I32x4 extends Vector<I32x4> {
   shiftRightSigned(count: I32 | number): I32x4 {
     return compute(I32x4, [this, lift(I32, count)], simd(0xac));
   }
+  rotateLeft(count: number): I32x4 {
+    if (count % 8 !== 0) return this.shiftLeft(count).or(this.shiftRight(32 - count));
+    // A swizzle, since V8 would build a shuffle's pattern anew on each pass of a loop.
+    const pattern = Array.from({ length: 16 }, (_, byte) => (byte & ~3) | ((byte - count / 8) & 3));
+    return this.binary(simd(0x0e), compute(I32x4, [], [...simd(0x0c), ...pattern]));
+  }
   any(): I32 {
-    return compute(I32, [this], simd(0x53));
+    return compute(I32, [copiesIn<I32x4>(this).reduce((a, b) => a.or(b))], simd(0x53));
   }
   all(): I32 {
-    return compute(I32, [this], simd(0xa3));
+    return copiesIn(compute(I32, [this], simd(0xa3))).reduce((a, b) => a.and(b));
   }
   /** `this ? whenTrue : whenFalse` in each lane of a mask. */
   select<T extends Vector<T>>(whenTrue: Vector<T>, whenFalse: T | number): T {
@@ -158,10 +164,13 @@ export class F32x4 extends Vector<F32x4> {
     return compute(F32x4, [this, value], [...simd(0x20), lane]);
   }
   abs(): F32x4 {
-    return this.unary(simd(0xe0));
+    // Unlike the instruction's own, this mask stays in a register through a loop. So does that of `neg`.
+    return this.keep(I32x4.of(0x7fffffff));
   }
   neg(): F32x4 {
-    return this.unary(simd(0xe1));
+    return this.bits()
+      .xor(1 << 31)
+      .asF32x4();
   }
   sqrt(): F32x4 {
     return this.unary(simd(0xe3));

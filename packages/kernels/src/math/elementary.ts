@@ -52,15 +52,16 @@ export function exp2Above(x: F32x4, floor: number): F32x4 {
   return mantissa.bits().add(rounded.bits().shiftLeft(23)).asF32x4().keep(x.ge(floor));
 }
 
+/** 2 · atanh(s) / s in s², a minimax fit for |s| < 0.172. */
+const TWICE_ATANH = [2, 0.66666776, 0.39977568, 0.29871119];
+
 /** ln x within 2 ulp, for an x that is positive, finite and not subnormal. */
 export function logOfNormal(x: F32x4): F32x4 {
   // x = m · 2ⁿ with m between √½ and √2, and ln m = 2 · atanh((m − 1) / (m + 1)).
   const exponent = x.bits().sub(F32x4.of(Math.SQRT1_2).bits()).shiftRightSigned(23);
   const mantissa = x.bits().sub(exponent.shiftLeft(23)).asF32x4();
   const s = mantissa.sub(1).div(mantissa.add(1));
-  const logMantissa = s.mul(polynomialInPairs(s.mul(s), [2, 2 / 3, 2 / 5, 2 / 7, 2 / 9]));
-  const n = exponent.toF32x4();
-  return n.mulAdd(LN2_HIGH, n.mulAdd(LN2_LOW, logMantissa));
+  return exponent.toF32x4().mulAdd(Math.LN2, s.mul(polynomial(s.mul(s), TWICE_ATANH)));
 }
 
 /** ln x over the whole range: −∞ at 0, NaN below. */

@@ -1,4 +1,4 @@
-import { when } from '../emit/control.js';
+import { patch } from '../emit/interleave.js';
 import { F32x4, I32x4 } from '../emit/vectors.js';
 import { logOfNormal, polynomial } from './elementary.js';
 
@@ -14,10 +14,7 @@ export function randomBits(keyHigh: I32x4, keyLow: I32x4, positions: I32x4): I32
   for (let group = 1; group <= 5; group++) {
     for (const count of ROTATIONS[(group - 1) % 2]) {
       x = x.add(y);
-      y = y
-        .shiftLeft(count)
-        .or(y.shiftRight(32 - count))
-        .xor(x);
+      y = y.rotateLeft(count).xor(x);
     }
     x = x.add(keys[group % 3]);
     y = y.add(keys[(group + 1) % 3].add(group));
@@ -48,8 +45,5 @@ const TAIL = [
 /** The inverse error function, for x strictly between −1 and 1. */
 export function erfinv(x: F32x4): F32x4 {
   const w = logOfNormal(F32x4.of(1).sub(x).mul(x.add(1))).neg();
-  const ratio = polynomial(w.sub(2.5), CENTRE).mutable();
-  const far = w.ge(5);
-  when(far.any(), () => ratio.set(far.select(polynomial(w.sqrt().sub(3), TAIL), ratio)));
-  return ratio.mul(x);
+  return patch(polynomial(w.sub(2.5), CENTRE), w.ge(5), () => polynomial(w.sqrt().sub(3), TAIL)).mul(x);
 }

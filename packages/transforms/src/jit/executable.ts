@@ -10,6 +10,7 @@ import { fusedStep } from './fused-step.js';
 import { schedule } from './schedule.js';
 import type { Task } from './schedule.js';
 import { simplify } from './simplify.js';
+import { onThreads } from './threads.js';
 
 export const canFuse = (): boolean => isOnHost() && canCompile();
 
@@ -26,11 +27,16 @@ export class Executable {
   private readonly run: Runner;
   private readonly gradients = new Map<string, Executable>();
 
-  constructor(private readonly graph: Graph) {
+  constructor(
+    private readonly graph: Graph,
+    private readonly threads: number,
+  ) {
     const simple = simplify(graph);
     const madeBy = producers(simple);
     this.tasks = canFuse() ? schedule(simple) : simple.nodes;
-    const steps = this.tasks.map((task) => ('members' in task ? fusedStep(task, madeBy) : stepOf(task, runUnfused)));
+    const steps = this.tasks.map((task) =>
+      'members' in task ? fusedStep(task, madeBy, onThreads(threads)) : stepOf(task, runUnfused),
+    );
     this.run = sequence(simple.inputs, steps, simple.outputs);
   }
 
@@ -72,7 +78,10 @@ export class Executable {
           wanted.map((i) => inputs[i]),
         );
       };
-      this.gradients.set(key, new Executable(trace(backward, examples, { transform: 'jit', reused: true }).graph));
+      this.gradients.set(
+        key,
+        new Executable(trace(backward, examples, { transform: 'jit', reused: true }).graph, this.threads),
+      );
     }
     return this.gradients.get(key)!;
   }

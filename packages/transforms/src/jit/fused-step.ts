@@ -1,10 +1,11 @@
-import { Loop, packFloats } from '@tensorweave/backend/internal';
-import type { Element, LoopInput, Packed } from '@tensorweave/backend/internal';
-import { F32x4, I32x4 } from '@tensorweave/kernels';
+import { asFloats, asMask, constantLanes, Loop, packFloats } from '@tensorweave/backend/internal';
+import type { Element, Launcher, LoopInput, Packed } from '@tensorweave/backend/internal';
+import { I32x4, patch } from '@tensorweave/kernels';
 import type { Node, Value } from '../trace/graph.js';
 import type { Step } from '../trace/replay.js';
+import { skippableBranches } from './branches.js';
 import { isPositions } from './schedule.js';
-import type { Group } from './schedule.js';
+import type { Group, Member } from './schedule.js';
 import { stretch } from './views.js';
 import type { View } from './views.js';
 
@@ -12,14 +13,15 @@ import type { View } from './views.js';
 type Operand = (loaded: Packed[], computed: Map<Value, Packed>) => Packed;
 
 function immediate({ dtype }: Value, constant: number): Packed {
-  if (dtype === 'float32') return packFloats(F32x4.of(constant));
+  if (dtype === 'float32') return packFloats(constantLanes(constant));
   return dtype === 'bool'
     ? { dtype, lanes: I32x4.of(constant ? -1 : 0) }
     : { dtype: 'int32', lanes: I32x4.of(constant) };
 }
 
 /** Compiles a group into one SIMD loop on the active backend. */
-export function fusedStep({ shape, members, outputs }: Group, madeBy: ReadonlyMap<Value, Node>): Step {
+export function fusedStep(group: Group, madeBy: ReadonlyMap<Value, Node>, launcher: Launcher): Step {
+  const { shape, members, outputs } = group;
   const own = new Map(members.map((member) => [member.node.outputs[0], member]));
   const ports: (LoopInput & { base: Value; key: string })[] = [];
 
@@ -35,12 +37,26 @@ export function fusedStep({ shape, members, outputs }: Group, madeBy: ReadonlyMa
     return (loaded) => loaded[index];
   }
 
-  const operands = members.map(({ node, reads }) => reads.map((view, i) => operandFor(view, node.inputs[i])));
+  const operands = new Map(
+    members.map((member) => [member, member.reads.map((view, i) => operandFor(view, member.node.inputs[i]))]),
+  );
+  const branches = skippableBranches(group);
   const loop = new Loop((loaded) => {
     const computed = new Map<Value, Packed>();
-    members.forEach(({ node, rule }, i) =>
-      computed.set(node.outputs[0], rule(...operands[i].map((get) => get(loaded, computed)))),
-    );
+    const operand = (member: Member, input: number): Packed => operands.get(member)![input](loaded, computed);
+    const emit = (member: Member): Packed => {
+      const branch = branches.get(member);
+      if (!branch) return member.rule(...member.reads.map((_, input) => operand(member, input)));
+      const condition = asMask(operand(member, 0));
+      const rare = () => (emitAll(branch.members), asFloats(operand(member, branch.input)));
+      const usual = asFloats(operand(member, 3 - branch.input));
+      return packFloats(patch(usual, branch.input === 1 ? condition : condition.not(), rare));
+    };
+    const emitAll = (some: Member[]): void => {
+      const deferred = new Set(some.flatMap((member) => branches.get(member)?.members ?? []));
+      for (const member of some) if (!deferred.has(member)) computed.set(member.node.outputs[0], emit(member));
+    };
+    emitAll(members);
     return outputs.map((value) => computed.get(value)!);
   });
   const written = outputs.map((value) => ({
@@ -48,7 +64,7 @@ export function fusedStep({ shape, members, outputs }: Group, madeBy: ReadonlyMa
     shape: value.shape,
     reduce: own.get(value)!.reduce,
   }));
-  const run = loop.plan(shape, ports, written);
+  const run = loop.plan(shape, ports, written, launcher);
   const inputs = [...new Set(ports.filter(({ element }) => element !== 'position').map(({ base }) => base))];
   const sources = ports.map(({ base }) => inputs.indexOf(base));
   return { inputs, outputs, run: (tensors) => run(sources.map((source) => tensors[source])) };

@@ -1,6 +1,7 @@
 import { isTracing, tf, tidy } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { tracedKey } from '@tensorweave/backend/internal';
+import { availableThreads } from '@tensorweave/kernels';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
 import { checkResult, isData, putTogether, readKeys, takeApart } from '../trace/trees.js';
@@ -13,6 +14,8 @@ import type { Signature } from './signature.js';
 export interface JitOptions {
   /** How many traces to keep; the least recently used goes first. 32 by default. */
   maxTraces?: number;
+  /** The most threads that a long loop may use. By default one for each core, in Node; the results are the same. */
+  threads?: number;
 }
 
 export interface Jitted<Args extends unknown[], Result> {
@@ -37,7 +40,13 @@ interface Entry {
 /** A variable stays itself, so that the function can assign it or take its gradient. */
 const isArgument = (value: unknown): value is tf.Tensor | RandomKey => isData(value) && !(value instanceof tf.Variable);
 
-function compile(fn: (...args: never[]) => unknown, layout: Layout, tensors: tf.Tensor[], signature: Signature): Entry {
+function compile(
+  fn: (...args: never[]) => unknown,
+  layout: Layout,
+  tensors: tf.Tensor[],
+  signature: Signature,
+  threads: number,
+): Entry {
   let result!: Layout;
   const flat = (inputs: tf.Tensor[]): tf.Tensor[] => {
     const parts = takeApart(fn(...putTogether<never[]>(layout, [...inputs], tracedKey)));
@@ -46,7 +55,7 @@ function compile(fn: (...args: never[]) => unknown, layout: Layout, tensors: tf.
   };
   const traced = trace(flat, tensors, { transform: 'jit', reused: true });
   checkResult('jit', result);
-  return { signature, trace: traced, executable: new Executable(traced.graph), result };
+  return { signature, trace: traced, executable: new Executable(traced.graph, threads), result };
 }
 
 /** Why a trace is good for one call only, if it is. */
@@ -66,11 +75,12 @@ function whyNotKept({ usedMathRandom, madeVariables }: Trace): string | undefine
  */
 export function jit<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
-  { maxTraces = 32 }: JitOptions = {},
+  { maxTraces = 32, threads = availableThreads() }: JitOptions = {},
 ): Jitted<Args, Result> {
   if (typeof fn !== 'function') throw new TypeError(`jit takes a function, but got ${typeof fn}.`);
-  if (!Number.isInteger(maxTraces) || maxTraces < 1) {
-    throw new RangeError(`jit: maxTraces must be a whole number of 1 or more, but got ${maxTraces}.`);
+  for (const [name, count] of Object.entries({ maxTraces, threads })) {
+    if (!Number.isInteger(count) || count < 1)
+      throw new RangeError(`jit: ${name} must be a whole number of 1 or more, but got ${count}.`);
   }
   const cache: Entry[] = [];
   let latest: Entry | undefined;
@@ -81,7 +91,7 @@ export function jit<Args extends unknown[], Result>(
     const [known] = position < 0 ? [] : cache.splice(position, 1);
     // A captured tensor that is disposed has been replaced, and the function may now read another.
     const fresh = known && !known.trace.captured.some((tensor) => tensor.isDisposed);
-    const entry = fresh ? known : compile(fn, layout, tensors, signature);
+    const entry = fresh ? known : compile(fn, layout, tensors, signature, threads);
     if (!whyNotKept(entry.trace) && cache.unshift(entry) > maxTraces) cache.pop();
     return entry;
   }

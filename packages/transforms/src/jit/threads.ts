@@ -1,0 +1,207 @@
+// Shares a long fused loop among threads. Workers cannot see the backend's memory, so their rows are copied to the
+// kernels' heap and back, while this thread does its own rows in place. Each row is computed by the same code either
+// way, so the results do not depend on the number of threads.
+import { onThisThread } from '@tensorweave/backend/internal';
+import type { Launcher, LoopCall } from '@tensorweave/backend/internal';
+import { call, getHeap, I32, kernel, KernelModule } from '@tensorweave/kernels';
+
+/** What a copied byte and the waking of workers cost, in milliseconds. */
+const COPY_TIME = 5e-8;
+const WAKE_TIME = 0.1;
+/** Starting the first worker costs tens of milliseconds, so a loop must have used this many alone. */
+const PATIENCE = 10;
+const MAX_LOSSES = 6;
+/** The work goes in rounds, so that this thread can copy for the next while the workers compute. */
+const LEAST_ROUNDS = 8;
+/** More tasks in a round than workers, so that this thread can take over from one that is late. */
+const TASKS_PER_WORKER = 4;
+/** A task is cut to about this size, unless one row is larger. */
+const TASK_BYTES = 2 ** 18;
+/** Rows that are larger than this are not worth the memory that their copies take. */
+const MAX_ROW_BYTES = 2 ** 22;
+/** Room for a loop's last vector to run over the end, and a cache line between tasks. */
+const SPARE_BYTES = 64;
+
+const padded = (bytes: number): number => Math.ceil(bytes / SPARE_BYTES + 1) * SPARE_BYTES;
+
+let staging = { address: 0, bytes: 0 };
+
+/** The same stretch of the heap for every loop, since a fresh one would be zeroed first. */
+function stagingArea(bytes: number): number {
+  if (bytes > staging.bytes) {
+    const address = getHeap().allocate(bytes);
+    if (staging.address) getHeap().free(staging.address);
+    staging = { address, bytes };
+  }
+  return staging.address;
+}
+
+const unusedModules = new FinalizationRegistry<KernelModule>((module) => module.dispose());
+
+/** A kernel whose task `i` calls the loop with row `i` of a table of arguments. */
+function taskModule(loop: LoopCall): KernelModule<'task'> {
+  const names = Object.keys(loop.kernel.signature);
+  const task = kernel({ index: I32, table: I32 }, ({ index, table }) => {
+    const row = table.add(index.mul(4 * names.length));
+    call(loop.kernel, Object.fromEntries(names.map((name, i) => [name, I32.load(row, 4 * i)])));
+  });
+  const module = new KernelModule({ task });
+  unusedModules.register(loop, module);
+  return module;
+}
+
+/** How many rows each round has: first some for this thread, and then the tasks. */
+interface Round {
+  ownRows: number;
+  tasks: number;
+  rowsPerTask: number;
+}
+
+/** A loop, cut along its outermost axis. */
+class SplitLoop {
+  private readonly ports;
+  /** The arguments between the number of rows and the addresses. */
+  private readonly sizes: number[];
+  private module?: KernelModule<'task'>;
+  private timeSpent = 0;
+  private timePerRow = 0;
+  /** On a busy machine threads lose time. Each loss in a row doubles the number of runs that then do without. */
+  private losses = 0;
+  private runsToSitOut = 0;
+
+  constructor(
+    private readonly loop: LoopCall,
+    private readonly threads: number,
+  ) {
+    const { inputs, outputs, lengths, steps } = loop;
+    const spanOfRow = (port: number): number =>
+      steps.slice(1).reduce((bytes, step, level) => bytes + step[port] * (lengths[level + 1] - 1), 0);
+    this.sizes = lengths.slice(1).concat(...steps.slice(0, -1));
+    this.ports = [...inputs, ...outputs].map(({ element, reduce }, i) => ({
+      step: steps[0][i],
+      rowBytes: spanOfRow(i) + (element === 'bool' ? 1 : 4),
+      inMemory: element !== 'position',
+      isRead: i < inputs.length || reduce !== undefined,
+      isWritten: i >= inputs.length,
+    }));
+  }
+
+  run(addresses: number[]): void {
+    const began = performance.now();
+    const round = this.timeSpent > PATIENCE && this.runsToSitOut-- <= 0 ? this.planRound() : undefined;
+    const [rows] = this.loop.lengths;
+    let [ownRows, ownTime] = [0, 0];
+    const runHere = (first: number, count: number): void => {
+      const start = performance.now();
+      this.loop.run(count, ...this.sizes, ...this.startingAt(addresses, first));
+      ownTime += performance.now() - start;
+      ownRows += count;
+    };
+    const done = round ? this.share(addresses, round, runHere) : 0;
+    if (done < rows) runHere(done, rows - done);
+    this.timeSpent += ownTime;
+    this.timePerRow = ownTime / ownRows;
+    if (!round) return;
+    this.losses = performance.now() - began > rows * this.timePerRow ? Math.min(this.losses + 1, MAX_LOSSES) : 0;
+    this.runsToSitOut = (2 ** this.losses) >> 1;
+  }
+
+  /** A round in which this thread, which also copies, ends with the workers; or none if threads would not pay. */
+  private planRound(): Round | undefined {
+    const [rows] = this.loop.lengths;
+    if (this.copiedBytes(1) > MAX_ROW_BYTES) return undefined;
+    const perWorker = Math.min(TASKS_PER_WORKER, Math.floor(rows / this.threads));
+    const tasks = perWorker * (this.threads - 1);
+    const fitting = (TASK_BYTES * rows) / this.copiedBytes(rows);
+    const largest = Math.max(1, Math.floor(Math.min(fitting, rows / (LEAST_ROUNDS * this.threads * perWorker))));
+    const copyTime = COPY_TIME * tasks * this.copiedBytes(largest);
+    const ownRows = Math.max(1, Math.floor(perWorker * largest - copyTime / this.timePerRow));
+    const rounds = Math.ceil(rows / (ownRows + tasks * largest));
+    const time = WAKE_TIME + copyTime + rounds * (copyTime + ownRows * this.timePerRow);
+    if (time > 0.9 * rows * this.timePerRow) return undefined;
+    // Equal rounds leave few rows over.
+    const shrink = rows / rounds / (ownRows + tasks * largest);
+    return {
+      tasks,
+      ownRows: Math.max(1, Math.floor(shrink * ownRows)),
+      rowsPerTask: Math.max(1, Math.floor(shrink * largest)),
+    };
+  }
+
+  /** The bytes of each port that `rows` rows touch. */
+  private extents(rows: number): number[] {
+    return this.ports.map(({ step, rowBytes, inMemory }) => (inMemory ? step * (rows - 1) + rowBytes : 0));
+  }
+
+  private copiedBytes(rows: number): number {
+    return this.extents(rows).reduce((total, bytes) => total + padded(bytes), 0);
+  }
+
+  private startingAt(addresses: number[], row: number): number[] {
+    return addresses.map((address, i) => address + row * this.ports[i].step);
+  }
+
+  /** Runs whole rounds, and gives the number of rows that they covered. */
+  private share(addresses: number[], round: Round, runHere: (first: number, count: number) => void): number {
+    const { ownRows, tasks, rowsPerTask } = round;
+    const rowsPerRound = ownRows + tasks * rowsPerTask;
+    const rounds = Math.floor(this.loop.lengths[0] / rowsPerRound);
+    const halfBytes = this.tableBytes(tasks) + tasks * this.copiedBytes(rowsPerTask);
+    const area = stagingArea(2 * halfBytes);
+    const tableOf = (index: number): number => area + (index % 2) * halfBytes;
+    const stage = (index: number) =>
+      this.stage(this.startingAt(addresses, index * rowsPerRound + ownRows), round, tableOf(index));
+    const module = (this.module ??= taskModule(this.loop));
+
+    const copyBack = [stage(0)];
+    for (let index = 0; index < rounds; index++) {
+      const meanwhile = (): void => {
+        copyBack[index - 1]?.();
+        if (index + 1 < rounds) copyBack.push(stage(index + 1));
+        // Its last vector may run into the tasks' rows, which are copied back later.
+        runHere(index * rowsPerRound, ownRows);
+      };
+      module.parallel('task', tasks, { args: [tableOf(index)], threads: this.threads, meanwhile });
+    }
+    copyBack[rounds - 1]();
+    return rounds * rowsPerRound;
+  }
+
+  private tableBytes(tasks: number): number {
+    return padded(4 * tasks * (1 + this.sizes.length + this.ports.length));
+  }
+
+  /** Writes a round's arguments and then its data at `table`, and gives the function that fetches its results. */
+  private stage(addresses: number[], { tasks, rowsPerTask }: Round, table: number): () => void {
+    const heap = getHeap();
+    const [own, shared] = [new Uint8Array(this.loop.memory.buffer), new Uint8Array(heap.memory.buffer)];
+    const extents = this.extents(rowsPerTask);
+    const results: [copy: Uint8Array, address: number][] = [];
+    for (let task = 0, free = table + this.tableBytes(tasks); task < tasks; task++) {
+      const copies = this.startingAt(addresses, task * rowsPerTask).map((address, i) => {
+        const [{ inMemory, isRead, isWritten }, bytes] = [this.ports[i], extents[i]];
+        if (!inMemory) return address;
+        // A shared memory is copied in words only between addresses that are aligned alike.
+        const copy = free + (address % 16);
+        free += padded(bytes);
+        if (isRead) shared.set(own.subarray(address, address + bytes), copy);
+        if (isWritten) results.push([shared.subarray(copy, copy + bytes), address]);
+        return copy;
+      });
+      const args = [rowsPerTask, ...this.sizes, ...copies];
+      heap.i32.set(args, table / 4 + task * args.length);
+    }
+    return () => results.forEach(([copy, address]) => own.set(copy, address));
+  }
+}
+
+/** Launches loops on up to `threads` threads, once that is seen to pay. */
+export const onThreads =
+  (threads: number): Launcher =>
+  (loop) => {
+    const reducesRows = loop.steps[0].slice(loop.inputs.length).includes(0);
+    const size = loop.lengths.reduce((a, b) => a * b);
+    if (threads < 2 || reducesRows || size < 2 ** 15 || loop.lengths[0] < 2) return onThisThread(loop);
+    const split = new SplitLoop(loop, Math.min(threads, loop.lengths[0]));
+    return (addresses) => split.run(addresses);
+  };

@@ -1,0 +1,62 @@
+// The four jobs of peers/time_jax.py, on a million values each. Every result is copied out of the backend.
+import { ops, random, selectBackend, tf, tidy } from '@tensorweave/backend';
+import type { RandomKey } from '@tensorweave/backend';
+import { Beta, Normal, TanhNormal } from '@tensorweave/distributions';
+import { jit } from '@tensorweave/transforms';
+import { geometricMean, medianSeconds, runPeer, type Section } from './harness.js';
+
+const SIZE = 1_000_000;
+
+type Job = (x: tf.Tensor, a: tf.Tensor, b: tf.Tensor, key: RandomKey) => tf.Tensor;
+
+const JOBS: Record<string, Job> = {
+  normalLogProb: (x, loc, scale) => new Normal({ loc, scale }).logProb(x),
+  betaLogProb: (x, alpha, beta) => new Beta({ alpha, beta }).logProb(x),
+  tanhNormalLogProb: (x, loc, scale) => new TanhNormal({ loc, scale }).logProb(x),
+  normalSample: (_x, loc, scale, seed) => new Normal({ loc, scale }).sample({ seed }),
+};
+
+const milliseconds = (work: (call: number) => tf.Tensor): number =>
+  1000 * medianSeconds((call) => tidy(() => work(call).dataSync()), 0.5);
+
+const between = (seed: number, low: number, high: number): tf.Tensor =>
+  tidy(() => ops.add(low, ops.mul(high - low, random.uniform(seed, [SIZE]))));
+
+function againstJax(): Section {
+  const [x, a, b] = [between(0, 0.05, 0.95), between(1, 0.5, 4), between(2, 0.5, 4)];
+  const peer = runPeer('time_jax.py');
+  const rows = Object.entries(JOBS).map(([job, eagerly]) => {
+    const [fused, eager] = [jit(eagerly), eagerly].map((run) => milliseconds((call) => run(x, a, b, random.key(call))));
+    const jax = peer && 1000 * peer[job];
+    return {
+      job,
+      'eager ms': eager,
+      'jit ms': fused,
+      'JAX ms': jax,
+      'x eager': eager / fused,
+      'x JAX': jax && jax / fused,
+    };
+  });
+  const mean = (column: 'x eager' | 'x JAX'): number | undefined =>
+    geometricMean(rows.map((row) => row[column] ?? NaN)) || undefined;
+  return {
+    title: 'A million values under jit, on wasm',
+    rows: [...rows, { job: 'geometric mean', 'x eager': mean('x eager'), 'x JAX': mean('x JAX') }],
+  };
+}
+
+function normalDraws(): Section {
+  const ours = milliseconds((seed) => random.normal(seed, [SIZE]));
+  const stock = milliseconds((seed) => tf.randomNormal([SIZE], 0, 1, 'float32', seed + 1));
+  const unseeded = milliseconds(() => tf.randomNormal([SIZE]));
+  const best = Math.min(stock, unseeded);
+  return {
+    title: 'Drawing a million normals, without jit',
+    rows: [{ 'random.normal ms': ours, 'tf.randomNormal ms': best, 'times as fast': best / ours }],
+  };
+}
+
+export default async function run(): Promise<Section[]> {
+  await selectBackend('wasm');
+  return [againstJax(), normalDraws()];
+}
