@@ -29,6 +29,7 @@ export function tensor(values: Nested, shape?: readonly number[], dtype?: Numeri
 export function toTensor(x: Numeric, dtype?: NumericDType): tf.Tensor {
   if (x instanceof tf.Tensor) {
     x.throwIfDisposed();
+    if (x.dtype === 'string') throw new TypeError('Expected numbers, but got a string tensor. Keep text in an array.');
     return x;
   }
   if (typeof x === 'number' && dtype === undefined) return tensorOf(Float32Array.of(x), []);

@@ -1,4 +1,4 @@
-// Gradients that tfjs lacks, registered so that users' own code gains them. No stock gradient is replaced.
+// Gradients that tfjs lacks, registered so that users' own code gains them. No stock result changes.
 import { pullback } from '../engine/tape.js';
 import * as ops from '../ops/index.js';
 import { cumprodGradient } from '../ops/scans.js';
@@ -61,7 +61,15 @@ const einsum: tf.GradConfig = {
   },
 };
 
+/** The tape hands over a lone gradient without its list, on which these throw. `tf.linalg.bandPart` meets that. */
+function acceptOneOutput(kernelName: string): void {
+  const stock = tf.getGradient(kernelName)!;
+  const { gradFunc } = stock;
+  stock.gradFunc = (dys, saved, attrs) => gradFunc([dys].flat(), saved, attrs);
+}
+
 export function registerGradients(): void {
+  ['Unpack', 'SplitV'].forEach(acceptOneOutput);
   const comparisons = ['Equal', 'NotEqual', 'Greater', 'Less', 'LessEqual', 'LogicalAnd', 'LogicalOr'];
   const configs = [
     ...comparisons.map((name) => config(name, { a: null, b: null })),

@@ -2,6 +2,7 @@
 import { einsum } from '../ops/einsum.js';
 import { sameShape, sizeOf } from '../shapes.js';
 import { tf } from '../tf.js';
+import { CONVOLUTION_KERNELS } from './convolutions.js';
 
 const unsortedSegmentSum: tf.KernelFunc = ({ inputs, attrs, backend }) => {
   const { x, segmentIds } = inputs as Record<string, tf.TensorInfo>;
@@ -47,7 +48,7 @@ function addGradientsAtAnyRank(): void {
 
 /** Safe to call again, as it must be once a backend has loaded. */
 export function registerKernels(): void {
-  const absentOnWasm = { UnsortedSegmentSum: unsortedSegmentSum, Einsum: einsumKernel };
+  const absentOnWasm = { UnsortedSegmentSum: unsortedSegmentSum, Einsum: einsumKernel, ...CONVOLUTION_KERNELS };
   for (const [kernelName, kernelFunc] of Object.entries(absentOnWasm)) {
     if (!tf.getKernel(kernelName, 'wasm')) tf.registerKernel({ kernelName, backendName: 'wasm', kernelFunc });
   }
