@@ -20,7 +20,7 @@ export * as ops from './ops/index.js';
 export * as random from './random/index.js';
 export type { Axes, Shape } from './shapes.js';
 export * as special from './special/index.js';
-export { tf } from './tf.js';
+export { tf, tfLayers } from './tf.js';
 export * as tree from './tree/index.js';
 export { FLATTEN } from './tree/protocol.js';
 export type { AxisChange, NodeParts, TreeNode } from './tree/protocol.js';

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core';
 // tfjs-core has no gradients of its own in Node, and tfjs-layers is the lightest package that registers them.
-import '@tensorflow/tfjs-layers';
+import * as tfLayers from '@tensorflow/tfjs-layers';
 
-export { tf };
+export { tf, tfLayers };

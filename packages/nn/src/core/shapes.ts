@@ -1,0 +1,27 @@
+import { ops, tf } from '@tensorweave/backend';
+import type { Shape } from '@tensorweave/backend';
+
+export const showShape = (shape: readonly unknown[]): string => `[${shape.map(String).join(', ')}]`;
+
+export const sizeOf = (shape: Shape): number => shape.reduce((size, length) => size * length, 1);
+
+export const startsWith = (shape: Shape, head: Shape): boolean => head.every((length, axis) => shape[axis] === length);
+
+export const sameShape = (a: Shape, b: Shape): boolean => a.length === b.length && startsWith(a, b);
+
+/** `x` itself if it has that shape. Call it inside a tidy. */
+export function reshaped(x: tf.Tensor, shape: Shape): tf.Tensor {
+  return sameShape(x.shape, shape) ? x : tf.reshape(x, [...shape]);
+}
+
+/** Cuts the last axis into consecutive pieces, and gives each one of `shapes` in its place. Call it inside a tidy. */
+export function cutLastAxis(x: tf.Tensor, shapes: readonly Shape[]): tf.Tensor[] {
+  const rows = x.shape.slice(0, -1);
+  let start = 0;
+  return shapes.map((shape) => {
+    const size = sizeOf(shape);
+    const piece = shapes.length === 1 ? x : ops.slice(x, [...rows.map(() => 0), start], [...rows, size]);
+    start += size;
+    return reshaped(piece, [...rows, ...shape]);
+  });
+}

@@ -1,0 +1,93 @@
+import { random, tidy } from '@tensorweave/backend';
+import type { RandomKey, Seed, tf } from '@tensorweave/backend';
+import { ShapeError, stack } from '@tensorweave/tensordict';
+import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
+import { vmap } from '@tensorweave/transforms';
+import { requireCount } from '../core/describe.js';
+import { isTraining } from '../core/modes.js';
+import { showShape } from '../core/shapes.js';
+import { matchWeights } from '../params/convert.js';
+import { initialParams } from '../params/initial.js';
+import { TensorDictParams } from '../params/tensor-dict-params.js';
+import { PARTS } from '../params/weights.js';
+import { withParams } from '../params/with-params.js';
+import { type ForwardOptions, TensorDictModuleBase, workingCopy } from './base.js';
+import { requireModule } from './wrappers.js';
+
+export interface EnsembleOptions {
+  numCopies: number;
+  /** Decides the weights of the copies; 0 by default. */
+  seed?: Seed;
+  /** With `false` the input already has a first batch dim of `numCopies`, as after another ensemble. */
+  expandInput?: boolean;
+  /** Gives the weights of one copy. It receives those that the layers' initializers drew, and runs inside a tidy. */
+  init?: (params: TensorDict, key: RandomKey) => TensorCollection;
+  name?: string;
+}
+
+/**
+ * Copies of a module with weights of their own, run as one through `vmap`. `forward` gives a new tensordict, which is
+ * the caller's, with the batch size `[numCopies, ...batchSize]`.
+ */
+export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Written> {
+  /** The weights of all copies, with the batch size `[numCopies]`. Those of `module` are not used. */
+  readonly params: TensorDictParams;
+  readonly numCopies: number;
+  private readonly expandInput: boolean;
+  /** The weights that layers write and no optimizer does, such as moving statistics. */
+  private readonly statistics: string[][];
+
+  constructor(
+    readonly module: TensorDictModuleBase<Written>,
+    options: EnsembleOptions,
+  ) {
+    const { inKeys, outKeys } = requireModule('EnsembleModule', module);
+    super({ inKeys, outKeys, name: options?.name });
+    this.numCopies = requireCount('EnsembleModule: numCopies', options?.numCopies);
+    this.expandInput = options.expandInput ?? true;
+    const { seed = 0, init = (params) => params } = options;
+    const statistics: string[][] = [];
+    // Kept, as the variables of a layer are, even if a tidy is open.
+    this.params = tidy(() => {
+      const copies = random.split(seed, this.numCopies).map((key) => {
+        const [first, second] = random.split(key);
+        return init(initialParams(module, { seed: first }), second) as TensorDict;
+      });
+      const weights = matchWeights('EnsembleModule', copies[0], module);
+      const params = new TensorDictParams(stack(copies));
+      for (const { path } of weights.filter(({ value }) => !(value as tf.Variable).trainable)) {
+        (params.getTensor(path) as tf.Variable).trainable = false;
+        statistics.push(path);
+      }
+      return params;
+    }).keep();
+    this.statistics = statistics;
+    this.hold([module, this.params]);
+  }
+
+  override get isOpaque(): boolean {
+    return true;
+  }
+
+  protected run(td: TensorDict, { seed }: ForwardOptions): TensorDict {
+    if (!this.expandInput && td.batchSize[0] !== this.numCopies) {
+      throw new ShapeError(
+        `${this.label}: the batch size ${showShape(td.batchSize)} must start with ${this.numCopies}, or set expandInput.`,
+      );
+    }
+    const written = isTraining() ? this.statistics : [];
+    const runCopy = (params: TensorDict, input: TensorDict, key: RandomKey): [TensorDict, tf.Tensor[]] => {
+      const copy = workingCopy(input);
+      const run = (): TensorDict => this.module.forward(copy, { seed: seed === undefined ? seed : key, out: copy });
+      return [withParams(this.module, params, run), written.map((path) => params.getTensor(path))];
+    };
+    const inAxes = [0, this.expandInput ? null : 0, 0];
+    const [result, statistics] = vmap(runCopy, { inAxes })(this.params, td, random.split(seed ?? 0, this.numCopies));
+    written.forEach((path, i) => this.params.set_(path, statistics[i]));
+    return this.expandInput ? result : td.update(this.module.isOpaque ? result : result.select(...this.module.outKeys));
+  }
+
+  [PARTS](): object {
+    return this.params;
+  }
+}
