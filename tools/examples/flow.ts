@@ -13,8 +13,8 @@ import {
   SplitCoupling,
   Transformed,
 } from '@tensorweave/distributions';
-import { asFunction, heads, mlp, trainStep } from '@tensorweave/nn';
-import { figure, gridPoints, savePicture } from './lib/plot.js';
+import { asFunction, heads, mlp, trainStep, type TrainStep } from '@tensorweave/nn';
+import { figure, gridPoints, type Panel, savePicture } from './lib/plot.js';
 import { runAsScript } from './lib/script.js';
 
 const LAYERS = 4;
@@ -34,8 +34,13 @@ export function trueDensity(): Distribution {
   );
 }
 
-/** The flow, and its training step on a `[rows, 2]` batch. */
-export function makeFlow({ jit = true, seed = 0 } = {}) {
+export interface Flow extends Disposable {
+  flow: Distribution;
+  /** One step of Adam on a `[rows, 2]` batch. */
+  step: TrainStep<[tf.Tensor], tf.Tensor>;
+}
+
+export function makeFlow({ jit = true, seed = 0 } = {}): Flow {
   const spline = heads.spline([1], { bins: 8, rangeMin: -4, rangeMax: 4 });
   const networks = Array.from({ length: LAYERS }, (_, i) =>
     mlp([1, 32, 32, spline.size], { seed: seed * LAYERS + i, activation: 'tanh', outputScale: 0 }),
@@ -57,7 +62,12 @@ export function makeFlow({ jit = true, seed = 0 } = {}) {
   return { flow, step, [Symbol.dispose]: dispose };
 }
 
-export function trainFlow({ steps = 1500, seed = 0, log = console.log } = {}) {
+export interface FlowResult extends Record<'truth' | 'flow', { logLikelihood: number; heat: Panel['heat'] }> {
+  draws: [number, number][];
+  tensorCounts: number[];
+}
+
+export function trainFlow({ steps = 1500, seed = 0, log = console.log } = {}): FlowResult {
   using truth = trueDensity();
   using model = makeFlow({ seed });
   const tensorCounts: number[] = [];
