@@ -61,7 +61,7 @@ export class Chain extends Bijector {
   }
 }
 
-function through(links: readonly Bijector[], method: Direction | 'pullBack', start: tf.Tensor): WithLogDet {
+function through(links: readonly Bijector[], method: Direction, start: tf.Tensor): WithLogDet {
   return links.slice(1).reduce<WithLogDet>(([value, total], link) => {
     const [next, logDet] = link[method](value);
     return [next, add(total, logDet)];

@@ -12,7 +12,7 @@ export interface CouplingArgs<Params> {
   bijector: (params: Params) => BijectorLike;
 }
 
-export type Direction = 'forwardAndLogDet' | 'inverseAndLogDet';
+export type Direction = 'forwardAndLogDet' | 'inverseAndLogDet' | 'pullBack';
 
 /** A map that leaves part of its input unchanged, and transforms the rest in a way that depends on that part. */
 export abstract class Coupling<Params> extends ShapePreserving {
@@ -36,6 +36,10 @@ export abstract class Coupling<Params> extends ShapePreserving {
 
   inverseAndLogDet(y: Numeric): WithLogDet {
     return tf.tidy(() => this.couple(this.readOutput(y), 'inverseAndLogDet'));
+  }
+
+  override pullBack(y: Numeric): WithLogDet {
+    return tf.tidy(() => this.couple(this.readOutput(y), 'pullBack'));
   }
 
   /** The inner bijector, given the unchanged part. `accepts` judges its number of event axes. */

@@ -10,7 +10,10 @@ export class ClippedLogistic extends Clipped {
   declare readonly distribution: Logistic;
 
   constructor(args: LocationScaleArgs & ClippedArgs) {
-    super(temporary(new Logistic(args)), args);
+    super(
+      temporary(new.target, () => new Logistic(args)),
+      args,
+    );
   }
 
   get loc(): tf.Tensor {

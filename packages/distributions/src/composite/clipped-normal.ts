@@ -10,7 +10,10 @@ export class ClippedNormal extends Clipped {
   declare readonly distribution: Normal;
 
   constructor(args: LocationScaleArgs & ClippedArgs) {
-    super(temporary(new Normal(args)), args);
+    super(
+      temporary(new.target, () => new Normal(args)),
+      args,
+    );
   }
 
   get loc(): tf.Tensor {

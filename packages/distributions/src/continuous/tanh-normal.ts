@@ -1,20 +1,38 @@
-import { ops, random, special } from '@tensorweave/backend';
-import type { RandomKey, tf } from '@tensorweave/backend';
-import { registerKL, requireAlike } from '../core/kl-registry.js';
-import { POSITIVE, REAL } from '../core/parameters.js';
+import { isTracing, ops, random, special, tf } from '@tensorweave/backend';
+import type { RandomKey } from '@tensorweave/backend';
+import { noKL, registerKL } from '../core/kl-registry.js';
+import { optional, POSITIVE, REAL } from '../core/parameters.js';
+import type { Numeric } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
 import { Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
 import { locationScaleKL, logPhi } from '../math/gaussian.js';
 import { log1mexp, safeLog } from '../math/guarded.js';
-import { abs, add, clip, div, greater, less, log, minimum, mul, neg, sub, where } from '../math/ops.js';
+import {
+  abs,
+  add,
+  clip,
+  div,
+  equal,
+  greater,
+  less,
+  log,
+  minimum,
+  mul,
+  neg,
+  notEqual,
+  or,
+  sub,
+  where,
+} from '../math/ops.js';
+import type { Operand } from '../math/ops.js';
 import type { LocationScaleArgs } from './location-scale.js';
 
 export interface TanhNormalArgs extends LocationScaleArgs {
   /** The least action, by default −1. */
-  low?: number;
+  low?: Numeric;
   /** The greatest action, by default 1. */
-  high?: number;
+  high?: Numeric;
 }
 
 /** Within this share of a bound, float32 no longer tells which draw an action came from. */
@@ -27,16 +45,12 @@ const EDGE = 1 - MARGIN;
  * gradient still moves the policy, and since only the action is used, it scores the same when stored and scored again.
  */
 export class TanhNormal extends Univariate {
-  readonly low: number;
-  readonly high: number;
-
   constructor(args: TanhNormalArgs) {
     super();
     this.hold(args, { loc: REAL, scale: POSITIVE });
-    ({ low: this.low = -1, high: this.high = 1 } = args);
-    if (!Number.isFinite(this.low) || !Number.isFinite(this.high) || this.low >= this.high) {
-      this.refuse('low and high must be finite plain numbers, with low less than high.');
-    }
+    if (args.low === undefined && args.high === undefined) return;
+    this.hold(args, { low: optional(REAL, -1), high: optional(REAL, 1) });
+    this.require(args, ['low', 'high'], 'low must be less than high.', () => less(this.given.low, this.given.high));
   }
 
   get loc(): tf.Tensor {
@@ -47,8 +61,17 @@ export class TanhNormal extends Univariate {
     return this.property('scale');
   }
 
+  get low(): tf.Tensor {
+    return this.property('low', () => this.given.low ?? tf.scalar(-1));
+  }
+
+  get high(): tf.Tensor {
+    return this.property('high', () => this.given.high ?? tf.scalar(1));
+  }
+
   protected support(): Support {
-    return { low: this.low, high: this.high, inside: this.centre, kind: 'closed' };
+    const { low, high, centre } = this.range();
+    return { low, high, inside: centre, kind: 'closed' };
   }
 
   protected draw(key: RandomKey, shape: Shape): tf.Tensor {
@@ -60,13 +83,14 @@ export class TanhNormal extends Univariate {
     const { y, z, saturated } = this.unsquash(x);
     const interior = sub(logPhi(z), log(scale), log(mul(sub(1, y), add(1, y))));
     const beyond = div(sub(where(less(y, 0), neg(loc), loc), Math.atanh(EDGE)), scale);
-    return sub(where(saturated, sub(special.logNdtr(beyond), Math.log(MARGIN)), interior), Math.log(this.radius));
+    return sub(where(saturated, sub(special.logNdtr(beyond), Math.log(MARGIN)), interior), log(this.range().radius));
   }
 
   protected logTail(x: tf.Tensor, side: Side): tf.Tensor {
     const { y, z, saturated } = this.unsquash(x);
     const onLeft = less(y, 0);
-    const toBound = div(where(onLeft, sub(x, this.low), sub(this.high, x)), this.radius * MARGIN);
+    const { low, high, radius } = this.range();
+    const toBound = div(where(onLeft, sub(x, low), sub(high, x)), mul(radius, MARGIN));
     const logOuter = add(special.logNdtr(where(onLeft, z, neg(z))), safeLog(where(saturated, minimum(toBound, 1), 1)));
     const logInner = where(saturated, log1mexp(logOuter), special.logNdtr(where(onLeft, neg(z), z)));
     return side === 'lower' ? where(onLeft, logOuter, logInner) : where(onLeft, logInner, logOuter);
@@ -81,31 +105,35 @@ export class TanhNormal extends Univariate {
     throw this.noFormula('the mode', 'For a deterministic action use median(), which is tanh(loc).');
   }
 
-  private get centre(): number {
-    return (this.low + this.high) / 2;
-  }
-
-  private get radius(): number {
-    return (this.high - this.low) / 2;
+  private range(): Record<'low' | 'high' | 'centre' | 'radius', Operand> {
+    const { low, high } = this.given;
+    if (!low) return { low: -1, high: 1, centre: 0, radius: 1 };
+    return { low, high, centre: div(add(low, high), 2), radius: div(sub(high, low), 2) };
   }
 
   private squash(x: tf.Tensor): tf.Tensor {
-    return clip(add(this.centre, mul(this.radius, ops.tanh(x))), this.low, this.high);
+    const { low, high, centre, radius } = this.range();
+    return clip(add(centre, mul(radius, ops.tanh(x))), low, high);
   }
 
   /** An action on [−1, 1] short of the margins, and the standard normal value that gives it. */
   private unsquash(action: tf.Tensor): { y: tf.Tensor; z: tf.Tensor; saturated: tf.Tensor } {
-    const exact = div(sub(action, this.centre), this.radius);
+    const { low, high, centre, radius } = this.range();
+    // Far from 0, rounding may leave a bound short of ±1 by more than the margin.
+    const exact = where(equal(action, high), 1, where(equal(action, low), -1, div(sub(action, centre), radius)));
     const y = clip(exact, -EDGE, EDGE);
     const z = div(sub(ops.atanh(y), this.given.loc), this.given.scale);
     return { y, z, saturated: greater(abs(exact), EDGE) };
   }
-}
 
-registerKL(TanhNormal, TanhNormal, (p, q) => {
-  requireAlike(p, q, 'range', [
-    [p.low, p.high],
-    [q.low, q.high],
-  ]);
-  return locationScaleKL(p, q);
-});
+  static {
+    // The same squash on both sides leaves the divergence of the normals.
+    registerKL(TanhNormal, TanhNormal, (p, q) => {
+      if (!p.given.low && !q.given.low) return locationScaleKL(p, q);
+      const [mine, theirs] = [p.range(), q.range()];
+      const differs = or(notEqual(mine.low, theirs.low), notEqual(mine.high, theirs.high));
+      if (!isTracing() && differs.dataSync().some(Boolean)) throw noKL(p, q, ' with another low or high');
+      return where(differs, NaN, locationScaleKL(p, q));
+    });
+  }
+}

@@ -1,4 +1,4 @@
-import { detach, tf, tidy } from '@tensorweave/backend';
+import { detach, isOnHost, isRecordingGradients, isTracing, tf, tidy } from '@tensorweave/backend';
 import { and, isNotANumber, not, where } from '../math/ops.js';
 import { Parameterized } from './parameterized.js';
 import { toFloat } from './parameters.js';
@@ -77,9 +77,13 @@ export abstract class Bijector extends Parameterized {
   pullBack(y: Numeric): WithLogDet {
     return tf.tidy(() => {
       const output = this.readOutput(y);
-      const [x, logDet] = this.inverseAndLogDet(output);
-      if (this.eventNdimsIn > 0 || this.eventNdimsOut > 0 || this.isConstantJacobian) return [x, logDet];
+      let [x, logDet] = this.inverseAndLogDet(output);
+      if (this.eventNdimsIn > 0 || this.eventNdimsOut > 0 || this.statedConstantJacobian) return [x, logDet];
       const unreached = and(not(tf.isFinite(detach(x))), not(isNotANumber(output)));
+      // Stock operations would carry a discarded NaN into the gradient, so they run again on a value that is reached.
+      if (isRecordingGradients() && mayHold(unreached)) {
+        [x, logDet] = this.inverseAndLogDet(where(unreached, detach(this.forward(0.5)), output));
+      }
       return [where(unreached, 0, x), where(unreached, -Infinity, logDet)];
     });
   }
@@ -117,3 +121,6 @@ export abstract class Bijector extends Parameterized {
     );
   }
 }
+
+/** Whether any flag is set, or reading them back to find out is impossible or slow. */
+const mayHold = (flags: tf.Tensor): boolean => isTracing() || !isOnHost() || flags.dataSync().some(Boolean);

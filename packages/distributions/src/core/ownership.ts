@@ -7,6 +7,8 @@ export function nextTensorId(): number {
 
 export const isInsideScope = (): boolean => tf.engine().state.activeScope != null;
 
+/** As written, or as TypeScript, esbuild, swc and Babel lower it for older targets. */
+const PRIVATE_ACCESS = /this\.#|_(class_?)?private_?(field_?)?(get|add|init)/i;
 const privateByPrototype = new WeakMap<object, boolean>();
 
 /** Only a constructor can give an object `#private` members, so such an object cannot be copied. */
@@ -15,7 +17,7 @@ function hasPrivateMembers(object: object): boolean {
   if (!prototype) return false;
   let found = privateByPrototype.get(prototype);
   if (found === undefined) {
-    found = /this\.#/.test(String(prototype.constructor)) || hasPrivateMembers(prototype);
+    found = PRIVATE_ACCESS.test(String(prototype.constructor)) || hasPrivateMembers(prototype);
     privateByPrototype.set(prototype, found);
   }
   return found;
@@ -42,10 +44,19 @@ export function sharesEverything(a: unknown, b: unknown): boolean {
 
 const temporaries = new WeakSet<object>();
 
-/** Marks a part that a subclass makes only to pass to `super`, which then frees it after taking its own copy. */
-export function temporary<T extends object>(part: T): T {
-  temporaries.add(part);
-  return part;
+/**
+ * Makes a part that a subclass only passes to `super`, which frees it after taking its own copy. An error names
+ * `owner`, the class that the user called.
+ */
+export function temporary<T extends object>(owner: { name: string }, make: () => T): T {
+  try {
+    const part = make();
+    temporaries.add(part);
+    return part;
+  } catch (error) {
+    if (error instanceof Error) error.message = error.message.replace(/^\w+:/, `${owner.name}:`);
+    throw error;
+  }
 }
 
 export const isTemporary = (part: object): boolean => temporaries.has(part);

@@ -45,7 +45,6 @@ function betaFraction(a: tf.Tensor, b: tf.Tensor, x: tf.Tensor): tf.Tensor {
 
 /**
  * log P(X ≤ x) for X ~ Beta(a, b), given log x and log(1 − x). The upper tail is the same call with both pairs swapped.
- * Only the point has a gradient, as in `special.betainc`.
  */
 export function logBetaCdf(a: tf.Tensor, b: tf.Tensor, logPoint: tf.Tensor, logComplement: tf.Tensor): tf.Tensor {
   const [atZero, atOne] = [equal(logPoint, -Infinity), equal(logComplement, -Infinity)];
