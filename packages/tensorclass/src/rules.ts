@@ -19,6 +19,7 @@ import {
   describe,
   isPlainObject,
   type RecordRules,
+  refuseMisspelt,
   type Shape,
   showKey,
   showShape,
@@ -83,6 +84,7 @@ export class ClassRules implements RecordRules {
       const got = describe(values ? options : source);
       throw new TypeError(`${this.className} takes its fields and options such as {batchSize: [32]}, but got ${got}.`);
     }
+    refuseMisspelt(options, ['batchSize', 'names', 'autoBatchSize', 'batchDims']);
     const { fields, open } = this.declaration;
     for (const [key, value] of values) {
       if (value === undefined) values.delete(key);

@@ -5,11 +5,25 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
+const squash = (name: string): string => name.toLowerCase().replace(/_|s$/g, '');
+
+/** Throws for an option that is spelt as in Python, such as `batch_size` or `keepdim`, which would have no effect. */
+export function refuseMisspelt(options: object, known: readonly string[]): void {
+  for (const name in options) {
+    const meant = known.includes(name) ? undefined : known.find((each) => squash(each) === squash(name));
+    if (meant) throw new TypeError(`There is no option "${name}". Did you mean "${meant}"?`);
+  }
+}
+
+/** The options of the methods that take theirs through `splitOptions`. */
+const TRAILING_OPTIONS = ['keepDims', 'returnIndices', 'batchSize', 'nestedKeys', 'inplace', 'outKey', 'keepEntries'];
+
 /** Takes apart arguments whose options object may follow any of the optional ones. */
 export function splitOptions<Positional extends unknown[], Options>(
   args: readonly unknown[],
 ): [Positional, Partial<Options>] {
   const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
   const options = isPlainObject(given.at(-1)) ? given.pop() : {};
+  refuseMisspelt(options as object, TRAILING_OPTIONS);
   return [given as Positional, options as Partial<Options>];
 }

@@ -204,7 +204,7 @@ function buildLevel(source: object, batch: Batch, path: Path, how: Conversion): 
 export function toNode(source: unknown, batch?: Batch, how: Conversion = {}): DictNode {
   if (isSource(source)) return buildLevel(source, batch ?? NO_BATCH, [], how);
   if (!isFace(source)) throw new TypeError(`Expected a plain object, a Map or a tensordict; got ${describe(source)}.`);
-  if (source[NODE].isDisposed) throw disposed();
+  if (source[NODE].isDisposed) throw disposed([], source[NODE].batchSize);
   const node = source[NODE].copy();
   if (batch) {
     resize(node, batch.batchSize, []);

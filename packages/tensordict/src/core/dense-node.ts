@@ -51,8 +51,15 @@ export class DenseNode extends DictNode {
 
   entry(key: string): Entry | undefined {
     const entry = this.entries.get(key);
-    if (entry !== undefined && isFreed(entry)) throw disposed([key]);
+    if (entry !== undefined && isFreed(entry)) throw disposed([...this.path(), key]);
     return entry;
+  }
+
+  /** The keys that lead here from the outermost dense level. */
+  private path(): string[] {
+    const { parent } = this;
+    if (!(parent instanceof DenseNode)) return [];
+    return [...parent.path(), ...parent.keys().filter((key) => parent.peek(key) === this)];
   }
 
   peek(key: string): Entry | undefined {

@@ -58,9 +58,11 @@ export function locked(action: string, isFrozen = false): Error {
   );
 }
 
-export function disposed(path: readonly string[] = []): Error {
+/** Names the entry at `path`, or else the tensordict that has `batchSize`. */
+export function disposed(path: readonly string[], batchSize: readonly number[] = []): Error {
+  const what = path.length ? `entry ${showKey(path)}` : `tensordict of batch size ${showShape(batchSize)}`;
   return new DisposedError(
-    `${path.length ? `The entry ${showKey(path)}` : 'This tensordict'} is disposed. It was freed by dispose(), or by ` +
+    `The ${what} is disposed. It was freed by dispose(), or by ` +
       'the end of the tidy that made it: return it from that tidy, or call keep().',
   );
 }

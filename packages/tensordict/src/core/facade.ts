@@ -11,6 +11,7 @@ import type { Batch } from './fit.js';
 import { setLock } from './locks.js';
 import { DictNode } from './node.js';
 import { scoped } from './ownership.js';
+import { toPath } from './paths.js';
 
 export const NODE: unique symbol = Symbol('node');
 
@@ -53,8 +54,14 @@ export function isFace(value: unknown): value is Face {
 export function nodeOf(face: unknown): DictNode {
   const node = (face as Face | null | undefined)?.[NODE];
   if (node === undefined) throw new TypeError(`Expected a tensordict, but got ${describe(face)}.`);
-  if (node.isDisposed) throw disposed();
+  if (node.isDisposed) throw disposed([], node.batchSize);
   return node;
+}
+
+/** `nodeOf`, for a call that is about one key. */
+export function nodeFor(face: Face, key: unknown): DictNode {
+  if (face[NODE]?.isDisposed) throw disposed(toPath(key));
+  return nodeOf(face);
 }
 
 export function attach(face: Face, node: DictNode): void {

@@ -1,7 +1,7 @@
 // Tensordicts from other data. Each is the caller's to dispose; tensors that went in stay the caller's too.
 import type { tf } from '@tensorweave/backend';
 import { type HostArray, type HostDType, isHostDType, isShape, Table } from '@tensorweave/host';
-import { isPlainObject } from '../core/arguments.js';
+import { isPlainObject, refuseMisspelt } from '../core/arguments.js';
 import { hostArrayToLeaf, isSource, isTypedArray, toNode } from '../core/convert.js';
 import { describe, KeyError, ShapeError, showKey, showShape } from '../core/errors.js';
 import { isFace, produce } from '../core/facade.js';
@@ -33,10 +33,13 @@ export interface CreateOptions extends TensorDictOptions {
   batchDims?: number;
 }
 
+const CREATE_OPTIONS = ['batchSize', 'names', 'autoBatchSize', 'batchDims'];
+
 export function createNode(source: unknown, options: CreateOptions = {}): DictNode {
   if (!isPlainObject(options)) {
     throw new TypeError(`The options are an object such as {batchSize: [32]}, but got ${describe(options)}.`);
   }
+  refuseMisspelt(options, CREATE_OPTIONS);
   const { batchSize, names, batchDims, autoBatchSize = batchDims !== undefined } = options as CreateOptions;
   if (batchSize !== undefined) {
     if (autoBatchSize) throw new TypeError('Give either batchSize or autoBatchSize.');

@@ -1,6 +1,6 @@
 // PyTorch's indexing rules.
 import type { tf } from '@tensorweave/backend';
-import { describe, IndexError, showShape } from '../core/errors.js';
+import { describe, disposed, IndexError, showShape } from '../core/errors.js';
 import { isTensor } from '../core/ownership.js';
 import { broadcastShapes, repeated, sameShape, type Shape, sizeOf } from '../core/shapes.js';
 import { leadingShape, unnest } from '../leaves/non-tensor.js';
@@ -23,6 +23,7 @@ export interface IndexValues {
 
 export function readIndexArray(index: unknown): IndexValues {
   if (isTensor(index)) {
+    if (index.isDisposed) throw disposed(['index']);
     if (index.dtype === 'int32' || index.dtype === 'bool') {
       return { values: index.dataSync(), shape: index.shape, isMask: index.dtype === 'bool' };
     }

@@ -81,6 +81,9 @@ export function tensorOver(data: StoredArray, shape: Shape, dtype: TensorDType):
 export function borrowValues(x: tf.Tensor): StoredArray {
   if (!hasDirectMemory(x.dtype)) return x.dataSync();
   const { data, start } = spanOf(x);
+  // A widening cast on the cpu backend keeps the narrower array, which storage that writes bytes would garble.
+  if (x.dtype === 'float32' && !(data instanceof Float32Array)) return new Float32Array(data as Int32Array);
+  if (x.dtype === 'int32' && !(data instanceof Int32Array)) return new Int32Array(data as Uint8Array);
   return data.length === x.size ? data : data.subarray(start, start + x.size);
 }
 

@@ -3,7 +3,7 @@ import { ops, tf } from '@tensorweave/backend';
 import { alias } from '../core/ownership.js';
 import { sizeOf } from '../core/shapes.js';
 import { tensorOver } from '../leaves/memory.js';
-import { asDType } from '../leaves/numeric.js';
+import { asDType, checkScalar } from '../leaves/numeric.js';
 import { lerp } from './formulas.js';
 import type { Reducer } from './reduce.js';
 
@@ -18,7 +18,7 @@ const withoutNaN = (x: tf.Tensor): tf.Tensor => (x.dtype === 'float32' ? ops.whe
 function variance(x: tf.Tensor, axes: number[], correction: number): tf.Tensor {
   const count = sizeOf(axes.map((axis) => x.shape[axis]));
   const deviations = ops.sub(float(x), ops.mean(float(x), axes, true));
-  return ops.div(ops.sum(ops.square(deviations), axes), Math.max(count - correction, 0));
+  return ops.div(ops.sum(ops.square(deviations), axes), Math.max(count - checkScalar(correction, 'correction'), 0));
 }
 
 /** A square root whose gradient at 0 is 0, as PyTorch's is in `std` and `norm`. */

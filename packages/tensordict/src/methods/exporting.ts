@@ -3,7 +3,7 @@ import { isNumeric, numbersOf } from '../core/entries.js';
 import { Face, faceOf, nodeOf, produce } from '../core/facade.js';
 import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
-import { scoped, transient } from '../core/ownership.js';
+import { alias, isTensor, isVariable, scoped, transient } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
 import { range, repeated, sizeOf } from '../core/shapes.js';
 import { lendValue } from '../core/walk.js';
@@ -13,7 +13,7 @@ import { selectMove } from '../layout/moves.js';
 import { reshapeTo, unsqueezeMove } from '../layout/shape-moves.js';
 import type { StoredArray } from '../leaves/memory.js';
 import { type Batched, elementsOf, nest, type NonTensorDataBase } from '../leaves/non-tensor.js';
-import { plainValues, readableValues } from '../leaves/numeric.js';
+import { type NumericLeaf, plainValues, readableValues } from '../leaves/numeric.js';
 import type { TensorDict } from '../tensor-dict.js';
 import type { PlainOf, Schema, Source, TensorCollection } from '../types/schema.js';
 import { detachedEntry, toValue } from './writing.js';
@@ -39,6 +39,15 @@ function toTreeOf(node: DictNode): unknown {
   return isList ? items.map(([, value]) => value) : Object.fromEntries(items);
 }
 
+function nestedValues(
+  leaf: NumericLeaf,
+  path: Path,
+  fromBigInt: (value: bigint) => unknown = (value) => value,
+): unknown {
+  const values = plainValues(leaf, path).map((value) => (typeof value === 'bigint' ? fromBigInt(value) : value));
+  return nest(values, leaf.dtype === 'complex64' ? [...leaf.shape, 2] : leaf.shape);
+}
+
 /** One record for each element of the first batch dim. */
 function recordsOf(node: DictNode, path: Path): Plain[] {
   const rows = node.batchSize[0];
@@ -51,10 +60,7 @@ function recordsOf(node: DictNode, path: Path): Plain[] {
     if (entry instanceof DictNode) return recordsOf(entry, below);
     const numbers = numbersOf(entry);
     if (!numbers) return elementsOf(entry as NonTensorDataBase, [rows], below);
-    const values = nest(
-      plainValues(numbers, below),
-      numbers.dtype === 'complex64' ? [...numbers.shape, 2] : numbers.shape,
-    );
+    const values = nestedValues(numbers, below);
     return isNumeric(entry) ? (values as unknown[]) : repeated(values, rows);
   });
   return range(rows).map((row) => Object.fromEntries(keys.map((key, i) => [key, columns[i][row]])));
@@ -93,11 +99,21 @@ export class ExportingMethods extends Face {
     );
   }
 
+  /** What `JSON.stringify` writes: nested objects with nested arrays. An integer that no number equals is a string. */
+  toJSON(): Record<string, unknown> {
+    const read = (level: DictNode, key: string, path: Path): unknown => {
+      const numbers = numbersOf(level.entry(key));
+      return numbers ? nestedValues(numbers, path, String) : lendValue(level, key);
+    };
+    return transient(() => toPlain(nodeOf(this), read));
+  }
+
   /** Arrays nested by the batch size, with `toDict()` of each element. Here the tensors are the caller's. */
   toList<S>(this: TensorCollection<S>): Batched<PlainOf<S, tf.Tensor>> {
     const tensors: unknown[] = [];
     const take = (level: DictNode, key: string, path: Path): unknown => {
-      const entry = detachedEntry(level.entry(key)!, path);
+      const held = detachedEntry(level.entry(key)!, path);
+      const entry = isTensor(held) && isVariable(held) ? alias(held) : held;
       tensors.push(entry);
       return toValue(entry);
     };

@@ -2,8 +2,9 @@ import type { Seed } from '@tensorweave/backend';
 import { random } from '@tensorweave/host';
 import { NO_BATCH, toEntry } from '../core/convert.js';
 import { Edit } from '../core/edit.js';
+import type { Entry } from '../core/entries.js';
 import { IndexError, ShapeError, showShape } from '../core/errors.js';
-import { Face, nodeOf, produce, produceAll } from '../core/facade.js';
+import { Face, nodeFor, nodeOf, produce, produceAll } from '../core/facade.js';
 import { scoped } from '../core/ownership.js';
 import { toPath } from '../core/paths.js';
 import { selectPaths } from '../core/restructure.js';
@@ -18,7 +19,7 @@ import {
   indexMove,
   readIndexArray,
 } from '../layout/index-moves.js';
-import { moveNode } from '../layout/move-nodes.js';
+import { moveEntry, moveNode } from '../layout/move-nodes.js';
 import { type Move, narrowMove, rowsMove, selectMove } from '../layout/moves.js';
 import type { NumericLeaf } from '../leaves/numeric.js';
 import type { Input, Key, Value } from '../types/keys.js';
@@ -77,11 +78,14 @@ export class IndexingMethods extends Face {
   /** One entry of `at(...index)`. */
   getAt<S, const K extends Key<S>>(this: TensorCollection<S>, key: K, ...index: Index[]): Value<S, K>;
   getAt(key: unknown, ...index: Index[]): unknown {
-    const [node, path] = [nodeOf(this), toPath(key)];
-    requireHolder(node, path);
-    const rows = (): ReturnType<typeof moveNode> =>
-      moveNode(selectPaths(node, [path]), indexMove(node.batchSize, index));
-    return toValue(scoped(() => detachedEntry(requireEntry(rows(), path), path)));
+    const [node, path] = [nodeFor(this, key), toPath(key)];
+    const [holder, move] = [requireHolder(node, path), indexMove(node.batchSize, index)];
+    // A lazy stack is indexed first, so that the one member that is picked may be ragged.
+    const rows = (): Entry =>
+      holder.isLazy
+        ? requireEntry(moveNode(selectPaths(node, [path]), move), path)
+        : moveEntry(requireEntry(node, path), move);
+    return toValue(scoped(() => detachedEntry(rows(), path)));
   }
 
   /**

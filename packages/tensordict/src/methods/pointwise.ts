@@ -1,6 +1,7 @@
 import type { tf } from '@tensorweave/backend';
 import { defineMethod, Face } from '../core/facade.js';
 import { WHOLE } from '../layout/moves.js';
+import { checkScalar } from '../leaves/numeric.js';
 import { BINARY, BINARY_TESTS, clamp, lerp, TERNARY, UNARY, UNARY_TESTS } from '../maths/formulas.js';
 import { computePointwise, type Default, type Formula, pointwiseZip, writePointwise } from '../maths/pointwise.js';
 import type { Zip } from '../maths/zip.js';
@@ -93,7 +94,7 @@ function unaryCall(formula: Formula): [unknown[], Zip] {
 }
 
 function binaryCall(formula: Formula, other: Operand, options: BinaryOptions = {}): [unknown[], Zip] {
-  const { alpha } = options;
+  const alpha = options.alpha === undefined ? undefined : checkScalar(options.alpha, 'alpha');
   const scaled: Formula = alpha === undefined ? formula : (a, b) => formula(a, BINARY.mul(b, alpha));
   return [[other], pointwiseZip(scaled, options.default)];
 }

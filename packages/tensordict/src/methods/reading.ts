@@ -1,7 +1,7 @@
 import type { tf } from '@tensorweave/backend';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, numbersOf } from '../core/entries.js';
-import { Face, faceOf, nodeOf, type RawEntry, toRaw } from '../core/facade.js';
+import { Face, faceOf, nodeFor, nodeOf, type RawEntry, toRaw } from '../core/facade.js';
 import { DictNode } from '../core/node.js';
 import { isTensor } from '../core/ownership.js';
 import { type NestedKey, type Path, toKey, toPath } from '../core/paths.js';
@@ -63,7 +63,7 @@ function findTensor(node: DictNode, key: unknown): tf.Tensor | undefined {
 
 function sampleAt(face: Face, key: unknown): [sample: Entry, holder: DictNode, path: Path] {
   const path = toPath(key);
-  const holder = requireHolder(nodeOf(face), path);
+  const holder = requireHolder(nodeFor(face, key), path);
   return [holder.peek(path[path.length - 1])!, holder, path];
 }
 
@@ -89,7 +89,7 @@ export class ReadingMethods extends Face {
    */
   get<S, const K extends Key<S>>(this: TensorCollection<S>, key: K): Value<S, K>;
   get(key: unknown, options?: GetOptions): unknown {
-    const node = nodeOf(this);
+    const node = nodeFor(this, key);
     const tensor = options?.asList ? undefined : findTensor(node, key);
     if (tensor) return tensor;
     const path = toPath(key);
@@ -101,7 +101,7 @@ export class ReadingMethods extends Face {
 
   /** Like `get`, but throws unless the entry is a tensor. */
   getTensor(key: NestedKey): tf.Tensor {
-    const tensor = findTensor(nodeOf(this), key);
+    const tensor = findTensor(nodeFor(this, key), key);
     if (tensor) return tensor;
     const [sample, holder, path] = sampleAt(this, key);
     if (!numbersOf(sample)) throw wrongKind(path, sample, 'a tensor');
@@ -131,7 +131,7 @@ export class ReadingMethods extends Face {
   }
 
   has(key: NestedKey): boolean {
-    return findHolder(nodeOf(this), toPath(key)) !== undefined;
+    return findHolder(nodeFor(this, key), toPath(key)) !== undefined;
   }
 
   isNonTensor(key: NestedKey): boolean {

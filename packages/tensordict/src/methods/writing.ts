@@ -4,7 +4,7 @@ import { DenseNode } from '../core/dense-node.js';
 import { Edit } from '../core/edit.js';
 import { type Entry, isNumeric, numbersOf, shareEntry } from '../core/entries.js';
 import { KeyError, showKey } from '../core/errors.js';
-import { Face, faceOf, isFace, nodeOf, produce } from '../core/facade.js';
+import { Face, faceOf, isFace, nodeFor, nodeOf, produce } from '../core/facade.js';
 import { denseLevels } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { disown } from '../core/owned-variables.js';
@@ -18,7 +18,7 @@ import { type Move, WHOLE } from '../layout/moves.js';
 import { NonTensorData, type NonTensorDataBase } from '../leaves/non-tensor.js';
 import { tensorOf } from '../leaves/numeric.js';
 import type { TensorDict } from '../tensor-dict.js';
-import type { Input, Key, Merged, OnlyLoose, RemovableKey, Value, With } from '../types/keys.js';
+import type { Input, KeepsKind, KeepsKinds, Key, Merged, OnlyLoose, RemovableKey, Value, With } from '../types/keys.js';
 import type { EntryOf, RecordMark, Schema, Source, TensorCollection } from '../types/schema.js';
 
 export interface UpdateOptions {
@@ -90,7 +90,7 @@ export class WritingMethods extends Face {
     options?: { inplace?: boolean },
   ): TensorDict<With<S, K, EntryOf<V>>>;
   set(key: unknown, value: unknown, options?: { inplace?: boolean }): unknown {
-    const [node, path] = [nodeOf(this), toPath(key)];
+    const [node, path] = [nodeFor(this, key), toPath(key)];
     if (options?.inplace && findHolder(node, path)) writeEntry(node, path, value, WHOLE);
     else Edit.run((edit) => planSet(edit, node, path, value));
     return this;
@@ -99,14 +99,14 @@ export class WritingMethods extends Face {
   /** Writes values into an entry that exists. They are broadcast to its shape and cast to its dtype. */
   set_<S, const K extends Key<S>>(this: TensorCollection<S>, key: K, value: Input<S, K>): this;
   set_(key: unknown, value: unknown): this {
-    writeEntry(nodeOf(this), toPath(key), value, WHOLE);
+    writeEntry(nodeFor(this, key), toPath(key), value, WHOLE);
     return this;
   }
 
   /** Writes one number into every element of an entry, or of every tensor in a nested level. */
   fill_<S>(this: TensorCollection<S>, key: Key<NoInfer<S>>, value: number | boolean): this;
   fill_(key: unknown, value: unknown): this {
-    writeEntry(nodeOf(this), toPath(key), value, WHOLE);
+    writeEntry(nodeFor(this, key), toPath(key), value, WHOLE);
     return this;
   }
 
@@ -114,10 +114,11 @@ export class WritingMethods extends Face {
   setNonTensor<S, const K extends NestedKey, V>(
     this: TensorCollection<S>,
     key: K,
-    value: V,
+    value: V &
+      NoInfer<KeepsKind<S, K, V extends string ? string : NonTensorData<V>> | KeepsKind<S, K, NonTensorData<V>>>,
   ): TensorDict<With<S, K, NonTensorData<V>>>;
   setNonTensor(key: unknown, value: unknown): unknown {
-    Edit.run((edit) => planSet(edit, nodeOf(this), toPath(key), new NonTensorData(value)));
+    Edit.run((edit) => planSet(edit, nodeFor(this, key), toPath(key), new NonTensorData(value)));
     return this;
   }
 
@@ -128,14 +129,14 @@ export class WritingMethods extends Face {
     value: V,
   ): Value<With<S, K, EntryOf<V>>, K>;
   setDefault(key: unknown, value: unknown): unknown {
-    const [node, path] = [nodeOf(this), toPath(key)];
+    const [node, path] = [nodeFor(this, key), toPath(key)];
     if (!findHolder(node, path)) Edit.run((edit) => planSet(edit, node, path, value));
     return lendValue(requireHolder(node, path), path[path.length - 1]);
   }
 
   /** Makes an empty level at the key, unless a level is there. */
   createNested(key: NestedKey): this {
-    const [node, path] = [nodeOf(this), toPath(key)];
+    const [node, path] = [nodeFor(this, key), toPath(key)];
     const old = findHolder(node, path)?.peek(path[path.length - 1]);
     if (old && !(old instanceof DictNode)) throw new KeyError(`${showKey(path)} is taken. Delete it first.`);
     if (!old) Edit.run((edit) => planSet(edit, node, path, {}));
@@ -147,7 +148,7 @@ export class WritingMethods extends Face {
   /** Sets every entry of the source, merging nested levels. Gives this tensordict, with the new keys in its type. */
   update<S, Src extends Source>(
     this: TensorCollection<S>,
-    source: Src,
+    source: Src & NoInfer<KeepsKinds<S, Schema<Src>>>,
     options?: UpdateOptions,
   ): TensorDict<Merged<S, Schema<Src>>>;
   update(source: Source, options: UpdateOptions = {}): unknown {
@@ -185,7 +186,7 @@ export class WritingMethods extends Face {
   /** Removes and frees an entry. It compiles for optional keys and run-time keys only: see `exclude` and `loose`. */
   delete<S>(this: TensorCollection<S>, key: RemovableKey<NoInfer<S>>): this;
   delete(key: unknown): this {
-    const [node, path] = [nodeOf(this), toPath(key)];
+    const [node, path] = [nodeFor(this, key), toPath(key)];
     requireHolder(node, path);
     Edit.run((edit) => planRemove(edit, node, path));
     return this;
@@ -198,7 +199,7 @@ export class WritingMethods extends Face {
     options?: { default: D },
   ): Exclude<Value<S, K>, undefined> | D;
   pop(key: unknown, options?: { default?: unknown }): unknown {
-    const [node, path] = [nodeOf(this), toPath(key)];
+    const [node, path] = [nodeFor(this, key), toPath(key)];
     return options && 'default' in options && !findHolder(node, path) ? options.default : takeOut(node, path);
   }
 
@@ -223,11 +224,11 @@ export class WritingMethods extends Face {
   renameKey_<S, const K extends RemovableKey<S>, const To extends NestedKey>(
     this: TensorCollection<S>,
     key: K,
-    newKey: To,
+    newKey: To & NoInfer<KeepsKind<S, To, EntryOf<Exclude<Value<S, K>, undefined>>>>,
     options?: { safe?: boolean },
   ): TensorDict<With<S, To, EntryOf<Exclude<Value<S, K>, undefined>>>>;
   renameKey_(key: unknown, newKey: unknown, options?: { safe?: boolean }): unknown {
-    const [node, from, to] = [nodeOf(this), toPath(key), toPath(newKey)];
+    const [node, from, to] = [nodeFor(this, key), toPath(key), toPath(newKey)];
     requireHolder(node, from);
     if (from.length === to.length && isPrefix(from, to)) return this;
     if (options?.safe && findHolder(node, to)) {

@@ -72,6 +72,27 @@ export type Merged<A, B> =
       ? unknown
       : Simplify<Omit<A, keyof B> & { [K in keyof B]: K extends keyof A ? MergedEntry<A[K], B[K]> : B[K] }>;
 
+type EntryAgrees<A, B> = unknown extends A | B
+  ? true
+  : [A] extends [LeafSchema]
+    ? [B] extends [A extends tf.Tensor ? tf.Tensor : A]
+      ? true
+      : false
+    : [B] extends [LeafSchema]
+      ? false
+      : Agrees<Fields<A>, Fields<B>>;
+
+type Agrees<A, B> = true extends IsLoose<A> | IsLoose<B>
+  ? true
+  : { [K in keyof A & keyof B]: EntryAgrees<Exclude<A[K], undefined>, Exclude<B[K], undefined>> }[keyof A & keyof B];
+
+/** Allows a write of the entries `B` only if the keys that `A` has keep their kinds, so that `A` stays true. */
+export type KeepsKinds<A, B> =
+  false extends Agrees<A, B> ? 'This would change the kind of an entry. Use loose().' : unknown;
+
+/** `KeepsKinds`, for the entry `V` at the key `K`. */
+export type KeepsKind<S, K, V> = KeepsKinds<S, Nest<AsPath<K>, V>>;
+
 /** The schema after the entry `V` is set at the key `K`. */
 export type With<S, K, V> = string extends K
   ? S
