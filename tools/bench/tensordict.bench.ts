@@ -55,8 +55,10 @@ export default async function tensordict(): Promise<Section[]> {
   const rows = works.map(([operation], i) => {
     const ours = median(runs.map((run) => run.ours[i])) * 1e6;
     const python = runs[0].peer && median(runs.map((run) => run.peer![operation])) * 1e6;
-    return { operation, 'µs': ours, 'Python µs': python, speedup: python && python / ours };
+    return { operation, µs: ours, 'Python µs': python, speedup: python && python / ours };
   });
-  const mean = runs[0].peer ? [{ operation: 'geometric mean', speedup: geometricMean(rows.map((row) => row.speedup!)) }] : [];
+  const mean = runs[0].peer
+    ? [{ operation: 'geometric mean', speedup: geometricMean(rows.map((row) => row.speedup!)) }]
+    : [];
   return [{ title: 'A tensordict of 16 leaves of shape [256, 16], on wasm', rows: [...rows, ...mean] }];
 }

@@ -1,3 +1,6 @@
+// For those who install this package alone.
+export { selectBackend, tf, tidy } from '@tensorweave/backend';
+
 export { TensorDictBase } from './base.js';
 export { LazyStackedTensorDict } from './lazy-stack.js';
 export { PackLayout, type PackedEntry } from './pack-layout.js';

@@ -111,7 +111,8 @@ function play(commands: Command[], frees: boolean): { trace: unknown[]; failures
       const call = () => (name in DERIVE ? DERIVE[name](td, operand) : void WRITE[name](td, operand));
       if (name.endsWith('dispose')) {
         if (pool.length > 1) pool.splice(pool.indexOf(td), 1);
-        if (frees && !pool.includes(td)) name === 'dispose' ? td.dispose() : tf.dispose(td);
+        const free = name === 'dispose' ? () => td.dispose() : () => tf.dispose(td);
+        if (frees && !pool.includes(td)) free();
       } else if (scope === 'dropped') void (frees ? tf.tidy(() => void call()) : call());
       else {
         const result =
