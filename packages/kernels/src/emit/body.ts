@@ -47,8 +47,12 @@ export type Mutable<T extends Local> = T & { set(value: T | number): void };
 
 function emitCopy(operands: readonly Local[], instruction: Bytes, copy: number): void {
   const { code } = currentBody();
-  for (const { local, copies } of operands) code.push(0x20, ...unsigned(local + (copies > 1 ? copy : 0)));
-  code.push(...instruction);
+  // This runs cold, thousands of times, where counting loops cost a fraction of iterators and spreads.
+  for (let i = 0; i < operands.length; i++) {
+    code.push(0x20);
+    unsigned(operands[i].local + (operands[i].copies > 1 ? copy : 0), code);
+  }
+  for (let i = 0; i < instruction.length; i++) code.push(instruction[i]);
 }
 
 const copiesOf = (operands: readonly Local[]): number =>
@@ -70,8 +74,11 @@ export function declare<T extends Local>(type: ValueType<T>, copies: number): T 
 export function assign<T extends Local>(target: T, operands: readonly Local[], instruction: Bytes): T {
   if (copiesOf(operands) > target.copies)
     throw new Error('A variable from outside interleave cannot be set inside it.');
+  const { code } = currentBody();
   for (let copy = 0; copy < target.copies; copy++) {
-    emitCopy(operands, [...instruction, 0x21, ...unsigned(target.local + copy)], copy);
+    emitCopy(operands, instruction, copy);
+    code.push(0x21);
+    unsigned(target.local + copy, code);
   }
   return target;
 }

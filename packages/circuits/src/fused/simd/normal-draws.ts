@@ -5,12 +5,13 @@ import {
   getHeap,
   I32,
   I32x4,
+  interleave,
   kernel,
   KernelModule,
   loop,
   normalFromBits,
   randomBits,
-  when,
+  unroll,
 } from '@tensorweave/kernels';
 
 /** `count` floats at `address` to fill with mean + stddev · `random.fillNormal(key)`. */
@@ -25,24 +26,29 @@ export interface NormalDraw {
 /** A draw costs about this many multiply-adds. */
 export const DRAW_COST = 80;
 
-/** A task is six words, and a vector of its own for the draws that do not fill one. */
-const TASK_BYTES = 48;
+/** The vectors that are drawn side by side. */
+const GROUP = 4;
+/** A task is six words, and room for the last draws, which do not fill a group. */
 const SPARE = 32;
+const TASK_BYTES = SPARE + 16 * GROUP;
 
 const normals = /* @__PURE__ */ kernel({ task: I32, tasks: I32 }, ({ task, tasks }) => {
   const record = tasks.add(task.mul(TASK_BYTES));
   const [out, count] = [I32.load(record), I32.load(record, 4)];
   const [high, low, mean, stddev] = [8, 12, 16, 20].map((offset) => F32x4.loadSplat(record, offset));
-  const bitsAt = (i: I32): I32x4 => randomBits(high.bits(), low.bits(), I32x4.splat(i).add(I32x4.lanes(0, 1, 2, 3)));
-  const draw = (bits: I32x4): F32x4 => normalFromBits(bits).mul(stddev).add(mean);
-  // Each half is a long chain of dependent steps: in loops of their own, more vectors are under way at once.
-  const [whole, end] = [count.and(-4), out.add(count.and(-4).mul(4))];
-  loop(0, whole, 4, (i) => bitsAt(i).store(out.add(i.mul(4))));
-  loop(out, end, 16, (at) => draw(I32x4.load(at)).store(at));
-  when(count.ne(whole), () => {
-    draw(bitsAt(whole)).store(record, SPARE);
-    copyBytes(end, record.add(SPARE), count.sub(whole).mul(4));
+  const whole = count.and(-4 * GROUP);
+  loop(0, count, 4 * GROUP, (i) => {
+    const positions = unroll(GROUP, (v) => [I32x4.splat(i.add(4 * v)).add(I32x4.lanes(0, 1, 2, 3))]);
+    const draws = interleave(positions, ([at]) => [normalFromBits(randomBits(high.bits(), low.bits(), at))]);
+    const target = i.lt(whole).select(out.add(i.mul(4)), record.add(SPARE));
+    draws.forEach(([z], v) =>
+      z
+        .mul(stddev)
+        .add(mean)
+        .store(target, 16 * v),
+    );
   });
+  copyBytes(out.add(whole.mul(4)), record.add(SPARE), count.sub(whole).mul(4));
 });
 
 let compiled: KernelModule<'normals'> | undefined;
