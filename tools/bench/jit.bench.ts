@@ -3,6 +3,7 @@ import { ops, random, selectBackend, tf, tidy } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { Beta, Normal, TanhNormal } from '@tensorweave/distributions';
 import { jit } from '@tensorweave/transforms';
+import { makeFlow, trueDensity } from '../examples/flow.js';
 import { geometricMean, medianSeconds, runPeer, type Section } from './harness.js';
 
 const SIZE = 1_000_000;
@@ -56,7 +57,21 @@ function normalDraws(): Section {
   };
 }
 
+function flowStep(): Section {
+  using truth = trueDensity();
+  const batch = truth.sample({ seed: 0, sampleShape: 256 });
+  const [eager, fused] = [false, true].map((jit) => {
+    using model = makeFlow({ jit });
+    for (let step = 0; step < 50; step++) model.step(batch);
+    return 1000 * medianSeconds(() => model.step(batch));
+  });
+  return {
+    title: "The flow example's training step, on 256 rows",
+    rows: [{ 'eager ms': eager, 'jit ms': fused, 'times as fast': eager / fused }],
+  };
+}
+
 export default async function run(): Promise<Section[]> {
   await selectBackend('wasm');
-  return [againstJax(), normalDraws()];
+  return [againstJax(), normalDraws(), flowStep()];
 }

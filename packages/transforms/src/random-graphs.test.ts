@@ -18,7 +18,7 @@ const OPERATIONS: Record<string, Operation> = {
     ...named(
       tf,
       'tf.',
-      'neg abs square sqrt rsqrt reciprocal exp expm1 log log1p tanh sigmoid softplus relu relu6 elu leakyRelu step floor ceil atanh asinh erf atan zerosLike',
+      'neg abs square sqrt rsqrt reciprocal exp expm1 log log1p tanh sigmoid softplus relu relu6 elu selu leakyRelu step floor ceil atanh asinh erf atan zerosLike',
       1,
     ),
     ...named(ops, 'ops.', 'add sub mul div maximum minimum logAddExp mulOrZero', 2),
@@ -26,6 +26,7 @@ const OPERATIONS: Record<string, Operation> = {
     ...named(special, 'special.', 'lgamma erfc logNdtr i0e', 1),
   ]),
   clip: (a) => tf.clipByValue(a, -1, 2),
+  powers: (a, b) => tf.add(tf.pow(a, 4), tf.pow(b, -2)),
   cube: (a) => tf.pow(a, 3),
   where: (a, b) => tf.where(tf.less(a, b), a, tf.neg(b)),
   mask: (a, b) => ops.where(ops.logicalOr(tf.isNaN(a), ops.greaterEqual(a, b)), b, 0.5),

@@ -23,6 +23,8 @@ export interface NodeParts<T = unknown> {
    * after the original node is disposed, and must not read the tensors' values.
    */
   rebuild(children: unknown[], change?: AxisChange): T;
+  /** For a node whose tensors broadcast against each other: a copy in which each has every batch axis, for `vmap`. */
+  expanded?(): T;
 }
 
 /** An object that `jit`, `vmap` and `tree` can take apart and put together again. */

@@ -159,7 +159,7 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
     return tidy(() => this.mapBatch(map));
   }
 
-  /** A copy in which every parameter has the whole of `batchShape`, so that `vmap` can split them all. */
+  /** A copy in which every parameter has the whole of `batchShape`. */
   expand(batchShape: Shape = this.batchShape): this {
     const label = `${this.className}.expand`;
     if (!sameShape(this.broadcastWith(`${label}: batchShape`, batchShape), batchShape)) {

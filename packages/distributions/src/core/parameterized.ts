@@ -1,6 +1,6 @@
 import { FLATTEN, isTracing, ops, tf, tidy, tree } from '@tensorweave/backend';
 import type { AxisChange, NodeParts } from '@tensorweave/backend';
-import { aligning } from './batch-maps.js';
+import { aligning, expanding } from './batch-maps.js';
 import type { BatchMap } from './batch-maps.js';
 import { isInsideScope, isTemporary, Loans, nextTensorId, withOwnHandles } from './ownership.js';
 import { toParameter } from './parameters.js';
@@ -99,7 +99,8 @@ export abstract class Parameterized {
         return axis === 0 ? batched.alignFirstAxis() : batched;
       });
     };
-    return { children: Object.values(this), meta: { keys, layout }, rebuild };
+    const expanded = (): this => tidy(() => this.mapBatch(expanding(this.batchShape)));
+    return { children: Object.values(this), meta: { keys, layout }, rebuild, expanded };
   }
 
   /** The class's name, for messages. */

@@ -114,6 +114,18 @@ describeOnBackends('jit', () => {
     expectClose(shifted(x, list.fill(20)), [23]);
   });
 
+  it('traces again when shapes depend on values, or when it stores a result', () => {
+    const distinct = jit((x: tf.Tensor) => tf.scalar(tf.unique(x).values.size));
+    expectClose([distinct(tf.tensor([1, 1, 2])), distinct(tf.tensor([1, 3, 2]))], [2, 3]);
+    expect(explained(distinct)).toContain('Unique');
+
+    const stored: tf.Tensor[] = [];
+    const remember = jit((x: tf.Tensor) => void stored.push(tf.keep(tf.neg(x))));
+    [1, 2].forEach((x) => remember(tf.scalar(x)));
+    expectClose(stored, [-1, -2]);
+    expect(explained(remember)).toContain('stored a result');
+  });
+
   it('traces again when a declared context changes', () => {
     let mode = 1;
     addTraceContext(() => mode);

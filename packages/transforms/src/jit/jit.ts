@@ -59,8 +59,10 @@ function compile(
 }
 
 /** Why a trace is good for one call only, if it is. */
-function whyNotKept({ usedMathRandom, madeVariables }: Trace): string | undefined {
+function whyNotKept({ usedMathRandom, madeVariables, keptResults, shapedByValues }: Trace): string | undefined {
   if (madeVariables) return 'it made variables. Make them outside, if it does so on every call.';
+  if (keptResults) return 'it stored a result outside itself. Return the result instead, or assign a variable.';
+  if (shapedByValues) return `the shape that ${shapedByValues} gives depends on the values. Call it outside.`;
   return usedMathRandom
     ? 'it used Math.random, as an unseeded tf.randomNormal or dropout does. Pass a random.key.'
     : undefined;

@@ -83,13 +83,21 @@ const ON_FLOATS: Record<string, Formula> = {
   Atanh: formulas.atanh,
   Asinh: formulas.asinh,
   Erf: erfFormula,
+  Selu: (m, x) =>
+    m.select(
+      m.lt(x, 0),
+      m.mul(tf.backend_util.SELU_SCALEALPHA, formulas.expm1(m, x)),
+      m.mul(tf.backend_util.SELU_SCALE, x),
+    ),
 };
 
 const POWERS: Record<number, Formula> = {
+  [-2]: (m, x) => m.div(1, m.mul(x, x)),
   [-1]: ON_FLOATS.Reciprocal,
   1: (_m, x) => x,
   2: ON_FLOATS.Square,
   3: (m, x) => m.mul(x, m.mul(x, x)),
+  4: (m, x) => ON_FLOATS.Square(m, m.mul(x, x)),
 };
 
 /** The kernels with attributes, and those in which the wasm backend drops a NaN: a fused loop must do the same. */

@@ -6,6 +6,10 @@ import type { Node, Value } from './graph.js';
 /** Results up to this size that come from constants alone become constants. */
 const FOLD_LIMIT = 1024;
 
+/** The kernels whose results have shapes that depend on the values of their inputs. */
+const SHAPED_BY_VALUES =
+  /^(Unique|NonMaxSuppression|Sparse(FillEmptyRows|Reshape|Segment)|Ragged|String(NGrams|Split))/;
+
 function constantOf(tensor: tf.Tensor): Value {
   const { shape, dtype } = tensor;
   if (dtype === 'string') return { shape, dtype, constant: withTracer(undefined, () => tensor.dataSync<'string'>()) };
@@ -22,10 +26,13 @@ export class Recorder implements Tracer {
   /** Each assigned variable, with its first value, so that the assignment can be undone. */
   readonly assigned = new Map<tf.Variable, tf.Tensor>();
   usedMathRandom = false;
+  /** An operation whose result could have another shape in a later run. */
+  shapedByValues?: string;
 
   private readonly values = new WeakMap<tf.Tensor, Value>();
   /** Says where each value that can differ in a later run came from. */
   private readonly origins = new Map<Value, string>();
+  private readonly varying: tf.Tensor[] = [];
   private readonly byData = new WeakMap<object, Value>();
   private readonly firstId = tf.tidy(() => tf.scalar(0).id);
 
@@ -69,8 +76,15 @@ export class Recorder implements Tracer {
       return;
     }
     const origin = inputs.some((input) => this.origins.has(input)) ? `the result of ${operation.name}` : undefined;
+    if (origin) this.varying.push(...results);
+    if (origin && stock && SHAPED_BY_VALUES.test(operation.name)) this.shapedByValues = operation.name;
     const outputs = results.map((result) => this.bind(result, { shape: result.shape, dtype: result.dtype }, origin));
     this.nodes.push({ operation, stock, inputs, attrs, outputs });
+  }
+
+  /** Once the run is over and tidied: whether it stored a result somewhere, which a replay would leave stale. */
+  get keptResults(): boolean {
+    return this.varying.some((tensor) => !tensor.isDisposed);
   }
 
   copiedHandle(source: tf.Tensor, handle: tf.Tensor): void {

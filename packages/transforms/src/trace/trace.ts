@@ -16,6 +16,8 @@ export interface Trace {
   assigned: tf.Variable[];
   usedMathRandom: boolean;
   madeVariables: boolean;
+  keptResults: boolean;
+  shapedByValues?: string;
 }
 
 export interface TraceOptions {
@@ -86,6 +88,8 @@ export function trace(
     captured,
     assigned: [...recorder.assigned.keys()],
     usedMathRandom: recorder.usedMathRandom,
+    keptResults: recorder.keptResults,
+    shapedByValues: recorder.shapedByValues,
     madeVariables: captured.some((tensor) => recorder.isNew(tensor)),
   };
 }

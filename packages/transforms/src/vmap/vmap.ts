@@ -39,6 +39,9 @@ function resolveAxis({ axis, path, value }: Part, rank: number, option: string):
   return axis! < 0 ? axis! + rank : axis!;
 }
 
+/** A distribution's parameters broadcast, so that one axis number can mean different batch axes until they are expanded. */
+const expanded = (value: unknown): unknown => tree.partsOf(value)?.expanded?.() ?? value;
+
 function stackArgument(part: Part): Stacked {
   if (isKeyList(part.value)) {
     resolveAxis({ ...part, value: undefined }, 1, 'inAxes');
@@ -46,7 +49,7 @@ function stackArgument(part: Part): Stacked {
     const tensors = examples[0].tensors.map((_, i) => ops.stack(examples.map((example) => example.tensors[i])));
     return { part, layout: examples[0].layout, tensors };
   }
-  const { tensors, layout } = takeApart(part.value);
+  const { tensors, layout } = takeApart(expanded(part.value));
   if (layout.keys.includes(true)) {
     throw new Error(
       `vmap: ${part.path} has a single random key. Map over random.split(key, count), or give it the axis null.`,
@@ -77,6 +80,11 @@ function traceExample(fn: (inputs: tf.Tensor[]) => tf.Tensor[], examples: tf.Ten
   if (traced.usedMathRandom) {
     throw new Error(
       'vmap cannot map Math.random, which an unseeded tf.randomNormal or dropout uses: every example would get the same draws. Map over random.split(key, count) instead.',
+    );
+  }
+  if (traced.shapedByValues) {
+    throw new Error(
+      `vmap has no batching rule for ${traced.shapedByValues}, whose shape may differ between examples. Compute it outside vmap, or loop over the examples.`,
     );
   }
   return traced;
@@ -127,7 +135,7 @@ export function vmap<Args extends unknown[], Result>(
           axis === null ? value : putTogether(layouts.shift()!, queue, tracedKey, { kind: 'removed', axis, size }),
         );
         result = divide(fn(...(given.join(values) as Args)), outAxes, 'outAxes', 'the result');
-        returned = result.parts.map((part) => ({ part, ...takeApart(part.value) }));
+        returned = result.parts.map((part) => ({ part, ...takeApart(part.axis ? expanded(part.value) : part.value) }));
         return returned.flatMap(({ tensors }) => tensors);
       }, inputs.map(firstExample));
       returned.forEach(({ layout }) => checkResult('vmap', layout));
