@@ -46,6 +46,29 @@ function addGradientsAtAnyRank(): void {
   flatAdds.add(config.kernelFunc);
 }
 
+const reshapedBiases = new WeakSet<tf.KernelFunc>();
+
+/** These kernels check the shape with which the data of a bias was made, and so refuse one that was reshaped since. */
+function acceptReshapedBias(kernelName: string): void {
+  const config = tf.getKernel(kernelName, 'wasm');
+  if (!config || reshapedBiases.has(config.kernelFunc)) return;
+  const stockKernel = config.kernelFunc;
+  config.kernelFunc = (call) => {
+    const { bias } = call.inputs;
+    const { dataIdMap } = call.backend as { dataIdMap: tf.DataStorage<{ shape: number[] }> };
+    if (!bias) return stockKernel(call);
+    const data = dataIdMap.get(bias.dataId);
+    const madeWith = data.shape;
+    data.shape = bias.shape;
+    try {
+      return stockKernel(call);
+    } finally {
+      data.shape = madeWith;
+    }
+  };
+  reshapedBiases.add(config.kernelFunc);
+}
+
 /** Safe to call again, as it must be once a backend has loaded. */
 export function registerKernels(): void {
   const absentOnWasm = { UnsortedSegmentSum: unsortedSegmentSum, Einsum: einsumKernel, ...CONVOLUTION_KERNELS };
@@ -53,6 +76,7 @@ export function registerKernels(): void {
     if (!tf.getKernel(kernelName, 'wasm')) tf.registerKernel({ kernelName, backendName: 'wasm', kernelFunc });
   }
   addGradientsAtAnyRank();
+  ['_FusedMatMul', 'FusedConv2D', 'FusedDepthwiseConv2D'].forEach(acceptReshapedBias);
   // The cpu backend's own makes a pass over all the data for each segment.
   if (tf.getKernel('UnsortedSegmentSum', 'cpu')) {
     tf.unregisterKernel('UnsortedSegmentSum', 'cpu');

@@ -93,3 +93,14 @@ describeOnBackends('gaps in tfjs', () => {
     for (const call of calls) expect(call).toThrow('string tensor');
   });
 });
+
+describeOnBackends('fused operations', () => {
+  it('take a bias that was reshaped', () => {
+    const bias = tf.reshape(tf.tensor([[10, 20]]), [2]);
+    expectClose(tf.fused.matMul({ a: [[1]], b: [[1, 2]], bias }), [[11, 22]]);
+    const [x, filter] = [tf.ones<tf.Rank.R4>([1, 1, 1, 1]), tf.tensor4d([1, 2], [1, 1, 1, 2])];
+    for (const convolve of [tf.fused.conv2d, tf.fused.depthwiseConv2d]) {
+      expectClose(convolve({ x, filter, bias, strides: 1, pad: 'valid' }), [11, 22]);
+    }
+  });
+});
