@@ -50,7 +50,7 @@ type DefaultScoreKey<Out> = Out extends readonly [infer Key]
 type ValueOf<D> = D extends { sample(options: never): infer Value } ? Value : unknown;
 
 type Written<Out extends readonly NestedKey[], D, Scores, ScoreKey> = Merged<
-  Writes<Out, Out['length'] extends 1 ? (D extends CompositeDistribution ? unknown : ValueOf<D>) : unknown>,
+  Writes<Out, Out['length'] extends 1 ? ValueOf<D> : unknown>,
   [Scores] extends [true] ? Writes<[ScoreKey extends NestedKey ? ScoreKey : DefaultScoreKey<Out>]> : NoEntries
 >;
 
@@ -160,14 +160,16 @@ export class ProbabilisticTensorDictModule<
     const entries = isStored ? [] : this.entriesFor(value, distribution);
     if (!this.returnLogProb) return writeEntries(td, entries, this);
     const score = logProb ?? withCompositeLpAggregate(true, () => distribution.logProb(value));
-    entries.push([this.logProbKey, score]);
-    if (distribution instanceof CompositeDistribution && !compositeLpAggregate() && this.sampleKeys.length > 1) {
+    writeEntries(td, [...entries, [this.logProbKey, score]], this);
+    if (distribution instanceof CompositeDistribution && !compositeLpAggregate()) {
+      const { keys } = distribution;
       const scores = distribution.logProbComposite(value as TensorDict);
-      this.partKeys(distribution).forEach((key, i) =>
-        entries.push([suffixed(key, LOG_PROB), scores.get(suffixed(distribution.keys[i], LOG_PROB))]),
+      const inLevel = (key: NestedKey): NestedKey => [this.sampleKeys[0], key].flat();
+      (this.spreads(distribution) ? this.partKeys(distribution) : keys.map(inLevel)).forEach((key, i) =>
+        td.set(suffixed(key, LOG_PROB), scores.get(suffixed(keys[i], LOG_PROB))),
       );
     }
-    return writeEntries(td, entries, this);
+    return td;
   }
 
   [PARTS](): object {
