@@ -126,3 +126,6 @@ declare function policy(input: TensorDict<{ a: T; next: { b: T } }>): void;
 policy(td);
 // @ts-expect-error next is missing
 policy(td.select('a'));
+
+// Generic code can write to a tensordict with run-time keys.
+export const merge = <Src extends object>(source: Src): unknown => loose.update(source);

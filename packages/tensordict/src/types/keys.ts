@@ -88,7 +88,11 @@ type Agrees<A, B> = true extends IsLoose<A> | IsLoose<B>
 
 /** Allows a write of the entries `B` only if the keys that `A` has keep their kinds, so that `A` stays true. */
 export type KeepsKinds<A, B> =
-  false extends Agrees<A, B> ? 'This would change the kind of an entry. Use loose().' : unknown;
+  IsLoose<A> extends true
+    ? unknown
+    : false extends Agrees<A, B>
+      ? 'This would change the kind of an entry. Use loose().'
+      : unknown;
 
 /** `KeepsKinds`, for the entry `V` at the key `K`. */
 export type KeepsKind<S, K, V> = KeepsKinds<S, Nest<AsPath<K>, V>>;
