@@ -4,7 +4,7 @@ import { describe, isPlainObject, RECORD_RULES, showKey } from '@tensorweave/ten
 import { checkOptions, Field, nested } from './fields.js';
 import { ClassRules, type Declaration } from './rules.js';
 import { statics } from './statics.js';
-import type { AnyClass, ClassOptions } from './types.js';
+import type { AnyClass, ClassOptions, NestedClass } from './types.js';
 
 /** `TensorClass` or `TypedTensorDict`. */
 export interface Family {
@@ -14,7 +14,7 @@ export interface Family {
 
 function toField(key: string, spec: unknown): Field {
   if (spec instanceof Field) return spec;
-  if (typeof spec === 'function' && 'fields' in spec) return nested(spec as AnyClass);
+  if (typeof spec === 'function' && 'fields' in spec) return nested(spec as unknown as NestedClass);
   throw new TypeError(
     `The field ${showKey([key])} is declared as ${describe(spec)}. Use tensor(), nonTensor(), nested() or a tensorclass.`,
   );

@@ -45,6 +45,8 @@ expectTypeOf(step.done).toEqualTypeOf<tf.Tensor | undefined>();
 expectTypeOf(step.weight).toEqualTypeOf<tf.Tensor>();
 expectTypeOf(step.get(['batch', 'image'])).toEqualTypeOf<tf.Tensor>();
 step.delete('done');
+// @ts-expect-error the nested class needs a label
+new Step({ batch: { image: x, source: 'a' } });
 // @ts-expect-error the nested class has no such field
 step.get(['batch', 'imag']);
 

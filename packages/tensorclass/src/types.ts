@@ -6,6 +6,7 @@ import type { Field, Presence } from './fields.js';
 export interface NestedClass {
   new (...args: never[]): TensorCollection;
   readonly fields: object;
+  readonly [INPUTS]: unknown;
 }
 
 /** What the package itself needs of such a class. */
@@ -41,7 +42,10 @@ export type FieldSchema<F> = Simplify<Shaped<F, 'entry', 'optional'>>;
 /** What the constructor takes. */
 export type FieldInputs<F> = Simplify<Shaped<F, 'input', 'optional' | 'default'>>;
 
-export type InputsOf<C extends NestedClass> = FieldInputs<C['fields']>;
+/** The key of a property that only the compiler sees. Reading the inputs off a class's fields would be circular. */
+declare const INPUTS: unique symbol;
+
+export type InputsOf<C extends NestedClass> = C[typeof INPUTS];
 
 /** The names that every instance has already. */
 export type MethodName = keyof TensorDict | keyof typeof Object.prototype | '__proto__' | 'heldTensors';
@@ -70,6 +74,7 @@ type Constructor<T> = abstract new (...args: never[]) => T;
 export interface RecordConstructor<F, O = object, Base = RecordMark> {
   /** Checks the values against the fields, and fills in defaults. Tensors that are passed stay the caller's. */
   new (values: FieldInputs<F>, options?: CreateOptions): Instance<F, O, Base>;
+  readonly [INPUTS]: FieldInputs<F>;
   /** The declared fields, inherited ones too. */
   readonly fields: { readonly [K in keyof F]: FieldOf<F[K]> };
   /** An instance over the same data, checked as by the constructor. The source stays the caller's. */

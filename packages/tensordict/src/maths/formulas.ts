@@ -8,9 +8,12 @@ import type { Input } from './zip.js';
 
 type OnTensors = (...inputs: tf.Tensor[]) => tf.Tensor;
 
+const isFloat = (input: Input): input is tf.Tensor => typeof input === 'object' && input.dtype === 'float32';
+
 /** Computes in the promoted dtype, which is at least `least`. */
 function from(least: tf.DataType, compute: OnTensors): Formula {
   return (...inputs) => {
+    if (inputs.every(isFloat)) return compute(...inputs);
     const tensors = promote(inputs, least);
     if (tensors[0].dtype !== 'complex64') return compute(...tensors);
     throw new TypeError('Pointwise maths takes no complex64 entry. Use apply, or exclude it.');
@@ -23,7 +26,7 @@ const toNumber = (compute: OnTensors): Formula => from('int32', compute);
 /** Keeps bool too, by computing with 0 and 1. */
 function keepsDType(compute: OnTensors): Formula {
   const formula = toNumber(compute);
-  return (...inputs) => asDType(formula(...inputs), resultDType(inputs));
+  return (...inputs) => (inputs.every(isFloat) ? compute(...inputs) : asDType(formula(...inputs), resultDType(inputs)));
 }
 
 /** Integers are their own result. */
