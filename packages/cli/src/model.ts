@@ -32,9 +32,7 @@ export function noticesTo(terminal: Terminal): (notice: Notice) => void {
   };
 }
 
-/** The model that the first operand names. */
-export async function openModel(args: Arguments, terminal: Terminal): Promise<TableModel> {
-  const [source] = args.operands;
+export async function openModel(args: Arguments, terminal: Terminal, source = args.operands[0]): Promise<TableModel> {
   const options: ReadingOptions = {
     unseen: args.choice('unseen', ['report', 'error']),
     unknown: args.choice('unknown', ['report', 'ignore', 'error']),

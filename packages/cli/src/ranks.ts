@@ -4,7 +4,7 @@ import { createReadStream, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { Communicator, GroupError } from '@tensorweave/distributed/mpi';
 import { UsageError } from './command.js';
-import { isPipe } from './table-input.js';
+import { isPipe } from './pipes.js';
 import type { Terminal } from './terminal.js';
 
 export type { Communicator };

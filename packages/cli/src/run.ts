@@ -75,5 +75,6 @@ export async function run(argv: readonly string[], streams: Streams = process): 
     return error instanceof UsageError ? 2 : 1;
   } finally {
     terminal.clearBar();
+    for (const cleanUp of terminal.cleanUps) cleanUp();
   }
 }

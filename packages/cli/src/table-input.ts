@@ -1,7 +1,3 @@
-import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import type { TableModel } from '@tensorweave/circuits/inference';
 import { Table } from '@tensorweave/host';
 import { FileError, type ReadOptions } from '@tensorweave/io/tables';
@@ -25,6 +21,9 @@ export const MODEL_INPUT_FLAGS: Flags = {
   ...THREADS_FLAG,
 };
 
+/** For a command that answers each row in turn. A model reads any type, so it need not wait for them to be settled. */
+export const ROW_BY_ROW: ReadOptions = { keepEmptyRows: true, uniform: false };
+
 export function readOptions(args: Arguments, terminal: Terminal): ReadOptions {
   return {
     header: !args.has('no-header'),
@@ -44,35 +43,6 @@ export function readInput(
   return readAhead(path, { ...readOptions(args, terminal), ...options }, args.integer('threads', 1));
 }
 
-export const inputPath = (operand: string): string => (operand === '-' ? '/dev/stdin' : operand);
-
-/** Whether the path can be read only once. */
-export function isPipe(path: string): boolean {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
-}
-
-/** Runs `work` on a path that can be read twice: the given one, or a passing copy of a pipe. */
-export async function withRereadable(
-  path: string,
-  terminal: Terminal,
-  work: (path: string) => Promise<void>,
-): Promise<void> {
-  if (!isPipe(path)) return work(path);
-  const folder = mkdtempSync(join(tmpdir(), 'tensorweave-'));
-  const remove = (): void => rmSync(folder, { recursive: true, force: true });
-  process.once('exit', remove);
-  try {
-    const copy = join(folder, basename(path));
-    await pipeline(path === '/dev/stdin' ? process.stdin : createReadStream(path), createWriteStream(copy));
-    terminal.aliases.set(copy, path);
-    await work(copy);
-  } finally {
-    process.off('exit', remove);
-    remove();
-  }
-}
-
 const byPosition = (names: readonly string[]): boolean => names.every((name, position) => name === String(position));
 
 /** Batches with a row for each row of the file, for the model to read. */
@@ -87,10 +57,12 @@ export async function* readForModel(
   // Left to itself, a reader would take a batch of "None" for gaps, and "1.10" for 1.1.
   const text = model.columns
     .filter(({ categories }) => categories?.some((category) => typeof category === 'string'))
-    .map(({ name }) => (positional ? String(trained.indexOf(name)) : name));
+    .map(({ name }) => name)
+    .concat(args.list('keep').filter((kept) => model.columns.every(({ name }) => name !== kept)))
+    .map((name) => (positional ? String(trained.indexOf(name)) : name));
   const onProgress = (fraction: number): void => terminal.progress(fraction, path);
   let rows = 0;
-  for await (const batch of readInput(path, args, terminal, { keepEmptyRows: true, text, onProgress })) {
+  for await (const batch of readInput(path, args, terminal, { ...ROW_BY_ROW, text, onProgress })) {
     const table = positional && byPosition(batch.names) ? withNames(batch, trained, terminal) : batch;
     if (rows === 0 && table.numRows > 0) checkColumns(table, model, path, terminal);
     rows += table.numRows;

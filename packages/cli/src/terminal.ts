@@ -24,6 +24,8 @@ function withFlags(message: string): string {
 export class Terminal {
   /** Paths of passing copies, and what messages call them. */
   readonly aliases = new Map<string, string>();
+  /** What to do when the command ends. */
+  readonly cleanUps: (() => void)[] = [];
   /** For a process of which another speaks. */
   isSilent = false;
   private readonly said = new Set<string>();

@@ -1,6 +1,7 @@
 import { convert as convertFile, type FormatName } from '@tensorweave/io/tables';
 import { UsageError, type Command } from '../command.js';
-import { CSV_INPUT_FLAGS, inputPath, readOptions } from '../table-input.js';
+import { inputPath } from '../pipes.js';
+import { CSV_INPUT_FLAGS, readOptions } from '../table-input.js';
 import { ESCAPE_FLAG } from '../table-output.js';
 
 function rowRange(text: string | undefined): [number, number?] | undefined {
@@ -24,7 +25,7 @@ const convert: Command = {
   },
   async run(args, terminal) {
     const [from, to] = args.operands;
-    await convertFile(inputPath(from), to, {
+    await convertFile(await inputPath(from, terminal), to, {
       ...readOptions(args, terminal),
       from: args.text('from') as FormatName | undefined,
       to: args.text('to') as FormatName | undefined,

@@ -6,26 +6,26 @@ import type { Arguments, Command } from '../command.js';
 import { counted, showBytes } from '../layout.js';
 import { MISSING_FLAG, noticesTo, THREADS_FLAG } from '../model.js';
 import { assertSameModel, assertSameTables, onRanks, threadsPerRank, type Communicator } from '../ranks.js';
-import { CSV_INPUT_FLAGS, inputPath, isPipe, readInput } from '../table-input.js';
+import { inputPath } from '../pipes.js';
+import { CSV_INPUT_FLAGS, readInput } from '../table-input.js';
 import type { Terminal } from '../terminal.js';
 
 const KEPT_BYTES = 200e6;
 
-/** Opens a file's batches for each pass. A file that is small enough in memory, or a pipe, is read only once. */
+/** Opens a file's batches for each pass. A file that is small enough in memory is read only once. */
 function passesOver(path: string, args: Arguments, terminal: Terminal): () => AsyncGenerator<Table> {
   const onProgress = (fraction: number): void => terminal.progress(fraction, `reading ${path}`);
   let whole: Table[] | undefined;
-  const room = isPipe(path) ? Infinity : KEPT_BYTES;
   return async function* () {
     if (whole) return yield* whole;
     let [kept, bytes] = [[] as Table[], 0];
     for await (const table of readInput(path, args, terminal, { onProgress })) {
       for (const [, { type }] of table.entries()) bytes += table.numRows * (type === 'text' ? 48 : 8);
-      if (bytes > room) kept = [];
+      if (bytes > KEPT_BYTES) kept = [];
       else kept.push(table);
       yield table;
     }
-    if (bytes <= room) whole = kept;
+    if (bytes <= KEPT_BYTES) whole = kept;
   };
 }
 
@@ -41,11 +41,9 @@ function checkDestination(out: string, inputs: readonly (string | undefined)[]):
 }
 
 function fitOptions(args: Arguments, terminal: Terminal): TableFitOptions {
-  const valid = args.text('valid');
   const onProgress = ({ fraction, tree, epoch, epochs, train, valid = train }: TableFitProgress): void =>
     terminal.progress(fraction, `tree ${tree}, epoch ${epoch}/${epochs}, log-density ${valid.toFixed(3)}`);
   return {
-    valid: valid === undefined ? undefined : passesOver(inputPath(valid), args, terminal),
     seed: args.integer('seed'),
     units: args.integer('units', 1),
     epochs: args.integer('epochs', 1),
@@ -68,15 +66,16 @@ function summarise({ columns, training }: TableModel, seconds: number): string {
 
 async function learn(args: Arguments, terminal: Terminal, group?: Communicator): Promise<void> {
   const started = performance.now();
-  const [path, out, valid] = [inputPath(args.operands[0]), args.text('out')!, args.text('valid')];
+  const [path, out, valid] = [args.operands[0], args.text('out')!, args.text('valid')];
   const options = { ...fitOptions(args, terminal), group };
   const writes = !group?.rank;
   if (writes) checkDestination(out, [path, valid]);
   if (group) {
     options.threads ??= threadsPerRank();
-    await assertSameTables(group, { table: path, 'validation table': valid && inputPath(valid) });
+    await assertSameTables(group, { table: path, 'validation table': valid });
   }
-  const model = await TableModel.fit(passesOver(path, args, terminal), options);
+  if (valid !== undefined) options.valid = passesOver(await inputPath(valid, terminal), args, terminal);
+  const model = await TableModel.fit(passesOver(await inputPath(path, terminal), args, terminal), options);
   const bytes = model.toBytes();
   if (group) await assertSameModel(group, bytes);
   if (writes) await writeFileAtomic(out, bytes);

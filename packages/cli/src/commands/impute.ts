@@ -3,7 +3,8 @@ import type { CsvWriteOptions } from '@tensorweave/io/tables';
 import type { Command } from '../command.js';
 import { counted } from '../layout.js';
 import { openModel, roundingFor } from '../model.js';
-import { inputPath, MODEL_INPUT_FLAGS, readForModel, readInput, withRereadable } from '../table-input.js';
+import { inputPath } from '../pipes.js';
+import { MODEL_INPUT_FLAGS, readForModel, readInput, ROW_BY_ROW } from '../table-input.js';
 import { OUTPUT_FLAGS, writeCsv } from '../table-output.js';
 
 /** Whether some number is spelled with a decimal comma. */
@@ -40,7 +41,7 @@ const impute: Command = {
 
     async function* batches(path: string): AsyncGenerator<Table> {
       // The file is read a second time as text, so that every other cell keeps its spelling.
-      const spellings = readInput(path, args, terminal, { keepEmptyRows: true, text: true });
+      const spellings = readInput(path, args, terminal, { ...ROW_BY_ROW, text: true });
       try {
         for await (const table of readForModel(path, args, model, terminal)) {
           const spelled = ((await spellings.next()).value as Table).entries().map(([, column]) => column as TextColumn);
@@ -56,8 +57,7 @@ const impute: Command = {
         await spellings.return(undefined);
       }
     }
-    const input = inputPath(args.operands[1]);
-    await withRereadable(input, terminal, (path) => writeCsv(batches(path), args, terminal, style));
+    await writeCsv(batches(await inputPath(args.operands[1], terminal)), args, terminal, style);
     terminal.notice(`Filled ${counted(filled, 'gap')}.`);
   },
 };

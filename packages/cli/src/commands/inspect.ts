@@ -6,7 +6,8 @@ import type { Command } from '../command.js';
 import { describeModel } from '../describe-model.js';
 import { alignRows, counted, showBytes } from '../layout.js';
 import { openModel } from '../model.js';
-import { CSV_INPUT_FLAGS, inputPath, readOptions } from '../table-input.js';
+import { inputPath } from '../pipes.js';
+import { CSV_INPUT_FLAGS, readOptions } from '../table-input.js';
 import { printable } from '../terminal.js';
 
 /** Any fault is left for the reader of other files to report. */
@@ -33,9 +34,10 @@ async function drawTree(model: TableModel): Promise<string> {
 }
 
 function describeData(path: string, { format, bytes, batchSize, entries }: FileDescription): string {
-  const isTable = batchSize.length === 1 && entries.every(({ shape }) => shape.length === 1);
+  const rowCount = batchSize[0] ?? entries[0]?.shape[0];
+  const isTable = rowCount !== undefined && entries.every(({ shape }) => shape.length === 1 && shape[0] === rowCount);
   const size = isTable
-    ? `${counted(batchSize[0], 'row')}, ${counted(entries.length, 'column')}`
+    ? `${counted(rowCount, 'row')}, ${counted(entries.length, 'column')}`
     : `batch size [${batchSize.join(', ')}], ${counted(entries.length, 'key')}`;
   const rows = entries.map(({ key, type, shape }) => [key.join('.'), type, isTable ? '' : `[${shape.join(', ')}]`]);
   return `${printable(path)}: ${format}, ${showBytes(bytes)}, ${size}\n${alignRows(rows)}`;
@@ -46,15 +48,16 @@ const inspect: Command = {
   operands: ['FILE'],
   flags: { svg: { value: '[FILE]', help: "draw a model's tree as SVG, to FILE or stdout" }, ...CSV_INPUT_FLAGS },
   async run(args, terminal) {
-    const path = inputPath(args.operands[0]);
+    const [name] = args.operands;
+    const path = await inputPath(name, terminal);
     if (args.has('svg')) {
-      const [svg, out] = [await drawTree(await openModel(args, terminal)), args.text('svg')];
+      const [svg, out] = [await drawTree(await openModel(args, terminal, path)), args.text('svg')];
       return out ? writeFileAtomic(out, svg) : terminal.write(svg);
     }
     if (holdsModel(path))
-      return terminal.write(describeModel(await openModel(args, terminal), path, statSync(path).size));
+      return terminal.write(describeModel(await openModel(args, terminal, path), name, statSync(path).size));
     const onProgress = (fraction: number): void => terminal.progress(fraction, `reading ${path}`);
-    await terminal.write(describeData(path, await describeFile(path, { ...readOptions(args, terminal), onProgress })));
+    await terminal.write(describeData(name, await describeFile(path, { ...readOptions(args, terminal), onProgress })));
   },
 };
 export default inspect;

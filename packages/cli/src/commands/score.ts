@@ -1,8 +1,9 @@
 import type { Anomaly, TableModel } from '@tensorweave/circuits/inference';
-import { Table, type ColumnSource } from '@tensorweave/host';
+import { Table, type Cell, type ColumnSource } from '@tensorweave/host';
 import type { Command } from '../command.js';
 import { openModel } from '../model.js';
-import { inputPath, MODEL_INPUT_FLAGS, readForModel } from '../table-input.js';
+import { inputPath } from '../pipes.js';
+import { MODEL_INPUT_FLAGS, readForModel } from '../table-input.js';
 import { OUTPUT_FLAGS, writeCsv } from '../table-output.js';
 
 /** Fields with a higher probability than this are not worth naming. */
@@ -11,14 +12,15 @@ const SURPRISING = 0.05;
 /** The circuit computes in float32, so further digits would be noise. */
 const tidy = (logProb: number): number => Math.round(logProb * 1e6) / 1e6 + 0;
 
+function shorten(cell: Cell): Cell {
+  if (typeof cell !== 'number') return cell;
+  return Math.abs(cell) < 1e4 ? Number(cell.toPrecision(4)) : Math.round(cell);
+}
+
 function describeFields({ fields }: Anomaly): string {
   const described = fields
     .filter(({ probability }) => probability < SURPRISING)
-    .map(({ column, value, expected }) => {
-      const short =
-        typeof expected === 'number' && Math.abs(expected) < 1e4 ? Number(expected.toPrecision(4)) : expected;
-      return `${column}: ${value} (expected ${typeof short === 'number' && Math.abs(short) >= 1e4 ? Math.round(short) : short})`;
-    });
+    .map(({ column, value, expected }) => `${column}: ${value} (expected ${shorten(expected)})`);
   return described.join(' / ');
 }
 
@@ -43,8 +45,9 @@ const score: Command = {
   },
   async run(args, terminal) {
     const model = await openModel(args, terminal);
+    const path = await inputPath(args.operands[1], terminal);
     async function* batches(): AsyncGenerator<Table> {
-      for await (const table of readForModel(inputPath(args.operands[1]), args, model, terminal)) {
+      for await (const table of readForModel(path, args, model, terminal)) {
         const kept = table.select(args.list('keep')).entries();
         yield new Table([...kept, ...scoreColumns(model, table, args.has('anomaly'))]);
       }

@@ -3,7 +3,7 @@ import { atPath, withPath } from '../core/errors.js';
 import { openInput } from '../formats/detect.js';
 import type { FormatName, Input } from '../formats/format.js';
 import { toTable } from '../stored/table.js';
-import { readWhole, streamBatches, type ReadOptions } from './scan.js';
+import { readWhole, streamAtOnce, streamBatches, type ReadOptions } from './scan.js';
 
 export const DEFAULT_BATCH_ROWS = 16_384;
 
@@ -49,7 +49,8 @@ export async function* readBatches(
   try {
     input = openInput(path, options.format);
     let firstRow = options.rows?.[0] ?? 0;
-    for await (const batch of streamBatches(input, batchSize, options)) {
+    const atOnce = options.uniform === false && input.format === 'csv' && !options.rows;
+    for await (const batch of (atOnce ? streamAtOnce : streamBatches)(input, batchSize, options)) {
       yield await toTable(batch, { source: path, firstRow }, options);
       firstRow += batch.numRows;
     }

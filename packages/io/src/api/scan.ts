@@ -20,6 +20,11 @@ import { selectColumns } from '../stored/select.js';
 export interface ReadOptions extends ScanOptions, ProgressOptions {
   /** By default it is told by the content, and by the extension for text. */
   format?: FormatName;
+  /**
+   * `false` lets `readBatches` stream a CSV without first reading it through. Each number is the same, but a column's
+   * type may then differ between batches, and a fault or a notice comes only when the reading reaches it.
+   */
+  uniform?: boolean;
 }
 
 /** A scanner that has its final types. */
@@ -113,6 +118,22 @@ export async function* streamBatches(
   for await (const batch of rebatch(pass(scanner, input, { ...options, onProgress }, range), size, options)) {
     yield selected(batch, options);
   }
+}
+
+/** A CSV in one pass, for as long as no later cell could change the value of a number. */
+export async function* streamAtOnce(input: Input, size: number, options: ReadOptions): AsyncGenerator<Batch> {
+  const scanner = await newScanner(input, options);
+  let done = 0;
+  let last: Batch | undefined;
+  for await (const batch of rebatch(pass(scanner, input, options), size, {})) {
+    if (!scanner.isUnambiguous) return yield* streamBatches(input, size, { ...options, rows: [done] });
+    // A short batch is the last, and so a small file has its notices before its rows.
+    if (batch.numRows < size) last = batch;
+    else yield selected(batch, options);
+    done += batch.numRows;
+  }
+  report(scanner, options);
+  if (last) yield selected(last, options);
 }
 
 /** The selected part of a table as one batch. It takes a second pass only if a late row changed a type. */

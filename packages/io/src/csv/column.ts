@@ -36,6 +36,12 @@ export class CsvColumn {
     return this.reading === 'text' || this.reading === 'large' ? this.reading : (this.parser.groupMark ?? '');
   }
 
+  /** Whether the cells so far leave no doubt about the decimal mark. */
+  get isUnambiguous(): boolean {
+    const { seen } = this.parser;
+    return !(seen & (Kind.comma | Kind.commaOrGroup)) && (!(seen & Kind.pointOrGroup) || (seen & Kind.point) !== 0);
+  }
+
   get hasDecimalCommas(): boolean {
     return this.reading !== 'text' && (this.parser.seen & Kind.comma) !== 0;
   }

@@ -43,6 +43,10 @@ export class CsvScanner implements TableScanner {
     }
   }
 
+  get isUnambiguous(): boolean {
+    return this.columns.every(([column]) => column.isUnambiguous);
+  }
+
   notices(): string[] {
     const notices = [...(this.layout?.notices ?? [])];
     const label = this.lastRow?.cells.find((cell) => cell.trim() !== '') ?? '';

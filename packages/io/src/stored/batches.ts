@@ -28,6 +28,8 @@ export interface TableScanner {
   read(source: ByteSource, range?: readonly [number, number]): Iterable<ScannedBatch> | AsyncIterable<ScannedBatch>;
   /** Learns the final types and the number of rows without a pass, if the file declares enough. */
   declared?(source: ByteSource): Promise<number | undefined>;
+  /** Whether the numbers read so far have their final values, whatever follows. */
+  readonly isUnambiguous?: boolean;
   /** What the user should know, after a whole pass. */
   notices?(): string[];
 }
