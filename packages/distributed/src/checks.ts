@@ -20,9 +20,6 @@ export function checkOptions(call: string, options: unknown, known: readonly str
   if (unknown !== undefined) throw new TypeError(`${call} has no option "${unknown}". It has: ${list}.`);
 }
 
-/** The longest delay that a timer takes. */
-export const timerDelay = (milliseconds: number): number => Math.min(milliseconds, 2 ** 31 - 1);
-
 export const showSeconds = (milliseconds: number): string => `${milliseconds / 1000} s`;
 
 export const messageOf = (error: unknown): string => String((error as Partial<Error> | null)?.message ?? error);

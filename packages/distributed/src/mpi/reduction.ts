@@ -120,8 +120,7 @@ export function prepareReduction(tensordict: TensorDict, op: ReduceOp, root?: nu
       for (const lane of lanes.values()) {
         await collectives.reduce(streamOf(lane, op, collectives.size), op === 'mean' ? 'sum' : op, root);
       }
-      let next = 0;
-      return receives ? putTogether(layout, () => outputs[next++].toLeaf(), classes) : undefined;
+      return receives ? putTogether(layout, (_, i) => outputs[i].toLeaf(), classes) : undefined;
     },
     release: () => [...inputs, ...outputs].forEach((memory) => memory.release()),
   };

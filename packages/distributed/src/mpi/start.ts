@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
-import { showSeconds, timerDelay } from '../checks.js';
+import { showSeconds } from '../checks.js';
+import { startDeadline } from '../deadline.js';
 import { GroupError } from './errors.js';
 import { ERRORS_RETURN, WORLD, type Mpi } from './library.js';
 
@@ -25,9 +26,9 @@ function giveUp(timeout: number): void {
 /** Joins the job that `mpiexec` started. A process that was started without it is a job of one rank. */
 export async function joinJob(mpi: Mpi, timeout: number): Promise<{ rank: number; size: number }> {
   const workerData = { koffi: createRequire(import.meta.url).resolve('koffi'), file: mpi.file };
-  const timer = setTimeout(giveUp, timerDelay(timeout), timeout);
+  const cancel = startDeadline(timeout, () => giveUp(timeout));
   const thread = new Worker(INIT_SOURCE, { eval: true, execArgv: [], workerData });
-  const [status] = await once(thread, 'exit').finally(() => clearTimeout(timer));
+  const [status] = await once(thread, 'exit').finally(cancel);
   if (status !== 0) throw new GroupError('MPI_Init failed. Check that "mpiexec -n 2 hostname" works.');
 
   const [rank, size] = [new Int32Array(1), new Int32Array(1)];

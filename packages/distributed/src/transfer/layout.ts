@@ -58,13 +58,17 @@ export interface Pieces {
   readonly classes: Classes;
 }
 
+export function dtypeOf(leaf: NumericLeaf, key: Key): HostDType {
+  if (leaf instanceof LeafStorage) return leaf.storedType;
+  if (leaf.dtype === 'complex64') throw new TypeError(`${showKey(key)} is complex. Store its two parts apart.`);
+  return leaf.dtype as HostDType;
+}
+
 export function takeApart(tensordict: TensorDict): Pieces {
   const parts: Part[] = [];
   const classes: unknown[] = [];
   const describeArray = (kind: ArrayLayout['kind'], leaf: NumericLeaf, key: Key): ArrayLayout => {
-    const dtype = leaf instanceof LeafStorage ? leaf.storedType : leaf.dtype;
-    if (dtype === 'complex64') throw new TypeError(`${showKey(key)} is complex. Store its two parts apart.`);
-    const layout = { kind, dtype: dtype as HostDType, shape: leaf.shape };
+    const layout = { kind, dtype: dtypeOf(leaf, key), shape: leaf.shape };
     parts.push({ ...layout, key, leaf });
     return layout;
   };
@@ -91,16 +95,16 @@ export function takeApart(tensordict: TensorDict): Pieces {
 /** The tensordict again, which is the caller's. `nextLeaf` is asked for the leaves in the order of `takeApart`. */
 export function putTogether(
   layout: LevelLayout,
-  nextLeaf: (array: ArrayLayout) => NumericLeaf,
+  nextLeaf: (array: ArrayLayout, position: number) => NumericLeaf,
   classes: Classes = [],
 ): TensorDict {
-  let levels = 0;
+  let [levels, leaves] = [0, 0];
   const build = (part: Layout): unknown => {
     switch (part.kind) {
       case 'array':
-        return nextLeaf(part);
+        return nextLeaf(part, leaves++);
       case 'unbatched':
-        return new UnbatchedTensor(nextLeaf(part) as tf.Tensor);
+        return new UnbatchedTensor(nextLeaf(part, leaves++) as tf.Tensor);
       case 'value':
         return new NonTensorData(part.value);
       case 'metadata':

@@ -8,7 +8,7 @@ import {
 } from '@tensorweave/tensordict';
 import { showKey } from '../core/errors.js';
 import type { DataField, RowLayout } from './layout.js';
-import { assemble, disassemble, pickRows, type RowData } from './rows.js';
+import { assemble, disassemble, pickRows, type Picked, type RowData } from './rows.js';
 
 const isPrefix = (start: readonly string[], key: readonly string[]): boolean =>
   start.every((name, i) => name === key[i]);
@@ -56,7 +56,7 @@ export abstract class RowStore<S = unknown> {
   read(index: Index, options: { keys?: readonly NestedKey[] }): Promise<TensorDict>;
   async read(index: Index = ':', { keys }: { keys?: readonly NestedKey[] } = {}): Promise<TensorDict> {
     const layout = keys ? this.narrowed(keys) : this.layout;
-    const picked = pickRows(this.length, index);
+    const picked = this.pick(index);
     const fields = layout.fields.filter((field) => field.kind === 'array' || field.kind === 'values');
     const data = await this.fetchRows(picked.rows, fields);
     return assemble(layout, picked, new Map(fields.map((field, i) => [field, data[i]])));
@@ -67,8 +67,8 @@ export abstract class RowStore<S = unknown> {
    * entries that are left out stay as they are. The values are taken before the call returns, and stay the caller's.
    */
   async write(index: Index, values: Source): Promise<void> {
-    const picked = pickRows(this.length, index);
-    const data = disassemble(this.layout, picked, values);
+    const picked = this.pick(index);
+    const data = this.split(picked, values);
     if (data.size > 0) await this.storeRows(picked.rows, [...data.keys()], [...data.values()]);
   }
 
@@ -84,6 +84,15 @@ export abstract class RowStore<S = unknown> {
 
   /** Overwrites some fields of rows that are in range, distinct and rising. */
   protected abstract storeRows(rows: Int32Array, fields: readonly DataField[], data: readonly RowData[]): Promise<void>;
+
+  protected pick(index: Index): Picked {
+    return pickRows(this.length, index);
+  }
+
+  /** What `write` would store, for each field that `values` names. */
+  protected split(picked: Picked, values: Source): Map<DataField, RowData> {
+    return disassemble(this.layout, picked, values);
+  }
 
   private narrowed(keys: readonly NestedKey[]): RowLayout {
     const wanted = keys.map((key) => unravelKeyToTuple(key));
