@@ -7,7 +7,8 @@ import {
   isTensorCollection,
   NonTensorData,
   ShapeError,
-  type TensorDict,
+  stack,
+  TensorDict,
 } from '@tensorweave/tensordict';
 import { describe, showKey, toTypedLeaf } from '@tensorweave/tensordict/internal';
 import type { Field } from './fields.js';
@@ -66,4 +67,24 @@ function zeros(this: AnyClass, batchSize: readonly number[]): TensorDict {
   });
 }
 
-export const statics = { fromTensorDict, fromDict, fromRecords: fromRows, zeros };
+function fromList(this: AnyClass, items: readonly object[], options?: CreateOptions): TensorDict {
+  return tidy(() => stack(items.map((item) => instantiate(this, item, options))));
+}
+
+/** A static method of `TensorDict`, which a class inherits, changed to give that class. */
+function checked(make: (...args: never[]) => unknown) {
+  return function (this: AnyClass, ...args: never[]): TensorDict {
+    return tidy(() => fromTensorDict.call(this, make(...args)));
+  };
+}
+
+const inherited = ['fromAny', 'fromKeys', 'fromSchema', 'fromTree', 'fromTuple', 'fromTypedArrays'] as const;
+
+export const statics: Record<string, unknown> = {
+  ...Object.fromEntries(inherited.map((name) => [name, checked(TensorDict[name])])),
+  fromTensorDict,
+  fromDict,
+  fromList,
+  fromRecords: fromRows,
+  zeros,
+};

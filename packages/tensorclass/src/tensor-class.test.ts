@@ -193,6 +193,8 @@ describeOnBackends('a tensorclass', () => {
       values.label,
     );
     expect(new Batch(values, { autoBatchSize: true }).batchSize).toEqual([4]);
+    expect(Batch.fromList([{ image: [0, 1], label: 2, source: 'a' }]).withLabel(2).source).toEqual(['a']);
+    expect((Batch as any).fromAny(makeBatch().toTensorDict())).toBeInstanceOf(Batch);
     expect(() => Batch.zeros([2])).toThrow(/whole shape of "label"/);
   });
 

@@ -81,6 +81,8 @@ export interface RecordConstructor<F, O = object, Base = RecordMark> {
   fromTensorDict<T>(this: Constructor<T>, source: TensorCollection): T;
   /** An instance from values whose types are not known, such as parsed JSON. */
   fromDict<T>(this: Constructor<T>, source: object, options?: CreateOptions): T;
+  /** The stack, along a new first dim, of one instance for each item. */
+  fromList<T>(this: Constructor<T>, items: readonly FieldInputs<F>[], options?: CreateOptions): T;
   /** One row for each record, with numbers in the declared dtypes. */
   fromRecords<T>(this: Constructor<T>, records: readonly object[]): T;
   /** Buffers of the declared shapes, where writing a row costs only that row. Optional fields are left out. */

@@ -107,6 +107,10 @@ describeOnBackends('buffers', () => {
     const moved = td.newZeros([4]).assignAt_(cat([td, td]).flip(0), ':');
     expect(moved.at(1).toRecords()).toEqual([{ id: 2n ** 60n + 1n, at: 1700000000123 }]);
     expect(JSON.stringify(td.at(0))).toBe('{"id":"1152921504606846977","at":1700000000123}');
+    const times = td.select('at');
+    expect(() => times.eq(1700000000124)).toThrow(/round 1700000000123 in "at"/);
+    expect(() => times.where([true, false], 0)).toThrow(/round 1700000000123 in "at"/);
+    expect(times.float().gt(9).toJSON()).toEqual({ at: [true, false] });
     expect(() => td.get('id')).toThrow(/"id".*toTypedArrays/);
   });
 

@@ -93,6 +93,18 @@ export function tensorOf(leaf: NumericLeaf, path: Path, dtype: tf.DataType = lea
   return asDType(tensorOver(castValues(leaf.readAll(), type, path).data, leaf.shape, type), dtype);
 }
 
+/** Throws for float64 storage of whole numbers, such as ids or timestamps, of which a tensor would round one. */
+export function refuseRoundedIds(leaf: NumericLeaf, path: Path): void {
+  if (typeOf(leaf) !== 'float64') return;
+  const values = valuesOf(leaf, path).data as Float64Array;
+  const rounded = values.find((value) => Number.isSafeInteger(value) && Math.fround(value) !== value);
+  if (rounded === undefined || values.some((value) => Number.isFinite(value) && !Number.isInteger(value))) return;
+  throw new RangeError(
+    `This would round ${rounded} in ${showKey(path)} to float32. Exclude the entry, read it with toTypedArrays, or ` +
+      'accept the rounding with float().',
+  );
+}
+
 /** An array that repeats the first element of `one`. */
 export function repeatValue(one: HostArray, shape: Shape): HostArray {
   const data = zerosOf(one.dtype, sizeOf(shape));

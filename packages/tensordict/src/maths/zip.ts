@@ -12,7 +12,7 @@ import { moveTensor } from '../layout/move-leaves.js';
 import { moveNode } from '../layout/move-nodes.js';
 import { selectMove } from '../layout/moves.js';
 import { NonTensorDataBase } from '../leaves/non-tensor.js';
-import { tensorOf } from '../leaves/numeric.js';
+import { refuseRoundedIds, tensorOf } from '../leaves/numeric.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 
 /** What a leaf function is given for one operand. */
@@ -45,6 +45,8 @@ export interface Zip {
   nonTensor?: (entries: (Entry | undefined)[], context: LeafContext) => Entry | undefined;
   /** Whether a nested level is left out when all its leaves are. */
   dropsEmptied?: boolean;
+  /** Set where nobody expects rounding, as in a comparison, so that ids and timestamps are refused. */
+  isExact?: boolean;
 }
 
 function unmatched(path: Path, key: string, lacking: DictNode): Error {
@@ -86,6 +88,7 @@ function computeLeaf(entries: (Entry | undefined)[], zip: Zip, context: LeafCont
   const { operands, path, key, leaf } = context;
   const tensorFor = (entry: Entry): tf.Tensor => {
     const numbers = numbersOf(entry);
+    if (numbers && zip.isExact) refuseRoundedIds(numbers, [...path, key]);
     if (numbers) return isTensor(numbers) ? numbers : tensorOf(numbers, [...path, key]);
     throw new TypeError(`${showKey([...path, key])} is ${describeEntry(entry)} in one, and a tensor in another.`);
   };

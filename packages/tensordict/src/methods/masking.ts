@@ -49,11 +49,11 @@ function chooseNonTensor(
   );
 }
 
-/** Unbatched tensors have no rows to choose between. */
-function skipUnbatched(zip: Zip): Zip {
+/** A choice changes no value, and unbatched tensors have no rows to choose between. */
+function asChoice(zip: Zip): Zip {
   const compute: Zip['compute'] = (inputs, context) =>
     context.leaf instanceof UnbatchedTensor ? context.leaf.data : zip.compute(inputs, context);
-  return { ...zip, compute };
+  return { ...zip, compute, isExact: true };
 }
 
 /** Choosing by a boolean mask, which covers the leading batch dims. */
@@ -69,7 +69,7 @@ export class MaskingMethods extends Face {
       return ops.where(mask, a, b);
     });
     const padding: Partial<Zip> = { keys: 'union', fill: (like) => asTensor(checkScalar(pad, 'pad'), like.dtype) };
-    const complete = skipUnbatched({ ...zip, nonTensor: chooseNonTensor, ...(pad === undefined ? {} : padding) });
+    const complete = asChoice({ ...zip, nonTensor: chooseNonTensor, ...(pad === undefined ? {} : padding) });
     return produce(() => {
       const [own, theirs] = broadcastOperands([node, toOperand(other, node)]);
       return zipLevels([own, toMask(condition, own as DictNode), theirs], complete);
@@ -82,7 +82,7 @@ export class MaskingMethods extends Face {
     const zip = pointwiseZip((x, chosen) =>
       ops.where(chosen, fullLike(x as tf.Tensor, [], fill, ['value']) as tf.Tensor, x),
     );
-    return produce(() => zipLevels([node, toMask(mask, node)], skipUnbatched(zip)));
+    return produce(() => zipLevels([node, toMask(mask, node)], asChoice(zip)));
   }
 
   maskedFill_(mask: IndexArray, value: number | boolean): this {

@@ -99,6 +99,11 @@ function binaryCall(formula: Formula, other: Operand, options: BinaryOptions = {
   return [[other], pointwiseZip(scaled, options.default)];
 }
 
+function comparisonCall(formula: Formula, other: Operand, options?: BinaryOptions): [unknown[], Zip] {
+  const [operands, zip] = binaryCall(formula, other, options);
+  return [operands, { ...zip, isExact: true }];
+}
+
 function ternaryCall(formula: Formula, a: Operand, b: Operand, { value = 1 } = {}): [unknown[], Zip] {
   return [[a, b, value], pointwiseZip(formula)];
 }
@@ -106,5 +111,5 @@ function ternaryCall(formula: Formula, a: Operand, b: Operand, { value = 1 } = {
 defineTable(UNARY, true, unaryCall);
 defineTable(UNARY_TESTS, false, unaryCall);
 defineTable(BINARY, true, binaryCall);
-defineTable(BINARY_TESTS, false, binaryCall);
+defineTable(BINARY_TESTS, false, comparisonCall);
 defineTable(TERNARY, true, ternaryCall);
