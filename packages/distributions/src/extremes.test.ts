@@ -208,6 +208,10 @@ describeSweep('extreme input', () => {
     expectClose(tf.grad((x) => policy(x).logProb(0))(logits), [0.75, 0, -0.75]);
   });
 
+  it('gives a probability of 0 the gradient that comes through the total', () => {
+    expectClose(tf.grad((probs) => new d.Categorical({ probs }).logProb(0))(tf.tensor([0.5, 0.5, 0])), [1, -1, -1]);
+  });
+
   it('gives -Infinity to a value that a coupling cannot reach', () => {
     const coupling = new d.SplitCoupling({
       splitIndex: 1,

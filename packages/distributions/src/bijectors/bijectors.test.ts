@@ -1,6 +1,6 @@
 import { tf, tree } from '@tensorweave/backend';
 import { expectClose, expectGradients } from '../../../../tools/testing/tensors.js';
-import { Lambda, Normal, registerInverse, Transformed } from '../index.js';
+import { Lambda, MultivariateNormalDiag, Normal, registerInverse, Transformed } from '../index.js';
 import type { Bijector } from '../index.js';
 import { BIJECTORS } from '../testing/bijectors.js';
 import { fixedSource, forParameters, numbers } from '../testing/parameters.js';
@@ -79,6 +79,25 @@ describeSweep('a bijector', () => {
         new Transformed(new Normal({ loc: 1, scale: 1 }), new Lambda({ forward }));
       expectClose(through((x) => tf.sub(tf.mul(x, [2, 3]), 1)).mean(), [1, 2]);
       expect(() => through(tf.exp).mean()).toThrow('not affine');
+    });
+
+    it('gives -Infinity to a vector with one entry off its image', () => {
+      const base = new MultivariateNormalDiag({ loc: [0, 0] });
+      const flow = new Transformed(base, new Lambda({ forward: tf.exp, eventNdimsIn: 1 }));
+      expectClose(
+        flow.logProb([
+          [1, -1],
+          [1, 1],
+        ]),
+        [-Infinity, -Math.log(2 * Math.PI)],
+      );
+    });
+
+    it('cannot be indexed along a batch that it closes over', () => {
+      const scaled = (by: number | number[]) =>
+        new Transformed(new Normal({ loc: [1, 2], scale: 1 }), new Lambda({ forward: (x) => tf.mul(x, by) }));
+      expectClose(scaled(10).at('::-1').mean(), [20, 10]);
+      expect(() => scaled([1, 10]).at('::-1')).toThrow('closes over');
     });
 
     it('learns an operation from registerInverse', () => {

@@ -47,10 +47,8 @@ export class Lambda extends Bijector {
   /** As stated, or else whether the function is elementwise and built from affine operations alone. */
   override get isConstantJacobian(): boolean {
     if (this.statedAffine !== undefined) return this.statedAffine;
-    const { forward, inverse, forwardLogDetJacobian, inverseLogDetJacobian } = this.functions;
     // A function of whole events cannot be traced without their shape.
-    if (this.eventNdimsIn + this.eventNdimsOut > 0 && (forwardLogDetJacobian ?? inverseLogDetJacobian)) return false;
-    return isAffine((forward ?? inverse)!);
+    return this.isElementwise() && isAffine((this.functions.forward ?? this.functions.inverse)!);
   }
 
   override forward(x: Numeric): tf.Tensor {
@@ -67,6 +65,20 @@ export class Lambda extends Bijector {
 
   inverseAndLogDet(y: Numeric): WithLogDet {
     return tf.tidy(() => fullPair(this.moveWithLogDet('inverse', this.readOutput(y)), this.eventNdimsIn));
+  }
+
+  override pullBack(y: Numeric): WithLogDet {
+    if (this.eventNdimsIn === 0 || !this.isElementwise()) return super.pullBack(y);
+    return tf.tidy(() => {
+      const [x, logDets] = new Lambda(this.functions).pullBack(this.readOutput(y));
+      return [x, sumLast(logDets, this.eventNdimsIn)];
+    });
+  }
+
+  /** Deriving a log-determinant checks this. */
+  private isElementwise(): boolean {
+    const { forwardLogDetJacobian, inverseLogDetJacobian } = this.functions;
+    return this.eventNdimsIn + this.eventNdimsOut === 0 || !(forwardLogDetJacobian ?? inverseLogDetJacobian);
   }
 
   private move(way: Way, value: tf.Tensor): tf.Tensor {

@@ -5,9 +5,11 @@ import { drawAs } from '../core/draws.js';
 import { BOUND } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
+import { Univariate } from '../core/univariate.js';
 import type { Support } from '../core/univariate.js';
-import { clip, equal, logAddExp, where } from '../math/ops.js';
-import { isDiscrete } from './events.js';
+import { TINY } from '../math/constants.js';
+import { finitePart } from '../math/guarded.js';
+import { abs, clip, equal, maximum, mul, sub, where } from '../math/ops.js';
 import { FromCdf } from './from-cdf.js';
 
 export interface ClippedArgs extends Validated {
@@ -45,8 +47,9 @@ export class Clipped extends FromCdf {
   protected logDensity(x: tf.Tensor): tf.Tensor {
     const { minimum: low, maximum: high } = this.given;
     const [atLow, atHigh] = [equal(x, low), equal(x, high)];
-    const [inner, beyond] = [this.distribution.logProb(x), this.distribution.logSurvivalFunction(high)];
-    const upperMass = isDiscrete(this.distribution) ? logAddExp(beyond, inner) : beyond;
+    const inner = this.distribution.logProb(x);
+    // The upper bound takes P(X ≥ high), which is more than the survival function if X can have mass right there.
+    const upperMass = this.distribution.logSurvivalFunction(isAtomless(this.distribution) ? high : justBelow(high));
     return where(atLow, where(atHigh, 0, this.distribution.logCdf(low)), where(atHigh, upperMass, inner));
   }
 
@@ -54,3 +57,9 @@ export class Clipped extends FromCdf {
     return this.statistic(() => clip(this.distribution.median(), this.given.minimum, this.given.maximum));
   }
 }
+
+const isAtomless = (distribution: Distribution): boolean =>
+  distribution instanceof Univariate && !distribution.isDiscrete && !(distribution instanceof Clipped);
+
+/** One or two float32 steps down. */
+const justBelow = (x: tf.Tensor): tf.Tensor => sub(x, maximum(mul(abs(finitePart(x)), 2 ** -23), TINY));

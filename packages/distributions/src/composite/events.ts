@@ -31,7 +31,3 @@ export const againstLastAxis = <Value>(distribution: Distribution<Value>, value:
   mapEvents(distribution, [value], ([x], rank) => {
     return tf.reshape(x, [...leading(x.shape, rank), 1, ...trailing(x.shape, rank)]);
   }) as Input<Value>;
-
-/** Whether a distribution is known to have all its mass on whole numbers. */
-export const isDiscrete = (distribution: Distribution): boolean =>
-  'isDiscrete' in distribution && distribution.isDiscrete === true;

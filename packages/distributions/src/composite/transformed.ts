@@ -12,7 +12,7 @@ import { noKL, registerKL } from '../core/kl-registry.js';
 import { sharesEverything } from '../core/ownership.js';
 import { toFloat } from '../core/parameters.js';
 import type { Numeric } from '../core/parameters.js';
-import { isShape, leading, sameShape, show, trailing } from '../core/shapes.js';
+import { isShape, leading, ones, padShape, sameShape, show, trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { add, equal, sub, where } from '../math/ops.js';
 
@@ -91,7 +91,11 @@ export class Transformed extends Distribution {
   }
 
   override at(...index: BatchIndex[]): this {
-    if (sameShape(this.batchShape, super.batchShape)) return super.at(...index);
+    // The batch that the bijector makes of a single member must come from its own parameters, which can be indexed.
+    const single = ones(this.batchShape.length);
+    const output = this.bijector.forwardShape([...single, ...this.distribution.eventShape]);
+    const fromParameters = padShape(this.bijector.batchShape, single.length);
+    if (sameShape(leading(output, this.bijector.eventNdimsOut), fromParameters)) return super.at(...index);
     throw new Error('Transformed.at: part of the batch lives in tensors that the bijector closes over. Index those.');
   }
 

@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { safeLog } from '../math/guarded.js';
 import { column, div, sumLast } from '../math/ops.js';
 import { Choice } from './choice.js';
 import { EXACTLY_ONE, weightName, weightSpecs } from './logits-or-probs.js';
@@ -14,6 +15,12 @@ export class Categorical extends Choice {
 
   protected logWeights(): tf.Tensor {
     return this.givenLogWeights();
+  }
+
+  /** The total is taken before the logs, so that a probability of 0 has its gradient too. */
+  protected override logProbs(): tf.Tensor {
+    const { probs } = this.given;
+    return probs ? safeLog(this.normalizedWeights()) : super.logProbs();
   }
 
   protected override normalizedWeights(): tf.Tensor {

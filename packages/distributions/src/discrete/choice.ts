@@ -74,7 +74,7 @@ export abstract class Choice extends Univariate {
     return this.statistic(() => ops.argMax(detach(this.logWeights()), -1));
   }
 
-  private logProbs(): tf.Tensor {
+  protected logProbs(): tf.Tensor {
     return ops.logSoftmax(this.logWeights(), -1);
   }
 

@@ -116,6 +116,13 @@ export const DISTRIBUTIONS: Record<string, Example> = {
     () => withAtoms(-1, 1.5),
     (p) => new d.Clipped(new d.Laplace(locScale(p)), { minimum: -1, maximum: 1.5 }),
   ),
+  'Clipped with mass on the bound': example(counts, (p) => {
+    const [componentA, componentB] = [new d.Poisson({ rate: p(1, 4) }), new d.Geometric({ probs: p(0.2, 0.8) })];
+    return new d.Clipped(new d.MixtureOfTwo({ probA: p(0.1, 0.9), componentA, componentB }), {
+      minimum: 1,
+      maximum: 3,
+    });
+  }),
   ClippedNormal: example(
     () => withAtoms(-1, 1.5),
     (p) => new d.ClippedNormal({ ...locScale(p), minimum: -1, maximum: 1.5 }),
