@@ -1,25 +1,35 @@
-// Runs every conformance suite that takes a backend on `tensorflow`. Start it through with-binding.sh.
+// Runs the conformance suites on the tensorflow backend. Start it through with-binding.sh.
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { NamedChecks } from '../testing/named-checks.js';
-import { mapConcurrently, ROOT, runNode } from '../testing/tally.js';
+import { mapConcurrently, runNode } from '../testing/tally.js';
 
-const RUNS = [
-  ['circuits', '--engine', 'ops'],
-  ['circuits', '--engine', 'fused'],
-  ['distributions'],
-  ['tensordict'],
-  ['files'],
-].filter(([suite]) => existsSync(join(ROOT, 'tools/conformance', suite)));
+const AS_GPU = ['--import', './tools/native/as-gpu.mjs'];
+const suite = (name: string, ...flags: string[]): string[] => [
+  `tools/conformance/${name}/run.mjs`,
+  ...flags,
+  ...['--backend', 'tensorflow'],
+];
+
+const RUNS: Record<string, string[]> = {
+  'circuits on the ops engine': suite('circuits', '--engine', 'ops'),
+  'circuits on the fused engine': suite('circuits', '--engine', 'fused'),
+  distributions: suite('distributions'),
+  tensordict: suite('tensordict'),
+  files: suite('files'),
+  'distributions, as on a GPU': [...AS_GPU, ...suite('distributions')],
+  'tensordict, as on a GPU': [...AS_GPU, ...suite('tensordict')],
+  'the defaults of circuits on a GPU': [...AS_GPU, 'tools/dist/native/gpu-defaults.js'],
+};
 
 const checks = new NamedChecks();
 await checks.run('selectBackend prefers tensorflow', async () => {
   assert.match((await runNode(['packages/cli/bin/tensorweave.js', 'doctor'])).output, /picks tensorflow/);
 });
-await mapConcurrently(RUNS, 2, ([suite, ...flags]) =>
-  checks.run([suite, ...flags, 'on tensorflow'].join(' '), async () => {
-    const { ok, output } = await runNode([`tools/conformance/${suite}/run.mjs`, ...flags, '--backend', 'tensorflow']);
+const [only = ''] = process.argv.slice(2);
+const chosen = Object.entries(RUNS).filter(([name]) => new RegExp(only).test(name));
+await mapConcurrently(chosen, 2, ([name, args]) =>
+  checks.run(name, async () => {
+    const { ok, output } = await runNode(args);
     assert(ok, output);
   }),
 );

@@ -66,6 +66,18 @@ export function runLoop(loop: Loop, inputs: readonly tf.Tensor[], shape: Shape, 
   return run(inputs)[0];
 }
 
+/** GPU kernels stop at a low rank, as WebGL's select does at 4. */
+function runOnDevice(
+  run: Required<Implementations>['onDevice'],
+  inputs: readonly tf.Tensor[],
+  shape: Shape,
+): tf.Tensor {
+  if (shape.length <= 4) return run(...inputs);
+  const flatten = (x: tf.Tensor): tf.Tensor =>
+    x.size === 1 ? tf.reshape(x, []) : tf.reshape(tf.broadcastTo(x, [...shape]), [-1]);
+  return tf.reshape(run(...inputs.map(flatten)), [...shape]);
+}
+
 /** The forward half of an elementwise primitive. */
 export function elementwise(name: string, implementations: Implementations): PrimitiveSpec<void> {
   const { onDevice, vector, scalar, dtype = 'float32' } = implementations;
@@ -79,7 +91,7 @@ export function elementwise(name: string, implementations: Implementations): Pri
       const shape = shapes.every((each) => sameShape(each, shapes[0])) ? shapes[0] : broadcastShapes(name, shapes);
       const size = sizeOf(shape);
       if (size === 0) return tf.zeros(shape, dtype);
-      if (onDevice && !isOnHost()) return onDevice(...inputs);
+      if (onDevice && !isOnHost()) return runOnDevice(onDevice, inputs, shape);
       if (loop && canCompile()) return runLoop(loop, inputs, shape, dtype);
       return tensorOf(
         mapOnHost(scalar, inputs, shape, dtype === 'int32' ? new Int32Array(size) : new Float32Array(size)),
