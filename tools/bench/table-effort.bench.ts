@@ -5,7 +5,7 @@ export default async function tableEffort(): Promise<Section[]> {
   if (!hasDebd()) return [];
   const rows: Section['rows'] = [];
   for (const set of DEBD_NAMES) {
-    const [normal, high] = [await fitDebd(set), await fitDebd(set, { effort: 'high' })];
+    const [normal, high] = [await fitDebd(set, { threads: 1 }), await fitDebd(set, { threads: 1, effort: 'high' })];
     rows.push({
       set,
       normal: normal.test.toFixed(3),
@@ -17,5 +17,5 @@ export default async function tableEffort(): Promise<Section[]> {
     });
     for (const { model } of [normal, high]) model.dispose();
   }
-  return [{ title: 'DEBD: mean test log-likelihood with high effort', rows }];
+  return [{ title: 'DEBD: mean test log-likelihood with high effort, on one thread', rows }];
 }

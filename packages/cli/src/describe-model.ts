@@ -1,5 +1,5 @@
 import type { ColumnSummary, TableModel } from '@tensorweave/circuits/inference';
-import { alignRows, counted, showBytes } from './layout.js';
+import { alignRows, counted, describeTrees, showBytes } from './layout.js';
 import { printable } from './terminal.js';
 
 const SHOWN_CATEGORIES = 4;
@@ -40,7 +40,7 @@ export function describeModel(model: TableModel, path: string, bytes: number): s
   const { columns, ignored, training, circuit } = model;
   const facts = [
     ['fitted to', counted(training.rows, 'row')],
-    ['trees', `${training.trees.length}, with ${training.trees.map(({ units }) => units).join(', ')} units`],
+    ['mixture', describeTrees(training)],
     [
       'size',
       `${counted(circuit.numParameters, 'parameter')} in ${counted(circuit.numLayers, 'layer')}, ${showBytes(bytes)}`,

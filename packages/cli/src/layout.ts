@@ -1,3 +1,4 @@
+import type { Training } from '@tensorweave/circuits/inference';
 import { printable } from './terminal.js';
 
 /** Indented lines whose cells line up. */
@@ -10,6 +11,10 @@ export function alignRows(rows: readonly (readonly string[])[]): string {
 /** `1 row`, `12,000 rows`. */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function describeTrees({ trees }: Training): string {
+  return `${counted(trees.length, 'tree')} with ${[...new Set(trees.map(({ units }) => units))].join(' or ')} units`;
 }
 
 export function showBytes(bytes: number): string {

@@ -146,6 +146,7 @@ describe('a failure is one line, and leaves the old model', () => {
     ],
     [() => ['fit', PENGUINS, '--out', MODEL, '--type', 'sex=category'], 1, /no column "sex".*"Sex"/],
     [() => ['fit', MODEL, '--out', MODEL], 1, /would replace its own table/],
+    [() => ['fit', PENGUINS, '--out', join(MODEL, 'inner')], 1, /inner: no file can be made there/],
     [() => ['fit', PENGUINS], 2, /--out MODEL is missing/],
     [() => ['fit', PENGUINS, '--out', MODEL, '--units', 'many'], 2, /--units must be a whole number/],
     [() => ['score', MODEL, file('other.csv', 'a,b\n1,2\n')], 1, /other\.csv: the model has no column "a"/],

@@ -1,9 +1,10 @@
-import { statSync } from 'node:fs';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { TableModel, type ColumnType, type TableFitOptions, type TableFitProgress } from '@tensorweave/circuits/table';
 import type { Table } from '@tensorweave/host';
 import { FileError, writeFileAtomic } from '@tensorweave/io/tables';
 import type { Arguments, Command } from '../command.js';
-import { counted, showBytes } from '../layout.js';
+import { counted, describeTrees, showBytes } from '../layout.js';
 import { MISSING_FLAG, noticesTo, THREADS_FLAG } from '../model.js';
 import { assertSameModel, assertSameTables, onRanks, threadsPerRank, type Communicator } from '../ranks.js';
 import { inputPath } from '../pipes.js';
@@ -29,8 +30,21 @@ function passesOver(path: string, args: Arguments, terminal: Terminal): () => As
   };
 }
 
+/** Whether the nearest folder of the path that exists takes new files. */
+function canCreate(path: string): boolean {
+  let folder = dirname(resolve(path));
+  while (!existsSync(folder) && folder !== dirname(folder)) folder = dirname(folder);
+  try {
+    accessSync(folder, constants.W_OK);
+    return statSync(folder).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
 /** Fails before the long work, where writing the model would fail or destroy an input. */
 function checkDestination(out: string, inputs: readonly (string | undefined)[]): void {
+  if (!existsSync(out) && !canCreate(out)) throw new FileError(out, 'no file can be made there. Give --out another path.');
   const target = statSync(out, { throwIfNoEntry: false });
   if (target?.isDirectory()) throw new FileError(out, 'it is a folder. Give --out the name of a file.');
   for (const path of inputs) {
@@ -57,11 +71,10 @@ function fitOptions(args: Arguments, terminal: Terminal): TableFitOptions {
 }
 
 function summarise({ columns, training }: TableModel, seconds: number): string {
-  const { rows, trees, valid } = training;
+  const { rows, valid } = training;
   const size = `${counted(rows, 'row')} and ${counted(columns.length, 'column')}`;
-  const units = [...new Set(trees.map((tree) => tree.units))].join(' or ');
   const quality = valid === undefined ? '' : `; mean log-density of validation rows ${valid.toFixed(3)}`;
-  return `Fitted ${size} in ${seconds.toFixed(1)} s: ${counted(trees.length, 'tree')} with ${units} units${quality}.`;
+  return `Fitted ${size} in ${seconds.toFixed(1)} s: ${describeTrees(training)}${quality}.`;
 }
 
 async function learn(args: Arguments, terminal: Terminal, group?: Communicator): Promise<void> {

@@ -67,11 +67,14 @@ function formatColumns(
   });
   // Readers skip a row with no filled cell, so one of its gaps is spelled out.
   const spelled = columns.findIndex(([, column]) => column.type !== 'text');
-  const lines = header ? [columns.map(([name]) => text(name)).join(delimiter) + '\n'] : [];
+  const gaps = columns.map((_, i) => (i === spelled ? 'NaN' : '')).join(delimiter) || '""';
+  const lines = header ? [columns.map(([name]) => text(name)).join(delimiter)] : [];
+  const cells = columns.map(() => '');
+  const bare = cells.join(delimiter);
   for (let row = 0; row < numRows; row++) {
-    const cells = writers.map((write) => write(row));
-    if (spelled >= 0 && !cells.some(Boolean)) cells[spelled] = 'NaN';
-    lines.push((cells.join(delimiter) || '""') + '\n');
+    for (let i = 0; i < cells.length; i++) cells[i] = writers[i](row);
+    const line = cells.length === 1 ? cells[0] : cells.join(delimiter);
+    lines.push(line === bare ? gaps : line);
   }
-  return lines.join('');
+  return [...lines, ''].join('\n');
 }

@@ -18,7 +18,8 @@ export const LIMITS = {
 const clamp = (value: number, least: number, most: number): number =>
   Math.max(least, Math.min(most, Math.round(value)));
 
-export const batchSizeFor = (rows: number): number => clamp(4 * Math.sqrt(rows), 64, 4096);
+/** Past 40 steps an epoch, more of them cost M-steps and gain little. */
+export const batchSizeFor = (rows: number): number => clamp(Math.max(4 * Math.sqrt(rows), rows / 40), 64, 4096);
 
 export const epochsFor = (rows: number): number => clamp(3500 / Math.sqrt(rows), 2, 30);
 
