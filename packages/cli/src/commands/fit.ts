@@ -44,7 +44,8 @@ function canCreate(path: string): boolean {
 
 /** Fails before the long work, where writing the model would fail or destroy an input. */
 function checkDestination(out: string, inputs: readonly (string | undefined)[]): void {
-  if (!existsSync(out) && !canCreate(out)) throw new FileError(out, 'no file can be made there. Give --out another path.');
+  if (!existsSync(out) && !canCreate(out))
+    throw new FileError(out, 'no file can be made there. Give --out another path.');
   const target = statSync(out, { throwIfNoEntry: false });
   if (target?.isDirectory()) throw new FileError(out, 'it is a folder. Give --out the name of a file.');
   for (const path of inputs) {
