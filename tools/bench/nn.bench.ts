@@ -6,21 +6,25 @@ import { TensorDict } from '@tensorweave/tensordict';
 import { median, type Section } from './harness.js';
 
 const [ROWS, WIDTH] = [256, 64];
-const [WARM_UP, TIMED] = [150, 500];
+const [WARM_UP, TIMED] = [150, 350];
 
 type Step = () => number;
 
 /** Two layers, with the same first weights each time. */
 const makeLayers = (): tf.layers.Layer[] => mlp([WIDTH, WIDTH, WIDTH], { seed: 0 }).layers;
 
+function minimizing(loss: () => tf.Scalar, optimizer: tf.Optimizer, variables: tf.Variable[]): Step {
+  return () => tf.tidy(() => optimizer.minimize(loss, true, variables)!.dataSync()[0]);
+}
+
 function plainStep(x: tf.Tensor, y: tf.Tensor, optimizer: tf.Optimizer): Step {
   const [first, second] = makeLayers();
   const variables = [...first.getWeights(), ...second.getWeights()] as tf.Variable[];
   const loss = (): tf.Scalar => tf.mean(tf.squaredDifference(second.apply(first.apply(x)) as tf.Tensor, y));
-  return () => tf.tidy(() => optimizer.minimize(loss, true, variables)!.dataSync()[0]);
+  return minimizing(loss, optimizer, variables);
 }
 
-function moduleStep(x: tf.Tensor, y: tf.Tensor, optimizer: tf.Optimizer, jit: boolean): Step {
+function moduleStep(x: tf.Tensor, y: tf.Tensor, optimizer: tf.Optimizer, way: 'step' | 'jit' | 'minimize'): Step {
   const [first, second] = makeLayers();
   const net = new TensorDictSequential([
     new TensorDictModule(first, { inKeys: ['x'], outKeys: ['hidden'] }),
@@ -29,7 +33,8 @@ function moduleStep(x: tf.Tensor, y: tf.Tensor, optimizer: tf.Optimizer, jit: bo
   const batch = new TensorDict({ x, y }, { batchSize: [ROWS] });
   const loss = (td: typeof batch): tf.Tensor =>
     tf.mean(tf.squaredDifference(net.forward(td).get('guess'), td.get('y')));
-  const step = trainStep(loss, { optimizer, params: net, jit });
+  if (way === 'minimize') return minimizing(() => loss(batch.copy()) as tf.Scalar, optimizer, net.trainableVariables);
+  const step = trainStep(loss, { optimizer, params: net, jit: way === 'jit' });
   return () => step(batch).loss;
 }
 
@@ -54,15 +59,14 @@ export default async function nn(): Promise<Section[]> {
   const [x, y] = [0, 1].map((seed) => random.normal(seed, [ROWS, WIDTH]));
   const optimizers = { Adam: () => tf.train.adam(1e-3), SGD: () => tf.train.sgd(0.1) };
   const rows = Object.entries(optimizers).map(([optimizer, make]) => {
-    const steps = [plainStep(x, y, make()), moduleStep(x, y, make(), false), moduleStep(x, y, make(), true)];
-    const [plain, modules, jitted] = race(steps);
+    const ways = (['step', 'minimize', 'jit'] as const).map((way) => moduleStep(x, y, make(), way));
+    const [plain, step, minimize, jitted] = race([plainStep(x, y, make()), ...ways]);
     return {
       optimizer,
       'plain tfjs ms': plain,
-      'modules ms': modules,
-      'modules / plain': modules / plain,
-      'with jit ms': jitted,
-      'with jit / plain': jitted / plain,
+      'trainStep / plain': step / plain,
+      'modules in minimize / plain': minimize / plain,
+      'trainStep with jit / plain': jitted / plain,
     };
   });
   return [{ title: `One step of two layers of width ${WIDTH} on ${ROWS} rows, on ${tf.getBackend()}`, rows }];

@@ -7,6 +7,7 @@ import { type InKeys, missingKey, readInKeys, showKeys } from '../core/keys.js';
 import { reshaped, sizeOf } from '../core/shapes.js';
 import type { Writes } from '../core/types.js';
 import { writeEntries } from '../modules/outputs.js';
+import { namesOf } from '../networks/layers.js';
 import { type DatasetLike, iterateDataset } from './datasets.js';
 
 /** Each is a list in the model's order, or an object with a key for each of its names. By default, those names. */
@@ -28,7 +29,7 @@ export type Batches = DatasetLike | ((epoch: number) => Iterable<TensorCollectio
 const labelOf = (model: LayersModel): string => `The model "${model.name}"`;
 
 function keysFor(model: LayersModel, side: 'inKeys' | 'outKeys', given: InKeys | undefined): NestedKey[] {
-  const wanted = side === 'inKeys' ? model.inputNames : model.outputNames;
+  const wanted = namesOf(model, side === 'inKeys' ? 'inputs' : 'outputs');
   const { keys, names = wanted } = readInKeys(side, given ?? wanted);
   if (keys.length === wanted.length && wanted.every((name) => names.includes(name))) {
     return wanted.map((name) => keys[names.indexOf(name)]);

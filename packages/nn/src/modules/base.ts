@@ -78,8 +78,8 @@ export abstract class TensorDictModuleBase<out Written = unknown> {
   /** Writes the out keys into `td`, and returns it. It runs inside a tidy. */
   protected abstract run(td: TensorDict, options: ForwardOptions): TensorCollection;
 
-  /** Whether `run` writes in one step, so that it needs no copy to leave the tensordict whole after a throw. */
-  protected get writesAtOnce(): boolean {
+  /** Whether `run` leaves `td` as it was when it throws. Otherwise it is given a copy. */
+  protected failsCleanly(_td: TensorDict): boolean {
     return false;
   }
 
@@ -92,7 +92,7 @@ export abstract class TensorDictModuleBase<out Written = unknown> {
     const skips = this.skips(source);
     let result!: TensorCollection;
     tidy(() => {
-      if (target === source && !this.#selected && (skips || this.writesAtOnce || this.isOpaque)) {
+      if (target === source && !this.#selected && (skips || this.failsCleanly(source) || this.isOpaque)) {
         result = skips ? source : this.run(source, passed);
       } else result = this.commit(skips ? source : (this.run(workingCopy(source), passed) as TensorDict), target);
       return result === target ? undefined : result;

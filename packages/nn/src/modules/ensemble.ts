@@ -1,4 +1,4 @@
-import { random, tidy } from '@tensorweave/backend';
+import { ops, random, tidy } from '@tensorweave/backend';
 import type { RandomKey, Seed, tf } from '@tensorweave/backend';
 import { ShapeError, stack } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
@@ -22,8 +22,13 @@ export interface EnsembleOptions {
   expandInput?: boolean;
   /** Gives the weights of one copy. It receives those that the layers' initializers drew, and runs inside a tidy. */
   init?: (params: TensorDict, key: RandomKey) => TensorCollection;
+  /** With `false` the copies run one after another, for what `vmap` cannot map, such as dropout. */
+  vectorize?: boolean;
   name?: string;
 }
+
+type Outcome = [result: TensorDict, statistics: tf.Tensor[]];
+type RunCopy = (params: TensorDict, input: TensorDict, key: RandomKey) => Outcome;
 
 /**
  * Copies of a module with weights of their own, run as one through `vmap`. `forward` gives a new tensordict, which is
@@ -34,6 +39,7 @@ export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Writ
   readonly params: TensorDictParams;
   readonly numCopies: number;
   private readonly expandInput: boolean;
+  private readonly vectorize: boolean;
   /** The weights that layers write and no optimizer does, such as moving statistics. */
   private readonly statistics: string[][];
 
@@ -45,6 +51,7 @@ export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Writ
     super({ inKeys, outKeys, name: options?.name });
     this.numCopies = requireCount('EnsembleModule: numCopies', options?.numCopies);
     this.expandInput = options.expandInput ?? true;
+    this.vectorize = options.vectorize ?? true;
     const { seed = 0, init = (params) => params } = options;
     const statistics: string[][] = [];
     // Kept, as the variables of a layer are, even if a tidy is open.
@@ -76,18 +83,33 @@ export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Writ
       );
     }
     const written = isTraining() ? this.statistics : [];
-    const runCopy = (params: TensorDict, input: TensorDict, key: RandomKey): [TensorDict, tf.Tensor[]] => {
+    const runCopy = (params: TensorDict, input: TensorDict, key: RandomKey): Outcome => {
       const copy = workingCopy(input);
       const run = (): TensorDict => this.module.forward(copy, { seed: seed === undefined ? seed : key, out: copy });
       return [withParams(this.module, params, run), written.map((path) => params.getTensor(path))];
     };
-    const inAxes = [0, this.expandInput ? null : 0, 0];
-    const [result, statistics] = vmap(runCopy, { inAxes })(this.params, td, random.split(seed ?? 0, this.numCopies));
+    const keys = random.split(seed ?? 0, this.numCopies);
+    const [result, statistics] = this.vectorize ? this.mapped(runCopy, td, keys) : this.looped(runCopy, td, keys);
     written.forEach((path, i) => this.params.set_(path, statistics[i]));
     return this.expandInput ? result : td.update(this.module.isOpaque ? result : result.select(...this.module.outKeys));
   }
 
   [PARTS](): object {
     return this.params;
+  }
+
+  private mapped(runCopy: RunCopy, td: TensorDict, keys: RandomKey[]): Outcome {
+    try {
+      return vmap(runCopy, { inAxes: [0, this.expandInput ? null : 0, 0] })(this.params, td, keys);
+    } catch (error) {
+      if (!(error instanceof Error && error.message.startsWith('vmap '))) throw error;
+      throw new Error(`${this.label}: ${error.message} Or pass { vectorize: false }.`, { cause: error });
+    }
+  }
+
+  private looped(runCopy: RunCopy, td: TensorDict, keys: RandomKey[]): Outcome {
+    const outcomes = keys.map((key, i) => runCopy(this.params.at(i), this.expandInput ? td : td.at(i), key));
+    const statistics = outcomes[0][1].map((_, i) => ops.stack(outcomes.map(([, each]) => each[i])));
+    return [stack(outcomes.map(([result]) => result)), statistics];
   }
 }

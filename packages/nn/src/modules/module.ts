@@ -4,7 +4,7 @@ import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
 import { describe } from '../core/describe.js';
 import { IGNORED, type InKeys, keyList, readInKeys, showKey, showKeys } from '../core/keys.js';
 import type { Writes } from '../core/types.js';
-import { buildIfPossible, callLayer, isLayer, isModel, type Layer } from '../networks/layers.js';
+import { buildIfPossible, callLayer, isLayer, isModel, type Layer, namesOf } from '../networks/layers.js';
 import { PARTS, type WeightOwner } from '../params/weights.js';
 import { type ModuleOptions, TensorDictModuleBase } from './base.js';
 import { valuesFor, writeEntries } from './outputs.js';
@@ -68,7 +68,7 @@ export class TensorDictModule<
     this.hold([stages, this.uses]);
   }
 
-  protected override get writesAtOnce(): boolean {
+  protected override failsCleanly(): boolean {
     return true;
   }
 
@@ -89,7 +89,7 @@ export class TensorDictModule<
   }
 
   private requireInputNames(layer: Layer, names: readonly string[]): void {
-    const wanted = isModel(layer) ? layer.inputNames : [];
+    const wanted = isModel(layer) ? namesOf(layer, 'inputs') : [];
     if (wanted.length === names.length && wanted.every((name) => names.includes(name))) return;
     throw new TypeError(`${this.label}: the named inputs are ${showKeys(wanted)}, but inKeys has ${showKeys(names)}.`);
   }
@@ -98,7 +98,7 @@ export class TensorDictModule<
   private arrange(values: unknown[]): unknown[] {
     const [names, [first]] = [this.argumentNames, this.stages];
     if (!names) return values;
-    if (isModel(first)) return first.inputNames.map((name) => values[names.indexOf(name)]);
+    if (isModel(first)) return namesOf(first, 'inputs').map((name) => values[names.indexOf(name)]);
     return [Object.fromEntries(names.map((name, i) => [name, values[i]]))];
   }
 
@@ -114,7 +114,8 @@ export class TensorDictModule<
     try {
       return callLayer(stage, inputs, td.batchSize.length);
     } catch (error) {
-      throw error instanceof ShapeError ? new ShapeError(`${this.label}: ${error.message}`) : error;
+      const message = `${this.label}: ${(error as Error).message}`;
+      throw error instanceof ShapeError ? new ShapeError(message) : new Error(message, { cause: error });
     }
   }
 }

@@ -125,6 +125,12 @@ describeOnBackends('layers in modules', () => {
     expect(() => new TensorDictModule(model, { inKeys: { up: 'a' }, outKeys: ['y'] })).toThrow(/"left", "right"/);
   });
 
+  it('takes images with no stated batch size, and names the module when a layer refuses', () => {
+    const module = new TensorDictModule(tf.layers.maxPool2d({ poolSize: 2 }), { inKeys: ['x'], outKeys: ['y'] });
+    expectClose(module.forward(new TensorDict({ x: tf.range(0, 8).reshape([2, 2, 2, 1]) })).get('y'), [3, 7]);
+    expect(() => module.forward(pair())).toThrow(/TensorDictModule .*\["x"\].*expected ndim=4/);
+  });
+
   it('drops units only while training', () => {
     const drop = asFunction(tf.layers.dropout({ rate: 0.5, seed: 1 }));
     const values = () => new Set(drop(tf.ones([50])).dataSync());
@@ -144,7 +150,10 @@ describe('TensorDictSequential', () => {
   });
 
   it('leaves the tensordict and its lent tensors alone after a throw', () => {
-    const td = pair().set('a', [7, 7]);
+    const td = pair();
+    expectNoLeak(() => expect(() => chain().forward(td)).toThrow(/needs the key "w"/));
+    expect(td.keys()).toEqual(['x']);
+    td.set('a', [7, 7]);
     const lent = td.get('a');
     expectNoLeak(() => expect(() => chain().forward(td)).toThrow(/needs the key "w"/));
     expect([td.keys(), lent.arraySync()]).toEqual([
@@ -371,10 +380,20 @@ describeOnBackends('EnsembleModule', () => {
     });
   });
 
-  it("keeps each copy's moving statistics", () => {
+  it('runs what vmap cannot map in a loop, if asked', () => {
+    const dense = tf.layers.dense({ units: 2, inputShape: [2] });
+    const module = new TensorDictModule([tf.layers.dropout({ rate: 0.5 }), dense], { inKeys: ['x'], outKeys: ['y'] });
+    const [mapped, looped] = [true, false].map((vectorize) => new EnsembleModule(module, { numCopies: 2, vectorize }));
+    expectClose(looped.forward(input()).get('y'), mapped.forward(input()).get('y'));
+    expect(() => withTraining(true, () => mapped.forward(input()))).toThrow(/vectorize: false/);
+    const td = input();
+    expectNoLeak(() => withTraining(true, () => looped.forward(td)));
+  });
+
+  it.each([true, false])("keeps each copy's moving statistics (vectorize: %s)", (vectorize) => {
     const norm = tf.layers.batchNormalization({ inputShape: [1], momentum: 0.5 });
     const module = new TensorDictModule(norm, { inKeys: ['x'], outKeys: ['y'] });
-    const ensemble = new EnsembleModule(module, { numCopies: 2, expandInput: false });
+    const ensemble = new EnsembleModule(module, { numCopies: 2, expandInput: false, vectorize });
     const x = tf.tensor([1, 3, 10, 30], [2, 2, 1]);
     withTraining(true, () => ensemble.forward(new TensorDict({ x }, { batchSize: [2, 2] })));
     expectClose(fromModule(ensemble).get(['module', 'moving_mean']), [[1], [10]]);

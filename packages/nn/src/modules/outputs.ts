@@ -16,6 +16,7 @@ function lookUp(source: unknown, key: NestedKey): unknown {
 
 /** A list is matched by position, and a plain object by name, unless it is the one value for a single key. */
 export function valuesFor(keys: readonly NestedKey[], result: unknown, td: TensorDict, writer: Writer): unknown[] {
+  if (Array.isArray(result) && result.length === keys.length && !result.includes(undefined)) return result;
   const refuse = (problem: string): never => {
     throw new Error(`${writer.label} ${problem}. ${keysPresent(td)} Return one value for each out key; "_" drops one.`);
   };

@@ -47,6 +47,8 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
   /** The name of each module, which for a list is its position. */
   readonly names: readonly string[];
   protected readonly settings: SequentialOptions;
+  /** The first part of each out key. */
+  private readonly roots: readonly string[];
 
   constructor(modules: Modules, options: SequentialOptions = {}) {
     if (typeof modules !== 'object' || modules === null || modules instanceof TensorDictModuleBase) {
@@ -59,6 +61,7 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
     this.modules = steps;
     this.names = Object.keys(modules);
     this.settings = options;
+    this.roots = this.outKeys.map((key) => [key].flat()[0]);
     if (options.selectedOutKeys) this.selectOutKeys(...options.selectedOutKeys);
     this.hold(steps);
   }
@@ -113,8 +116,19 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
     );
   }
 
+  /** If it only adds entries at the top level, removing them undoes it, which is cheaper than a copy. */
+  protected override failsCleanly(td: TensorDict): boolean {
+    return !(td instanceof LazyStackedTensorDict) && this.roots.every((root) => !td.has(root));
+  }
+
   protected run(td: TensorDict, options: ForwardOptions): TensorDict {
-    return this.modules.reduce((current, module, i) => this.runStep(module, current, optionsAt(options, i)), td);
+    const added = this.failsCleanly(td) ? this.roots : [];
+    try {
+      return this.modules.reduce((current, module, i) => this.runStep(module, current, optionsAt(options, i)), td);
+    } catch (error) {
+      for (const root of added) if (td.has(root)) td.delete(root);
+      throw error;
+    }
   }
 
   [PARTS](): object {

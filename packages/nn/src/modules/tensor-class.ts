@@ -72,7 +72,7 @@ export class TensorClassModuleWrapper<
     this.hold(module);
   }
 
-  protected override get writesAtOnce(): boolean {
+  protected override failsCleanly(): boolean {
     return true;
   }
 

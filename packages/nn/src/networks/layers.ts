@@ -15,6 +15,10 @@ export function isLayer(value: unknown): value is Layer {
 
 export const isModel = (value: unknown): value is LayersModel => isLayer(value) && 'inputLayers' in value;
 
+/** The names of a model's inputs or outputs. A Sequential lacks `inputNames` until it has run. */
+export const namesOf = (model: LayersModel, side: 'inputs' | 'outputs'): string[] =>
+  model[side].map(({ sourceLayer }) => sourceLayer.name);
+
 /** The shape of one row of an input, if the layer states it. A length may be `null`. */
 function statedRow(layer: Layer, input: number): readonly (number | null)[] | undefined {
   return (isModel(layer) ? layer.inputs[input]?.shape : layer.batchInputShape)?.slice(1);
@@ -23,7 +27,11 @@ function statedRow(layer: Layer, input: number): readonly (number | null)[] | un
 /** The axes of `x` that count rows. */
 function rowAxes(layer: Layer, x: tf.Tensor, input: number, batchRank: number): Shape {
   const row = statedRow(layer, input);
-  if (!row) return x.shape.slice(0, batchRank);
+  if (!row) {
+    // A convolution or a recurrent layer knows at least the rank of a row.
+    const ndim = layer.inputSpec?.[input]?.ndim;
+    return x.shape.slice(0, ndim ? Math.max(x.rank - ndim + 1, batchRank) : batchRank);
+  }
   const rank = x.rank - row.length;
   if (rank >= 0 && row.every((length, axis) => length === null || length === x.shape[rank + axis])) {
     return x.shape.slice(0, rank);

@@ -47,6 +47,7 @@ class Search {
     if (isWeight(value)) return this.add(value, path, place);
     if (value instanceof tf.Tensor || ArrayBuffer.isView(value) || this.seen.has(value)) return;
     this.seen.add(value);
+    if (value instanceof tf.Optimizer) return;
     if (isLayer(value)) return this.visitLayer(value, path);
     if (isTensorCollection(value)) return this.visitEntries(value, path);
     if (PARTS in value) return this.visit((value[PARTS] as () => object)(), path, false);

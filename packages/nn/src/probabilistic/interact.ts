@@ -1,5 +1,5 @@
 // One value from a distribution, by an interaction type.
-import { tf, tree } from '@tensorweave/backend';
+import { tree } from '@tensorweave/backend';
 import { type AnyDistribution, NoFormulaError } from '@tensorweave/distributions';
 
 type Statistic = 'mean' | 'median' | 'mode';
@@ -13,14 +13,19 @@ export function ifKnown(distribution: AnyDistribution, statistic: Statistic): un
   }
 }
 
+const isDiscrete = (value: unknown): boolean => tree.leaves(value).some(({ dtype }) => dtype !== 'float32');
+
 /** A value to act on without a draw. The mean of a discrete distribution would not be one. Call it inside a tidy. */
 export function deterministicValue(distribution: AnyDistribution): unknown {
   if ('deterministicSample' in distribution) return (distribution.deterministicSample as () => unknown)();
   const mode = ifKnown(distribution, 'mode');
-  if (tree.leaves(mode).some((leaf) => leaf instanceof tf.Tensor && leaf.dtype !== 'float32')) return mode;
-  const value = ifKnown(distribution, 'mean') ?? ifKnown(distribution, 'median') ?? mode;
+  if (isDiscrete(mode)) return mode;
+  const mean = ifKnown(distribution, 'mean');
+  // With no mode to go by, only a draw tells whether the values are whole numbers.
+  const isValid = mean !== undefined && (mode !== undefined || !isDiscrete(distribution.sample({ seed: 0 })));
+  const value = isValid ? mean : (ifKnown(distribution, 'median') ?? mode);
   if (value !== undefined) return value;
   throw new NoFormulaError(
-    `${distribution.constructor.name} has no formula for a mean, median or mode. Use the interaction type "random".`,
+    `${distribution.constructor.name} has no formula for a deterministic value. Use the interaction type "random".`,
   );
 }

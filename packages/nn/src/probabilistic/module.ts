@@ -147,7 +147,7 @@ export class ProbabilisticTensorDictModule<
     return this.partKeys(distribution).map((key, i) => [key, distribution.parts[i]]);
   }
 
-  protected override get writesAtOnce(): boolean {
+  protected override failsCleanly(): boolean {
     return true;
   }
 

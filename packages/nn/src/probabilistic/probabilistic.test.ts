@@ -229,6 +229,12 @@ describe('heads', () => {
     expect(() => head.distribution(tf.zeros([size + 1]))).toThrow(`needs ${size} numbers`);
   });
 
+  it('does not act by a mean that is no possible value', () => {
+    const head = heads.mixture(2, heads.poisson());
+    const module = new ProbabilisticTensorDictModule({ head, inKeys: ['h'], outKeys: ['x'] });
+    expect(() => module.forward(new TensorDict({ h: [0, 0, 1, 2] }))).toThrow(/no formula for a deterministic value/);
+  });
+
   it('lays out the numbers as documented', () => {
     expectClose(
       heads

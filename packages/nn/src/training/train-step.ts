@@ -37,41 +37,47 @@ interface Gradients {
   gradients: tf.NamedTensorMap;
 }
 
-function meansOf(result: unknown): Gradients['figures'] {
-  const figures = result instanceof tf.Tensor ? { loss: result } : result;
+function meanOf(value: tf.Tensor): tf.Tensor {
+  const floats = value.dtype === 'float32' ? value : ops.cast(value, 'float32');
+  return floats.rank === 0 ? floats : ops.mean(floats);
+}
+
+function meansOf(figures: unknown): Gradients['figures'] {
+  if (figures instanceof tf.Tensor) return { loss: meanOf(figures) };
   if (!tree.isPlainObject(figures) || !('loss' in figures)) {
-    throw new TypeError(`trainStep: the loss must give a tensor or { loss, ... }, but gave ${describe(result)}.`);
+    throw new TypeError(`trainStep: the loss must give a tensor or { loss, ... }, but gave ${describe(figures)}.`);
   }
   const means = Object.entries(figures).map(([name, value]) => {
     if (!(value instanceof tf.Tensor)) throw new TypeError(`trainStep: "${name}" is ${describe(value)}, not a tensor.`);
-    const floats = value.dtype === 'float32' ? value : ops.cast(value, 'float32');
-    return [name, floats.rank === 0 ? floats : ops.mean(floats)];
+    return [name, meanOf(value)];
   });
   return Object.fromEntries(means);
 }
 
 /** Call it inside a tidy. */
 function differentiate(loss: () => unknown, candidates: () => tf.Variable[]): Gradients {
-  let figures: Gradients['figures'] = {};
+  const others: tf.Tensor[] = [];
+  let names: string[] = [];
   // Layers make their weights on their first call, so the list is filled once the loss has run. tfjs refuses an empty one.
-  const sources = [tf.scalar(0) as tf.Tensor];
+  const sources = new Array<tf.Variable>(1);
   const forward = (): tf.Tensor => {
-    const means = meansOf(withTraining(true, loss));
-    sources.push(...candidates());
-    figures = tree.map(means, (mean) => tf.keep(ops.stopGradient(mean)));
-    return means.loss;
+    const { loss: mean, ...rest } = meansOf(withTraining(true, loss));
+    sources.splice(0, 1, ...candidates());
+    names = Object.keys(rest);
+    for (const name of names) others.push(tf.keep(ops.stopGradient(rest[name])));
+    return mean;
   };
   try {
-    const { grads } = tf.engine().gradients(forward, sources, undefined, true);
-    const named = sources.flatMap((source, i) => (grads[i] ? [[(source as tf.Variable).name, grads[i]]] : []));
-    if (named.length === 0) {
-      throw new Error(
-        'trainStep: the loss depends on no trainable variable of params. Compute it inside the function.',
-      );
+    const { value, grads } = tf.engine().gradients(forward, sources, undefined, true);
+    if (!grads.some(Boolean)) {
+      throw new Error('trainStep: the loss depends on no trainable variable of params. Compute it inside the function.');
     }
-    return { figures: tree.map(figures, ops.stopGradient), gradients: Object.fromEntries(named) };
+    const result: Gradients = { figures: { loss: value }, gradients: {} };
+    names.forEach((name, i) => (result.figures[name] = ops.stopGradient(others[i])));
+    sources.forEach(({ name }, i) => grads[i] && (result.gradients[name] = grads[i]));
+    return result;
   } finally {
-    tf.dispose(figures);
+    for (const other of others) other.dispose();
   }
 }
 

@@ -174,6 +174,11 @@ describe('LayersModel adapters', () => {
     expectClose(predict(model, td, { inKeys, outKeys: ['guess'] }).get('guess'), td.get('y'), { atol: 0.03 });
   });
 
+  it('predicts with a Sequential that has never run', () => {
+    const td = predict(mlp([1, 2], { seed: 0, outputScale: 0 }), data(), { inKeys: ['a'], outKeys: ['guess'] });
+    expectClose(td.get('guess'), tf.zeros([4, 8, 2]));
+  });
+
   it('names a missing key or input', () => {
     expect(() => modelData(makeModel(), data())).toThrow(/needs the key "b".*\["in", "b"\]/);
     expect(() => predict(makeModel(), data(), { inKeys: ['a'] })).toThrow(/a key for each of \["a", "b"\]/);
