@@ -70,7 +70,9 @@ function differentiate(loss: () => unknown, candidates: () => tf.Variable[]): Gr
   try {
     const { value, grads } = tf.engine().gradients(forward, sources, undefined, true);
     if (!grads.some(Boolean)) {
-      throw new Error('trainStep: the loss depends on no trainable variable of params. Compute it inside the function.');
+      throw new Error(
+        'trainStep: the loss depends on no trainable variable of params. Compute it inside the function.',
+      );
     }
     const result: Gradients = { figures: { loss: value }, gradients: {} };
     names.forEach((name, i) => (result.figures[name] = ops.stopGradient(others[i])));
