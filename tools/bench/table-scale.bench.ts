@@ -6,7 +6,8 @@ import { median, type Section } from './harness.js';
 import { FLIGHTS, inScratch, tensorweave } from './tables/commands.js';
 
 const SIZES = [10_000, 100_000, 1_000_000];
-const EPOCHS = 6;
+const EPOCHS = 4;
+const ROUNDS = 3;
 
 /** The median seconds of the first tree's epochs, after its first. */
 async function secondsPerEpoch(table: Table, valid: Table): Promise<number> {
@@ -28,18 +29,21 @@ async function secondsPerEpoch(table: Table, valid: Table): Promise<number> {
 
 async function epochs(): Promise<Section> {
   const flights = await readTable(FLIGHTS, { rows: [0, Math.max(...SIZES)] });
-  const rows: Section['rows'] = [];
-  let last: number | undefined;
-  for (const size of SIZES) {
-    const seconds = await secondsPerEpoch(flights.slice(0, size), flights.slice(0, 100));
-    rows.push({
-      rows: size,
-      'ms an epoch': 1000 * seconds,
-      'times the last': last && seconds / last,
-      "engine's heap, MB": getHeap().memory.buffer.byteLength / 1e6,
-    });
-    last = seconds;
+  const times = SIZES.map((): number[] => []);
+  const heaps: number[] = [];
+  // The sizes take turns, since the machine's speed drifts.
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [i, size] of SIZES.entries()) {
+      times[i].push(await secondsPerEpoch(flights.slice(0, size), flights.slice(0, 100)));
+      heaps[i] ??= getHeap().memory.buffer.byteLength;
+    }
   }
+  const rows = SIZES.map((size, i) => ({
+    rows: size,
+    'ms an epoch': 1000 * median(times[i]),
+    'times the last': i > 0 ? median(times[i]) / median(times[i - 1]) : undefined,
+    "engine's heap, MB": heaps[i] / 1e6,
+  }));
   return { title: 'An epoch over the first rows of flights-3m, with 32 units', rows };
 }
 

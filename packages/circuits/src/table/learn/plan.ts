@@ -19,7 +19,7 @@ const clamp = (value: number, least: number, most: number): number =>
   Math.max(least, Math.min(most, Math.round(value)));
 
 /** Past 40 steps an epoch, more of them cost M-steps and gain little. */
-export const batchSizeFor = (rows: number): number => clamp(Math.max(4 * Math.sqrt(rows), rows / 40), 64, 4096);
+export const batchSizeFor = (rows: number): number => clamp(Math.max(4 * Math.sqrt(rows), rows / 40), 64, 16_384);
 
 export const epochsFor = (rows: number): number => clamp(3500 / Math.sqrt(rows), 2, 30);
 
