@@ -7,6 +7,8 @@ import { makeFlow, trueDensity } from '../examples/flow.js';
 import { geometricMean, medianSeconds, runPeer, type Section } from './harness.js';
 
 const SIZE = 1_000_000;
+/** Both sides are timed this often, in turn, and each keeps its best median: a shared machine's speed drifts. */
+const TURNS = 3;
 
 type Job = (x: tf.Tensor, a: tf.Tensor, b: tf.Tensor, key: RandomKey) => tf.Tensor;
 
@@ -18,25 +20,23 @@ const JOBS: Record<string, Job> = {
 };
 
 const milliseconds = (work: (call: number) => tf.Tensor): number =>
-  1000 * medianSeconds((call) => tidy(() => work(call).dataSync()), 0.5);
+  1000 * medianSeconds((call) => tidy(() => work(call).dataSync()), 0.3);
 
 const between = (seed: number, low: number, high: number): tf.Tensor =>
   tidy(() => ops.add(low, ops.mul(high - low, random.uniform(seed, [SIZE]))));
 
 function againstJax(): Section {
   const [x, a, b] = [between(0, 0.05, 0.95), between(1, 0.5, 4), between(2, 0.5, 4)];
-  const peer = runPeer('time_jax.py');
-  const rows = Object.entries(JOBS).map(([job, eagerly]) => {
-    const [fused, eager] = [jit(eagerly), eagerly].map((run) => milliseconds((call) => run(x, a, b, random.key(call))));
-    const jax = peer && 1000 * peer[job];
-    return {
-      job,
-      'eager ms': eager,
-      'jit ms': fused,
-      'JAX ms': jax,
-      'x eager': eager / fused,
-      'x JAX': jax && jax / fused,
-    };
+  const jobs = Object.entries(JOBS).map(([job, eagerly]) => ({ job, eagerly, jitted: jit(eagerly) }));
+  const time = (run: Job): number => milliseconds((call) => run(x, a, b, random.key(call)));
+  const turns = Array.from({ length: TURNS }, () => {
+    const peer = runPeer('time_jax.py');
+    return jobs.map(({ job, eagerly, jitted }) => [time(jitted), time(eagerly), 1000 * (peer?.[job] ?? NaN)]);
+  });
+  const rows = jobs.map(({ job }, i) => {
+    const [fused, eager, jax] = [0, 1, 2].map((column) => Math.min(...turns.map((turn) => turn[i][column])));
+    const ratios = { 'x eager': eager / fused, 'x JAX': jax / fused || undefined };
+    return { job, 'eager ms': eager, 'jit ms': fused, 'JAX ms': jax || undefined, ...ratios };
   });
   const mean = (column: 'x eager' | 'x JAX'): number | undefined =>
     geometricMean(rows.map((row) => row[column] ?? NaN)) || undefined;

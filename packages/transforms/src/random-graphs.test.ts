@@ -18,13 +18,15 @@ const OPERATIONS: Record<string, Operation> = {
     ...named(
       tf,
       'tf.',
-      'neg abs square sqrt rsqrt reciprocal exp expm1 log log1p tanh sigmoid softplus relu relu6 elu selu leakyRelu step floor ceil atanh asinh erf atan zerosLike',
+      'neg abs square sqrt rsqrt reciprocal exp expm1 log log1p tanh sigmoid softplus relu6 elu selu leakyRelu step floor ceil atanh asinh erf atan zerosLike',
       1,
     ),
     ...named(ops, 'ops.', 'add sub mul div maximum minimum logAddExp mulOrZero', 2),
     ...named(ops, 'ops.', 'exp log log1p tanh sigmoid softplus abs sign round', 1),
     ...named(special, 'special.', 'lgamma erfc logNdtr i0e', 1),
   ]),
+  // The wasm backend's relu gives 0 for a NaN whose sign bit is set, and which NaNs have it set is not defined.
+  relu: (a) => tf.relu(ops.where(tf.isNaN(a), NaN, a)),
   clip: (a) => tf.clipByValue(a, -1, 2),
   powers: (a, b) => tf.add(tf.pow(a, 4), tf.pow(b, -2)),
   cube: (a) => tf.pow(a, 3),

@@ -81,7 +81,7 @@ export class TanhNormal extends Univariate {
   protected logDensity(x: tf.Tensor): tf.Tensor {
     const { loc, scale } = this.given;
     const { y, z, saturated } = this.unsquash(x);
-    const interior = sub(logPhi(z), log(scale), log(mul(sub(1, y), add(1, y))));
+    const interior = sub(logPhi(z), log(mul(scale, sub(1, y), add(1, y))));
     const beyond = div(sub(where(less(y, 0), neg(loc), loc), Math.atanh(EDGE)), scale);
     return sub(where(saturated, sub(special.logNdtr(beyond), Math.log(MARGIN)), interior), log(this.range().radius));
   }

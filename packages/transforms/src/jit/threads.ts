@@ -10,11 +10,13 @@ const COPY_TIME = 5e-8;
 const WAKE_TIME = 0.1;
 /** Starting the first worker costs tens of milliseconds, so a loop must have used this many alone. */
 const PATIENCE = 10;
-const MAX_LOSSES = 6;
-/** The work goes in rounds, so that this thread can copy for the next while the workers compute. */
-const LEAST_ROUNDS = 8;
+/** A garbage collection spoils a run or two, so only more losses in a row than this count. */
+const FORGIVEN_LOSSES = 2;
+const MAX_LOSSES = 8;
+/** The work goes in rounds, so that this thread can copy for the next while the workers compute. Each may cost a wake. */
+const LEAST_ROUNDS = 3;
 /** More tasks in a round than workers, so that this thread can take over from one that is late. */
-const TASKS_PER_WORKER = 4;
+const TASKS_PER_WORKER = 8;
 /** A task is cut to about this size, unless one row is larger. */
 const TASK_BYTES = 2 ** 18;
 /** Rows that are larger than this are not worth the memory that their copies take. */
@@ -103,7 +105,7 @@ class SplitLoop {
     this.timePerRow = ownTime / ownRows;
     if (!round) return;
     this.losses = performance.now() - began > rows * this.timePerRow ? Math.min(this.losses + 1, MAX_LOSSES) : 0;
-    this.runsToSitOut = (2 ** this.losses) >> 1;
+    this.runsToSitOut = this.losses > FORGIVEN_LOSSES ? 2 ** (this.losses - FORGIVEN_LOSSES) : 0;
   }
 
   /** A round in which this thread, which also copies, ends with the workers; or none if threads would not pay. */
