@@ -9,21 +9,21 @@ export interface Outcome {
 /** Whether a program runs. If not, it says which tests are skipped for that, and what to install. */
 export function isInstalled(program: string, debianPackage: string): boolean {
   if (spawnSync(program, ['--version']).status === 0) return true;
-  process.stderr.write(
-    `Skipping the tests that need ${program}. Run "apt-get install ${debianPackage}" to have them.\n`,
-  );
+  process.stderr.write(`Skipping what needs ${program}. Run "apt-get install ${debianPackage}" to have it.\n`);
   return false;
 }
 
 export function runProgram(command: string, args: string[], env: Record<string, string> = {}): Promise<Outcome> {
   const child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
-  const timer = setTimeout(() => child.kill(), 110_000);
+  // In ticks, so that a machine that was suspended does not look like a hang.
+  let ticks = 0;
+  const timer = setInterval(() => ++ticks === 110 && child.kill(), 1000);
   const outcome: Outcome = { status: null, stdout: '', stderr: '' };
   child.stdout.on('data', (text) => (outcome.stdout += text));
   child.stderr.on('data', (text) => (outcome.stderr += text));
   return new Promise((resolve, reject) => {
     child.on('error', reject).on('close', (status) => {
-      clearTimeout(timer);
+      clearInterval(timer);
       if (child.killed) reject(new Error(`The program hung:\n${outcome.stdout}${outcome.stderr}`));
       else resolve({ ...outcome, status });
     });

@@ -171,6 +171,20 @@ withRedis('on a server', () => {
   });
 });
 
+withRedis('stores that were saved with layout version 1', () => {
+  it('open whole', async () => {
+    const server = await RedisServer.start('--dir', join(__dirname, '../testing'), '--dbfilename', 'layout-1.rdb');
+    try {
+      await using dense = await TensorDictStore.fromStore(server.url, 'dense');
+      await using lazy = await LazyStackedTensorDictStore.fromStore(server.url, 'lazy');
+      expect([await dense.filled(), await records(dense.read('0:2'))]).toEqual([2, [1, 2].map(record)]);
+      expect(await records(lazy.toLocal())).toEqual([1, 2, 3, 4].map(record));
+    } finally {
+      await server.stop();
+    }
+  });
+});
+
 withRedis('with a password and TLS', () => {
   const PASSWORD = 'p@ss/w#rd:%secret';
   const folder = mkdtempSync(join(tmpdir(), 'tensorweave-tls-'));

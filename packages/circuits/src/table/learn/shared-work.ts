@@ -16,14 +16,19 @@ export function shareOf(count: number, group: FitGroup | undefined): [start: num
   return [Math.floor((rank * count) / size), Math.floor(((rank + 1) * count) / size)];
 }
 
-/** Expected counts and a total score, summed over the group in one message. */
+/** Allocating a message for each mini-batch would cost as much as sending it. */
+const lastMessages = new WeakMap<FitGroup, Float64Array>();
+
+/** Expected counts and a total score, summed over the group in one message. The counts are good until the next call. */
 export async function sumOverGroup(
   own: { counts: Float64Array; sumLogProb: number },
   group: FitGroup | undefined,
 ): Promise<{ counts: Float64Array; sumLogProb: number }> {
   if (!group) return own;
-  const message = new Float64Array(own.counts.length + 1).fill(own.sumLogProb, -1);
-  message.set(own.counts);
+  const last = lastMessages.get(group);
+  const message = last?.length === own.counts.length + 1 ? last : new Float64Array(own.counts.length + 1);
+  lastMessages.set(group, message);
+  message.fill(own.sumLogProb, -1).set(own.counts);
   const total = await group.sum(message);
   return { counts: total.subarray(0, -1), sumLogProb: total[own.counts.length] };
 }

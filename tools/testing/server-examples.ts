@@ -1,0 +1,51 @@
+// Runs the examples that need a Redis server or mpiexec, and that `npm test` therefore only compiles.
+import assert from 'node:assert/strict';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { transformSync } from 'esbuild';
+import { examplesOf } from './doc-examples.js';
+import { runProgram, runRanks, type Outcome } from './programs.js';
+import { RedisServer } from './redis-server.js';
+import { ROOT } from './tally.js';
+
+const FOLDER = join(ROOT, 'out/server-examples');
+mkdirSync(FOLDER, { recursive: true });
+
+function programsOf(page: string): string[] {
+  const examples = examplesOf(page).filter(({ runs }) => !runs);
+  assert(examples.length > 0, `${page} has no example to run.`);
+  return examples.map(({ name, code }) => {
+    const path = join(FOLDER, `${name}.mjs`);
+    writeFileSync(path, transformSync(code, { loader: 'ts', target: 'node20' }).code);
+    return path;
+  });
+}
+
+function outputOf({ status, stdout, stderr }: Outcome): string {
+  assert.equal(status, 0, stdout + stderr);
+  process.stdout.write(stdout);
+  return stdout;
+}
+
+const server = await RedisServer.start();
+try {
+  for (const path of programsOf('docs/redis-store.md')) {
+    outputOf(await runProgram(process.execPath, [path], { REDIS_URL: server.url }));
+  }
+} finally {
+  await server.stop();
+}
+
+// Over TCP, as between hosts.
+const OVER_LOOPBACK = { UCX_TLS: 'self,tcp', UCX_NET_DEVICES: 'lo', MPIR_CVAR_NOLOCAL: '1' };
+for (const path of ['docs/mpi.md', 'docs/distributed-fitting.md'].flatMap(programsOf)) {
+  outputOf(await runRanks(2, [path], OVER_LOOPBACK));
+}
+
+const losses: number[] = [];
+for (const ranks of [1, 3]) {
+  const output = outputOf(await runRanks(ranks, [join(ROOT, 'tools/dist/examples/data-parallel.js')]));
+  losses.push(Number(/error: (\S+)/.exec(output)?.[1]));
+}
+assert(losses[0] < 0.01, 'The data-parallel example did not learn.');
+assert(Math.abs(losses[1] / losses[0] - 1) < 0.02, 'Three ranks did not train as one does.');
