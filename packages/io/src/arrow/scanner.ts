@@ -7,9 +7,9 @@ import {
   type RecordBatch,
   type Schema,
 } from 'apache-arrow';
-import { decompress } from 'fzstd';
 import { hasMagic, type ByteSource } from '../core/bytes.js';
 import { inPart, quote } from '../core/errors.js';
+import { unpackZstd } from '../core/zstd.js';
 import type { Batch, ScanOptions, TableScanner } from '../stored/batches.js';
 import { neededColumns } from '../stored/select.js';
 import { group } from '../stored/tree.js';
@@ -22,7 +22,7 @@ const aligned = (bytes: Uint8Array): Uint8Array => (bytes.byteOffset % 8 === 0 ?
 
 for (const [type, decode] of [
   [CompressionType.LZ4_FRAME, unpackLz4Frame],
-  [CompressionType.ZSTD, decompress],
+  [CompressionType.ZSTD, unpackZstd],
 ] as const) {
   // A codec that the user's program registered stays.
   const known = compressionRegistry.get(type);

@@ -12,6 +12,8 @@ export const LIMITS = Object.freeze({
   jsonBytes: 2 ** 28,
   /** Bytes of one piece that is read or unpacked into memory. Indexing and streaming go beyond it. */
   memoryBytes: 2 ** 31 - 1,
+  /** Bytes of all the arrays that one `load` reads. */
+  loadedBytes: 2 ** 32,
   /** Bytes that all the compressed members of a zip unpack to. */
   unpackedBytes: 2 ** 33,
   /** Rows of one Parquet row group or Arrow record batch, or values of one text array. */
@@ -23,6 +25,9 @@ export const LIMITS = Object.freeze({
 /** Throws if `amount` is over a limit. `what` is a phrase such as `'x' has 12 dimensions`. */
 export function checkLimit(limit: keyof typeof LIMITS, amount: number, what: string): void {
   if (amount <= LIMITS[limit]) return;
-  const remedy = limit === 'memoryBytes' ? ' Read it in parts, with the option rows or with readBatches.' : '';
+  const remedy =
+    limit === 'memoryBytes' || limit === 'loadedBytes'
+      ? ' Read it in parts: use the option rows, readBatches or loadMemmap.'
+      : '';
   throw new RangeError(`${what}, which is over the limit of ${LIMITS[limit]}.${remedy}`);
 }

@@ -3,6 +3,7 @@ import { quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import type { TextOptions } from '../core/options.js';
 import type { TextChunk } from '../core/text-encoding.js';
+import { isGapWord } from './numbers.js';
 import { CsvRows, type Dialect } from './rows.js';
 
 /** Where the table is in a CSV file, and how it is written. */
@@ -78,6 +79,11 @@ export function detectLayout(chunks: () => Iterable<TextChunk>, name: string, op
   if (first.cells.every(isNumeric) && first.cells.some((cell, i) => cell !== String(i))) {
     notices.push([first.line, 'the header is all numbers. If it is data, use --no-header (header: false).']);
   }
+  if (hasSecondHeader(reading.table)) {
+    const text =
+      'this row has no number above columns of numbers, so they are text. Delete it if it holds units; if it holds the names, delete the row above.';
+    notices.push([reading.table[1].line, text]);
+  }
   return { delimiter, spaced, names: columnNames(first), dataLine: first.line + 1, notices };
 }
 
@@ -135,6 +141,17 @@ function isColumnOfDecimalCommas({ delimiter, titles, table }: Reading): boolean
   const [header, ...rows] = [...titles, ...table];
   if (delimiter !== ',' || header?.cells.length !== 1 || isNumeric(header.cells[0])) return false;
   return rows.some(({ cells }) => cells.length === 2) && rows.every(({ cells }) => isNumeric(cells.join()));
+}
+
+/** Whether the row under the header is words wherever the others are numbers, as units or a second header are. */
+function hasSecondHeader([, second, ...rows]: readonly Row[]): boolean {
+  if (rows.length < 3) return false;
+  const above = second.cells.filter((_, i) => {
+    const cells = rows.map((row) => row.cells[i] ?? '').filter((cell) => !isGapWord(cell));
+    return cells.length >= 2 && cells.every(isNumeric);
+  });
+  const words = above.filter((cell) => !isGapWord(cell));
+  return words.length > 0 && words.every((cell) => !/^\W*\d|^[+-]?inf/i.test(cell));
 }
 
 function columnNames({ cells, quoted }: Row): string[] {

@@ -23,6 +23,7 @@ export type GroupMark = '.' | ',' | undefined;
 const [PLUS, COMMA, MINUS, POINT, ZERO] = [43, 44, 45, 46, 48];
 const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 const GAPS = new Set(['', 'NA', 'N/A', 'NaN', 'nan', 'null', 'NULL', 'None', '#N/A']);
+const FULL_WIDTH = /[０-９．＋－]/g;
 const PLAIN = /^[+-]?(?:(?:0|[1-9]\d*)(?:([.,])\d*)?|([.,])\d+)(e[+-]?\d+)?$/i;
 const GROUPED = /^[+-]?[1-9]\d{0,2}([.,'’\u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?$/;
 
@@ -94,7 +95,10 @@ export class NumberParser {
     if (bytes[end - 1] === 32) return this.parse(bytes, start, skipSpaces(bytes, end - 1, start, -1) + 1);
     const isTrue = spells(bytes, start, end, 'true');
     if (isTrue || spells(bytes, start, end, 'false')) return this.found(Kind.boolean, isTrue ? 1 : 0);
-    const text = decodeUtf8(bytes.subarray(start, end)).trim().replace(/^−/, '-');
+    const text = decodeUtf8(bytes.subarray(start, end))
+      .trim()
+      .replace(/^−/, '-')
+      .replace(FULL_WIDTH, (wide) => wide.normalize('NFKC'));
     if (GAPS.has(text)) return NaN;
     const plain = PLAIN.exec(text);
     const grouped = plain ? null : GROUPED.exec(text);
@@ -109,7 +113,8 @@ export class NumberParser {
     const style =
       mark === '.' || grouped?.[1] === ',' ? Kind.point : mark === ',' || grouped?.[1] === '.' ? Kind.comma : 0;
     if (mark || plain?.[3]) return this.found(style | Kind.float, value);
-    return this.found(style | (Number.isSafeInteger(value) ? Kind.integer : Kind.large), value);
+    if (Number.isSafeInteger(value)) return this.found(style | Kind.integer, value);
+    return this.found(bytes[end - 1] > 127 ? Kind.text : style | Kind.large, value);
   }
 
   private found(kind: number, value: number): number {

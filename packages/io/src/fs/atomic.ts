@@ -106,21 +106,26 @@ export function replaceFolder(path: string, write: (staged: string) => unknown):
   const fill = (staged: string): unknown => (fs.mkdirSync(staged), write(staged));
   return stage(path, fill, (staged, target) => {
     if (!fs.existsSync(target)) return fs.renameSync(staged, target);
-    fs.rmSync(readyName(target), { recursive: true, force: true });
-    fs.renameSync(staged, readyName(target));
-    fs.renameSync(target, staged); // from where it is removed
+    const [ready, retired] = swapNames(target);
+    for (const stale of [retired, ready]) fs.rmSync(stale, { recursive: true, force: true });
+    fs.renameSync(staged, ready);
+    fs.renameSync(target, retired);
     finishReplacing(target);
+    fs.renameSync(retired, staged); // from where it is removed
   });
 }
 
-const readyName = (target: string): string => join(dirname(target), `.${basename(target)}.tensorweave-ready`);
+/** Both exist only in the middle of a swap. Either alone is litter, which must not bring a deleted folder back. */
+const swapNames = (target: string): string[] =>
+  ['ready', 'retired'].map((state) => join(dirname(target), `.${basename(target)}.tensorweave-${state}`));
 
 export function finishReplacing(path: string): void {
   if (fs.existsSync(path)) return;
   const isLink = fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
   const target = isLink ? resolve(dirname(path), fs.readlinkSync(path)) : resolve(path);
+  const [ready, retired] = swapNames(target);
   try {
-    fs.renameSync(readyName(target), target);
+    if (fs.existsSync(retired)) fs.renameSync(ready, target);
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
   }

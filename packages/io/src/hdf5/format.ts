@@ -1,3 +1,4 @@
+import { truncateSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as h5 from 'h5wasm/node';
 import type { Format } from '../formats/format.js';
@@ -27,6 +28,10 @@ export const hdf5: Format = {
     try {
       await writeGroup(library, file, root as Group, [], chunkRows);
       guarded(() => file.flush());
+    } catch (error) {
+      // Closing writes too. On a full disk it would fail, and the open file would keep its space for good.
+      truncateSync(staged);
+      throw error;
     } finally {
       guarded(() => file.close());
     }

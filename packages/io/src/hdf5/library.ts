@@ -17,10 +17,11 @@ export function guarded<T>(work: () => T): T {
   try {
     return work();
   } catch (cause) {
-    const messages = [...String((cause as Error).message ?? cause).matchAll(/#\d+: .*?\(\): (.*)/g)];
-    throw messages.length === 0
-      ? cause
-      : new Error(`HDF5 reports: ${messages[messages.length - 1][1].slice(0, 200)}.`, { cause });
+    const text = String((cause as Error).message ?? cause);
+    const innermost = [...text.matchAll(/#\d+: .*?\(\): (.*)/g)].at(-1)?.[1];
+    if (innermost === undefined) throw cause;
+    const code = text.includes('No space left') ? 'ENOSPC' : text.includes('File too large') ? 'EFBIG' : undefined;
+    throw Object.assign(new Error(`HDF5 reports: ${innermost.slice(0, 200)}.`, { cause }), { code });
   }
 }
 

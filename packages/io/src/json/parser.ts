@@ -25,6 +25,14 @@ const WORDS: [string, Json][] = [
   ['-Infinity', -Infinity],
 ];
 
+/** The likely cause, by what stands where it may not. */
+const HINTS: [RegExp, string][] = [
+  [/^[\]}]/, ' Remove any comma before the closing bracket.'],
+  [/^(\/[/*]|#)/, ' Remove the comment.'],
+  [/^```/, ' Remove the Markdown fence.'],
+  [/^'/, ' Use double quotes.'],
+];
+
 /**
  * Reads JSON values one after another from text that arrives in pieces. Unlike `JSON.parse` it keeps large integers and
  * the order of keys, reads Python's `NaN` and `Infinity`, refuses a repeated key, and knows the line.
@@ -65,9 +73,9 @@ export class JsonParser {
 
   unexpected(expected: string): JsonSyntaxError {
     if (this.peek() === '') return this.error('the JSON is cut off. Export the file again.');
-    return this.error(
-      `this is not JSON: expected ${expected}, but found ${quote(this.text.substr(this.position, 20))}.`,
-    );
+    const found = this.text.substr(this.position, 20);
+    const hint = HINTS.find(([start]) => start.test(found))?.[1] ?? '';
+    return this.error(`this is not JSON: expected ${expected}, but found ${quote(found)}.${hint}`);
   }
 
   value(depth = 0): Json {

@@ -56,7 +56,7 @@ export class MappedFile {
 
   /** Fills `into` with rows of `width` bytes, counted from `offset`. */
   gather(into: Uint8Array, offset: number, rows: Int32Array, width: number): void {
-    clearTimeout(this.unmapping);
+    if (this.unmapping) clearTimeout(this.unmapping);
     this.unmapping = undefined;
     this.guarded(() => {
       this.check();

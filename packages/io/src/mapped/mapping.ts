@@ -1,12 +1,17 @@
-// Node has no mmap, so the C library's is called through koffi. Rows are copied out with memcpy: an ArrayBuffer over
-// the mapping is no faster, and V8 would count the whole file as memory that it must collect.
+// Node has no mmap, so the C library's is called through koffi. Rows are copied out with memcpy: V8 would count an
+// ArrayBuffer over the mapping, the size of the whole file, as memory that it must collect.
 import { createRequire } from 'node:module';
+import { isMainThread } from 'node:worker_threads';
 import { withDescriptor } from '../fs/file-source.js';
+import { runsOf } from '../stored/arrays.js';
+import { CopyThread, MEMCPY, type Memcpy } from './copy-thread.js';
 
 interface CLibrary {
   mmap(address: 0, length: number, protection: number, flags: number, fd: number, offset: 0): number;
   munmap(address: number, length: number): number;
-  memcpy(to: number, from: number, length: number): void;
+  memcpy: Memcpy;
+  /** Where koffi is. */
+  path: string;
   addressOf(bytes: Uint8Array): number;
 }
 
@@ -22,18 +27,25 @@ function loadLibrary(): CLibrary | null {
   const isKnown = ['linux', 'darwin'].includes(process.platform) && process.arch.endsWith('64');
   if (!isKnown || process.env.TENSORWEAVE_MMAP === '0') return null;
   try {
-    const koffi = createRequire(import.meta.url)('koffi') as Koffi;
+    const require = createRequire(import.meta.url);
+    const koffi = require('koffi') as Koffi;
     const c = koffi.load(null);
     return {
       mmap: c.func('intptr_t mmap(intptr_t, size_t, int, int, int, int64_t)'),
       munmap: c.func('int munmap(intptr_t, size_t)'),
-      memcpy: c.func('void memcpy(intptr_t, intptr_t, size_t)'),
+      memcpy: c.func(MEMCPY),
+      path: require.resolve('koffi'),
       addressOf: (bytes) => Number(koffi.address(bytes)),
     };
   } catch {
     return null; // koffi is optional
   }
 }
+
+/** Batches of at least this many scattered rows share a second thread, once enough of them have come to pay for it. */
+const [SHARED_ROWS, ROWS_BEFORE_THREAD] = [64, 100_000];
+let scatteredRows = 0;
+let thread: CopyThread | undefined;
 
 const unreachable = new FinalizationRegistry<[number, number]>((range) => library?.munmap(...range));
 
@@ -60,15 +72,17 @@ export class Mapping {
   gather(into: Uint8Array, offset: number, rows: Int32Array, width: number): void {
     // Asking for the buffer moves a small array off V8's heap, where it could change its address.
     if (into.buffer.byteLength - into.byteOffset < rows.length * width) throw new RangeError('the rows do not fit.');
-    const { memcpy } = this.c;
-    const to = this.c.addressOf(into);
-    for (let i = 0, end = 1; i < rows.length; i = end++) {
-      while (end < rows.length && rows[end] === rows[end - 1] + 1) end++;
-      const start = offset + rows[i] * width;
-      const length = (end - i) * width;
-      if (!(start >= 0 && start + length <= this.size)) throw new RangeError(`row ${rows[i]} is outside the file.`);
-      memcpy(to + i * width, this.address + start, length);
+    for (let i = 0; i < rows.length; i++) {
+      if (rows[i] < 0 || offset + (rows[i] + 1) * width > this.size)
+        throw new RangeError(`row ${rows[i]} is outside the file.`);
     }
+    const { memcpy, path } = this.c;
+    const [to, from] = [this.c.addressOf(into), this.address + offset];
+    const isScattered = rows.length >= SHARED_ROWS && rows[rows.length - 1] - rows[0] !== rows.length - 1;
+    // A worker can be ended in the middle of a copy, and then its memory is gone.
+    if (isScattered && isMainThread && (scatteredRows += rows.length) > ROWS_BEFORE_THREAD)
+      return (thread ??= new CopyThread(path, memcpy)).gather(to, from, rows, width);
+    for (const [at, row, count] of runsOf(rows)) memcpy(to + at * width, from + row * width, count * width);
   }
 
   close(): void {

@@ -46,6 +46,18 @@ describe('a memmap folder', () => {
     expect(isMapped()).toBe(false);
   });
 
+  it('gives the same rows when a second thread shares the copying', async () => {
+    const count = 5003;
+    const x = Int32Array.from({ length: 3 * count }, (_, i) => i);
+    const td = await io.saveMemmap(fromTypedArrays({ x }, { batchSize: [count] }), scratch('numbers'));
+    for (let step = 2; step < 200; step++) {
+      const rows = Int32Array.from({ length: count }, (_, i) => (i * step) % count);
+      using batch = td.at(rows);
+      const found = batch.getTensor('x').dataSync();
+      expect(found.findIndex((value, i) => value !== 3 * rows[Math.floor(i / 3)] + (i % 3))).toBe(-1);
+    }
+  });
+
   it('writes rows in place, where every other opening sees them', async () => {
     const path = scratch('steps');
     const [writer, reader] = [await io.saveMemmap(steps(0, 3), path), await io.loadMemmap(path)];

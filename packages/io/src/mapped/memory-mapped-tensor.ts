@@ -51,24 +51,25 @@ export class MemoryMappedTensor extends LeafStorage {
   }
 
   readRows(rows: Int32Array, rowSize: number): StoredArray {
-    const width = this.#checkRows(rows, rowSize);
-    const size = rows.length * width;
+    const size = byteLengthOf(this.storedType, [rows.length, rowSize]);
     if (size > LIMITS.memoryBytes) {
       const problem = `reading ${size} bytes at once is over the limit of ${LIMITS.memoryBytes}.`;
       throw new FileError(this.path, `${problem} Index it with at or minibatches.`);
     }
-    const bytes = new Uint8Array(Buffer.allocUnsafeSlow(size).buffer, 0, size);
-    if (size > 0) this.#file?.gather(bytes, this.offset, rows, width);
-    if (this.storedType === 'bool') for (let i = 0; i < size; i++) if (bytes[i] > 1) bytes[i] = 1;
-    return hostArrayOf(this.storedType, [rows.length * rowSize], bytes).data;
+    const { data } = hostArrayOf(this.storedType, [rows.length, rowSize], new Uint8Array(size));
+    this.readRowsInto(rows, rowSize, data);
+    return data;
+  }
+
+  override readRowsInto(rows: Int32Array, rowSize: number, out: StoredArray): void {
+    const [width, bytes] = [this.#rowBytes(rows, rowSize, out), bytesOf(out)];
+    if (bytes.length > 0) this.#file?.gather(bytes, this.offset, rows, width);
+    if (this.storedType === 'bool') for (let i = 0; i < bytes.length; i++) if (bytes[i] > 1) bytes[i] = 1;
   }
 
   writeRows(rows: Int32Array, rowSize: number, values: StoredArray): void {
     if (!this.writable) this.assertWritable();
-    const width = this.#checkRows(rows, rowSize);
-    if (values.byteLength !== rows.length * width)
-      throw new FileError(this.path, `the rows take ${rows.length * width} bytes, but got ${values.byteLength}.`);
-    this.#file?.scatter(bytesOf(values), this.offset, rows, width);
+    this.#file?.scatter(bytesOf(values), this.offset, rows, this.#rowBytes(rows, rowSize, values));
   }
 
   override assertWritable(): void {
@@ -97,12 +98,14 @@ export class MemoryMappedTensor extends LeafStorage {
     return { kind: 'array', dtype, shape, read };
   }
 
-  /** Gives the bytes in a row. */
-  #checkRows(rows: Int32Array, rowSize: number): number {
+  /** The bytes in a row, once the rows are known to exist and to fill `values`. */
+  #rowBytes(rows: Int32Array, rowSize: number, values: StoredArray): number {
     const size = sizeOf(this.shape);
     for (let i = 0; i < rows.length; i++) {
       if (rows[i] < 0 || (rows[i] + 1) * rowSize > size) throw new FileError(this.path, `it has no row ${rows[i]}.`);
     }
-    return byteLengthOf(this.storedType, [rowSize]);
+    const width = byteLengthOf(this.storedType, [rowSize]);
+    if (values.byteLength === rows.length * width) return width;
+    throw new FileError(this.path, `the rows take ${rows.length * width} bytes, but got ${values.byteLength}.`);
   }
 }

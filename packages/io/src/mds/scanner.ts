@@ -1,10 +1,10 @@
 import { dirname, join } from 'node:path';
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 import { isShape } from '@tensorweave/host';
-import { decompress } from 'fzstd';
 import { checkRange, viewOf, type ByteSource } from '../core/bytes.js';
 import { inPart, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
+import { unpackZstd } from '../core/zstd.js';
 import { closedFile } from '../fs/file-source.js';
 import { parseJsonObject, toPlain } from '../json/values.js';
 import { staysInFolder } from '../memmap/names.js';
@@ -53,6 +53,9 @@ function readIndex(source: ByteSource): MdsIndex {
     if (!isSound || !isShape([shard.samples, shard.raw_data?.bytes, ...shard.column_sizes.map((size) => size ?? 0)])) {
       throw new Error('index.json is damaged: a shard lacks its columns or sizes.');
     }
+    const texts = [shard.compression ?? '', shard.raw_data.basename, (shard.zip_data ?? shard.raw_data).basename];
+    if (texts.some((text) => typeof text !== 'string'))
+      throw new Error('index.json is damaged: a shard lacks its file name or compression.');
     if (columnsOf(shard) !== columnsOf(index.shards[0]))
       throw new Error(`${shard.raw_data.basename} has other columns than the first shard.`);
   }
@@ -71,7 +74,7 @@ function readShard(folder: string, { compression, raw_data: raw }: Shard, file: 
     throw new Error(`its compression ${quote(compression)} is not supported. Use zstd, gz or br.`);
   const unpacked =
     codec === 'zstd'
-      ? decompress(bytes)
+      ? unpackZstd(bytes, raw.bytes)
       : (codec === 'gz' ? gunzipSync : brotliDecompressSync)(bytes, { maxOutputLength: raw.bytes });
   if (unpacked.length !== raw.bytes)
     throw new Error(`it unpacks to ${unpacked.length} bytes, but index.json says ${raw.bytes}.`);

@@ -27,6 +27,7 @@ export function readJournal(folder: string): Journal | undefined {
     if (codeOf(cause) === 'ENOENT') return undefined;
     throw new Error(`${NAME} cannot be read.`, { cause });
   }
+  if (!Array.isArray(journal?.files)) throw new Error(`${NAME} is damaged.`);
   if (journal.version !== 1) throw new Error(`${NAME} has version ${journal.version}. Upgrade tensorweave.`);
   const outside = journal.files.find(([path]) => !staysInFolder(path));
   if (outside) throw new Error(`${NAME} names ${quote(outside[0])}, which is outside the folder.`);

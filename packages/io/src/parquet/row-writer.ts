@@ -1,8 +1,6 @@
-import { createWriteStream } from 'node:fs';
 import { createRequire } from 'node:module';
-import { finished } from 'node:stream/promises';
 import { atPath, quote } from '../core/errors.js';
-import { replaceFile } from '../fs/atomic.js';
+import { replaceFile, writeContent } from '../fs/atomic.js';
 import { fieldOf } from '../stored/value-type.js';
 
 export type ParquetColumnType = 'float' | 'integer' | 'boolean' | 'text';
@@ -45,22 +43,26 @@ export function writeParquetRows(
         throw new Error(`the type of ${quote(name)} must be one of: ${Object.keys(TYPES).join(', ')}.`);
       return [name, { type: TYPES[type].physical, optional: true }] as const;
     });
-    const stream = createWriteStream(staged);
-    const closed = finished(stream);
-    closed.catch(() => {}); // a failed write also rejects the call that made it
-    try {
-      const writer = await library.ParquetWriter.openStream(
-        new library.ParquetSchema(Object.fromEntries(fields)),
-        stream,
-        { useDataPageV2: false },
-      );
+    // The library does not wait for every write, so an error that reached it would end the process.
+    const pieces: Uint8Array[] = [];
+    const finish = (done: () => void): void => done();
+    const stream = {
+      write: (bytes: Uint8Array, done: () => void) => (pieces.push(bytes), done()),
+      end: finish,
+      close: finish,
+    };
+    const schema = new library.ParquetSchema(Object.fromEntries(fields));
+    const writer = await library.ParquetWriter.openStream(schema, stream, { useDataPageV2: false });
+    async function* content(): AsyncGenerator<Uint8Array> {
       let count = 0;
-      for await (const record of records) await writer.appendRow(checkedRow(record, columns, ++count));
+      for await (const record of records) {
+        await writer.appendRow(checkedRow(record, columns, ++count));
+        yield* pieces.splice(0);
+      }
       await writer.close();
-    } finally {
-      stream.end();
-      await closed;
+      yield* pieces;
     }
+    await writeContent(staged, content());
   };
   return atPath(path, () => replaceFile(path, write));
 }

@@ -12,7 +12,8 @@ import type { Container, Key, Leaf, Stored } from '../stored/tree.js';
 
 /** A tensorclass, or any class that can be made from a tensordict. */
 export interface TensorClassLike<T> {
-  fromTensorDict(source: TensorDict): T;
+  readonly prototype: T;
+  fromTensorDict(source: TensorDict): unknown;
 }
 
 /** Makes the entry of a leaf that holds numbers. Tensors that it makes are freed once the tensordict has them. */

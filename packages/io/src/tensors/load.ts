@@ -1,11 +1,12 @@
-import type { HostArray } from '@tensorweave/host';
+import { byteLengthOf, type HostArray } from '@tensorweave/host';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { withInput } from '../api/read-table.js';
 import { withTree, type TreeOptions } from '../api/read-tree.js';
 import { targetFormat, writeTree, type SaveOptions } from '../api/write.js';
 import { atPath } from '../core/errors.js';
-import { withBatchSize, batchSizeOf } from '../stored/batch-size.js';
-import { mapLeaves } from '../stored/keys.js';
+import { checkLimit } from '../core/limits.js';
+import { batchSizeOf, withBatchSize } from '../stored/batch-size.js';
+import { leavesOf, mapLeaves } from '../stored/keys.js';
 import { dense } from '../stored/stack.js';
 import type { Container, Leaf } from '../stored/tree.js';
 import { entryOfArray, fromTree, type TensorClassLike } from './from-tree.js';
@@ -25,6 +26,11 @@ export interface LoadOptions<T = TensorDict> extends TreeOptions, NumberOptions,
 /** Reads the arrays of a tree, and gives it as a tensordict in memory. */
 export async function loadTree<T>(tree: Container, options: LoadOptions<T>): Promise<T> {
   checkNumberOptions(options);
+  const bytes = leavesOf(tree).reduce(
+    (sum, [, leaf]) => sum + (leaf.kind === 'array' ? byteLengthOf(leaf.dtype, leaf.shape) : 0),
+    0,
+  );
+  checkLimit('loadedBytes', bytes, `its arrays have ${bytes} bytes`);
   const arrays = new Map<Leaf, HostArray>();
   const root = await mapLeaves(options.lazy ? tree : dense(tree), async (leaf, key) => {
     if (leaf.kind !== 'array' && leaf.kind !== 'column') return leaf;

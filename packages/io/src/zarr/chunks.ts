@@ -66,7 +66,9 @@ export async function openChunks(node: ZarrNode, elementBytes: number): Promise<
     const [name, size] = [`chunk ${coordinates.join('.')}`, sizeOf(chunks)];
     checkLimit('memoryBytes', size * elementBytes, `${name} has ${size * elementBytes} bytes`);
     const chunk = await getChunk(coordinates, ...options).catch((error: Error) => {
-      throw new Error(`${name} cannot be read: ${messageOf(error.cause ?? error)}`, { cause: error });
+      throw new Error(`${name} is damaged, or its codec is unknown (${messageOf(error.cause ?? error)}).`, {
+        cause: error,
+      });
     });
     if (chunk.data.length !== size)
       throw new Error(`${name} has ${chunk.data.length} elements, but the metadata says ${size}.`);

@@ -44,12 +44,22 @@ export function moveTensor(x: tf.Tensor, move: Move): tf.Tensor {
   return byParts([x], ([part]) => tf.reshape(takeRows(asRows(part, move.dims), move.rows!), shape));
 }
 
+/** Beyond this, storage gets to refuse a read before memory is taken for it. */
+const MAX_DIRECT_SIZE = 2 ** 26;
+
 /** Storage gives only the rows that are picked, as a tensor if one can hold them exactly. */
 export function moveNumbers(leaf: NumericLeaf, move: Move): NumericLeaf {
   if (isTensor(leaf)) return moveTensor(leaf, move);
   const [shape, dtype] = [movedShape(leaf.shape, move), leaf.storedType];
   if (!move.rows) return leaf.share(shape);
-  const data = sizeOf(shape) > 0 ? leaf.readRows(move.rows, sizeOf(leaf.shape, move.dims)) : zerosOf(dtype, 0);
+  const rowSize = sizeOf(leaf.shape, move.dims);
+  if (leaf.readRowsInto && dtype === leaf.dtype && hasDirectMemory(dtype) && sizeOf(shape) < MAX_DIRECT_SIZE) {
+    const out = allocate(shape, dtype);
+    const { data, start } = spanOf(out);
+    leaf.readRowsInto(move.rows, rowSize, data.subarray(start, start + out.size));
+    return out;
+  }
+  const data = sizeOf(shape) > 0 ? leaf.readRows(move.rows, rowSize) : zerosOf(dtype, 0);
   return leafOver({ dtype, shape, data } as HostArray);
 }
 

@@ -26,6 +26,9 @@ export abstract class LeafStorage {
    */
   abstract readRows(rows: Int32Array, rowSize: number): StoredArray;
 
+  /** `readRows` into the memory of a new tensor, which saves a copy. It must make no tensor itself. */
+  readRowsInto?(rows: Int32Array, rowSize: number, out: StoredArray): void;
+
   /** Writes the listed rows in order. `values` is only lent for the call. */
   abstract writeRows(rows: Int32Array, rowSize: number, values: StoredArray): void;
 
