@@ -6,12 +6,8 @@ import { outputOf, script, speedUps } from './distributed/processes.js';
 import type { Section } from './harness.js';
 import { inScratch } from './tables/commands.js';
 
-/** What every rank repeats weighs less as the rows and the units grow. */
-export const JOBS = [
-  { rows: 100_000, columns: 24, units: 64, epochs: 5 },
-  { rows: 300_000, columns: 12, units: 128, epochs: 2 },
-];
-type Job = (typeof JOBS)[number];
+const JOB = { rows: 100_000, columns: 24, units: 64, epochs: 5 };
+type Job = typeof JOB;
 const BIN = script('../../../../packages/cli/bin/tensorweave.js');
 const MOST_RANKS = 64;
 /** Assumed, not measured. */
@@ -53,7 +49,7 @@ function estimate(whole: number, { seconds, messages, bytes }: RankCost): Sectio
   return { title: `ESTIMATED speed-up, from ${measured}`, rows };
 }
 
-export function measure(job: Job): Promise<Section[]> {
+function measure(job: Job): Promise<Section[]> {
   const { rows, columns, units, epochs } = job;
   return inScratch(async (path) => {
     const table = path('table.csv');
@@ -80,7 +76,5 @@ export function measure(job: Job): Promise<Section[]> {
 }
 
 export default async function run(): Promise<Section[]> {
-  const sections: Section[] = [];
-  if (isInstalled('mpiexec', 'mpich')) for (const job of JOBS) sections.push(...(await measure(job)));
-  return sections;
+  return isInstalled('mpiexec', 'mpich') ? measure(JOB) : [];
 }
