@@ -14,7 +14,8 @@ export const tensorLanes: Lanes<tf.Tensor, tf.Tensor> = {
   sqrt: tf.sqrt,
   floor: tf.floor,
   exp: tf.exp,
-  log: tf.log,
+  // GLSL leaves log(0) undefined, and SwiftShader gives −88.
+  log: (x) => (tf.getBackend() === 'webgl' ? tf.where(tf.equal(x, 0), -Infinity, tf.log(x)) : tf.log(x)),
   lt: tf.less,
   le: tf.lessEqual,
   eq: tf.equal,

@@ -20,6 +20,15 @@ export interface MatMulAttrs {
 /** Up to this many values, the right side stays in the cache without the repacking that the wasm backend does. */
 const SMALL_MATRIX = 2 ** 16;
 
+/**
+ * WebGL packs matrices in blocks of 2 by 2, and its product reads the spare entries of an odd axis, where earlier
+ * operations may have left NaN. Its division sets them to 0.
+ */
+function stockMatMul(a: tf.Tensor, b: tf.Tensor): tf.Tensor {
+  const hasSpares = tf.getBackend() === 'webgl' && a.shape[a.rank - 1] % 2 === 1;
+  return hasSpares ? tf.matMul(tf.div(a, 1), tf.div(b, 1)) : tf.matMul(a, b);
+}
+
 function multiply(a: tf.Tensor, b: tf.Tensor, transposeA: boolean): tf.Tensor {
   const batch = broadcastShapes('matMul', [a.shape.slice(0, -2), b.shape.slice(0, -2)]);
   const [rows, [inner, columns]] = [a.shape.at(transposeA ? -1 : -2)!, b.shape.slice(-2)];
@@ -37,10 +46,10 @@ function multiply(a: tf.Tensor, b: tf.Tensor, transposeA: boolean): tf.Tensor {
 
   const left = transposeA ? matrixTranspose(a) : a;
   if (a.dtype === 'int32') return sum(mul(tf.expandDims(left, -1), tf.expandDims(b, -3)), -2);
-  if (!sharedRight) return tf.reshape(tf.matMul(stacked(left), stacked(b)), shape);
+  if (!sharedRight) return tf.reshape(stockMatMul(stacked(left), stacked(b)), shape);
   // The wasm backend caches the repacked right side by its data alone, and would reuse it for another shape.
   const right = backend === 'wasm' ? tf.clone(b) : b;
-  return tf.reshape(tf.matMul(tf.reshape(left, [-1, inner]), tf.reshape(right, [inner, columns])), shape);
+  return tf.reshape(stockMatMul(tf.reshape(left, [-1, inner]), tf.reshape(right, [inner, columns])), shape);
 }
 
 /** The gradient for a right side that the whole batch shares, as one product rather than a sum of many. */
