@@ -24,11 +24,20 @@ export const mean: Reduction = (x, axis, keepDims = false) =>
     return div(sum(input, axes, keepDims), sizeOf(axes.map((i) => input.shape[i])));
   });
 
+/** WebGL starts a maximum at −1e20 and a minimum at 1e20, where the other backends start at infinity. */
+function withInfinity(result: tf.Tensor, sign: number): tf.Tensor {
+  if (tf.getBackend() !== 'webgl' || result.dtype !== 'float32') return result;
+  return tf.where(tf.equal(result, sign * 1e20), sign * Infinity, result);
+}
+
 function extremum(name: 'Max' | 'Min', direction: 1 | -1, reduceRows: (rows: tf.Tensor) => tf.Tensor): Reduction {
   const emptyInteger = direction > 0 ? -(2 ** 31) : 2 ** 31 - 1;
   const run = primitive<ReduceAttrs>({
     name,
-    forward: ([x], attrs) => reduceBy(x, attrs, x.dtype === 'int32' ? emptyInteger : -direction * Infinity, reduceRows),
+    forward: ([x], attrs) =>
+      reduceBy(x, attrs, x.dtype === 'int32' ? emptyInteger : -direction * Infinity, (rows) =>
+        withInfinity(reduceRows(rows), -direction),
+      ),
     gradient(dy, { inputs: [x], output, attrs: { axis } }) {
       const winners = toFloat(equal(x, keepingDims(output, x.shape, axis)));
       return mulOrZero(winners, div(keepingDims(dy, x.shape, axis), sum(winners, axis, true)));

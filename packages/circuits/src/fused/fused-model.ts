@@ -1,104 +1,16 @@
-import type { Seed } from '@tensorweave/host';
-import { availableThreads } from '@tensorweave/kernels';
-import { CircuitError, show } from '../errors.js';
-import { requireDistribution } from '../symbolic/analysis.js';
-import { checkInteger } from '../symbolic/checks.js';
-import type { Circuit } from '../symbolic/circuit.js';
-import { layerDefinitions } from '../symbolic/layer-definitions.js';
-import { nodeDefinitions } from '../symbolic/node-definitions.js';
-import { Evaluator } from './evaluator.js';
+import { FixedModel } from './fixed-model.js';
 import { Adam, type AdamState } from './learning/adam.js';
 import { type CountOptions, Em, type ExpectedCounts } from './learning/em.js';
 import { type Gradients, gradientsOf } from './learning/gradients.js';
 import type { AdamOptions, EmOptions } from './learning/options.js';
-import { Conditionals, type ConditionalVisitor, type Marginals } from './queries/conditionals.js';
-import { drawGaps, drawMany, mostProbable } from './queries/top-down.js';
-import { emptyRow, type Rows, widthOf } from './rows.js';
+import type { Rows } from './rows.js';
 
+export { type FusedOptions, whyNotFused } from './fixed-model.js';
 export type { AdamOptions, AdamState, EmOptions, Rows };
 
-export interface FusedOptions {
-  /** For the tensors that have `init` instead of `data`. Default 0. */
-  seed?: Seed;
-  /** Default one for each core. Small jobs use one whatever this says. */
-  threads?: number;
-  /** Whether to make leaf tables when many rows are scored. Default true. */
-  optimize?: boolean;
-  /** False runs all rows in plain JavaScript, as happens where WebAssembly cannot be compiled. */
-  simd?: boolean;
-}
-
-const MOST_THREADS = 256;
-
-/** What in the circuit keeps it from the fused engine, if anything. */
-export function whyNotFused({ layers, tensors }: Circuit): string | undefined {
-  for (const { id, imag } of tensors.values()) if (imag) return `the tensor ${show(id)} is complex`;
-  for (const { type, parameters } of layers) {
-    if (!layerDefinitions.isBuiltIn(type)) return `the layer type ${show(type)} has no fused kernel`;
-    for (const name in parameters) {
-      const custom = parameters[name].nodes.find(({ op }) => !nodeDefinitions.isBuiltIn(op));
-      if (custom) return `the parameter node ${show(custom.op)} has no fused kernel`;
-    }
-  }
-  return undefined;
-}
-
-/** A circuit with values, on typed arrays and in the log semiring: the fused engine without tfjs. */
-export class FusedModel {
-  private live?: Evaluator;
-  private parts: { em?: Em; adam?: Adam; conditionals?: Conditionals } = {};
-
-  constructor(
-    readonly circuit: Circuit,
-    options: FusedOptions = {},
-  ) {
-    const { seed = 0, threads = Math.min(availableThreads(), MOST_THREADS), optimize = true, simd = true } = options;
-    const obstacle = whyNotFused(circuit);
-    if (obstacle)
-      throw new CircuitError(`The fused engine cannot run this circuit: ${obstacle}. Use the engine 'ops'.`);
-    this.live = new Evaluator(circuit, {
-      seed,
-      threads: checkInteger('threads', threads, 1, MOST_THREADS),
-      optimize,
-      simd,
-    });
-  }
-
-  /** How many rows have been computed in the log domain, which is many times slower. */
-  get logDomainRows(): number {
-    return this.evaluator.logDomainRows;
-  }
-
-  /** A tensor's values, lent until the next call on any model. */
-  values(id: string): Float32Array {
-    return this.evaluator.host.store.values(id);
-  }
-
-  assign(id: string, values: ArrayLike<number>): void {
-    this.evaluator.host.store.assign(id, values);
-  }
-
-  /** A layer's parameter as its graph gives it, such as `probs` `[K, C]`. Lent. */
-  parameter(layer: number, name: string): Float64Array {
-    const graph = this.circuit.layers[layer]?.parameters[name];
-    if (!graph) throw new CircuitError(`Layer ${layer} has no parameter named ${show(name)}.`);
-    return this.evaluator.host.evaluate(graph);
-  }
-
-  /** The circuit with the current values as its data. */
-  toCircuit(): Circuit {
-    return this.circuit.withValues(new Map(Array.from(this.circuit.tensors.keys(), (id) => [id, this.values(id)])));
-  }
-
-  /** The logs of the outputs, `[rows, outputs, units]`. */
-  forward(x: Rows): Float64Array {
-    return this.evaluator.sweep(x, { purpose: 'score' });
-  }
-
-  /** log f(x) − log Z for each row. */
-  logProb(x: Rows): Float64Array {
-    return this.normalise(this.distribution('logProb').sweep(x, { purpose: 'score' }));
-  }
+/** A `FixedModel` that can be trained. They are apart so that a bundle for inference carries no training code. */
+export class FusedModel extends FixedModel {
+  private parts: { em?: Em; adam?: Adam } = {};
 
   /** The gradient of Σ cotangent · result by each learnable tensor. */
   gradients(x: Rows, cotangent: ArrayLike<number>, of: 'forward' | 'logProb'): Gradients {
@@ -139,60 +51,9 @@ export class FusedModel {
     this.adam.restore(state);
   }
 
-  /** P(variable = c | the row's observed values), padded with zeros to the largest domain. */
-  marginals(x: Rows): Marginals {
-    this.distribution('marginals');
-    return this.inputs.marginals(x);
-  }
-
-  /**
-   * Gives `visit` p(variable | the row's other observed values), whether the variable is observed or not, as a mixture
-   * of the normalised units of `inputLayers(variable)`. It must not run this model. Returns `logProb`.
-   */
-  conditionals(
-    x: Rows,
-    visit: ConditionalVisitor,
-    { missingOnly = false }: { missingOnly?: boolean } = {},
-  ): Float64Array {
-    this.distribution('conditionals');
-    return this.normalise(this.inputs.each(x, visit, missingOnly));
-  }
-
-  inputLayers(variable: number): readonly number[] {
-    return this.inputs.inputLayers(variable);
-  }
-
-  /** `x` with its gaps filled along the largest terms, which in a deterministic circuit is the most probable way. */
-  mpe(x: Rows): Float32Array {
-    return mostProbable(this.distribution('mpe'), x);
-  }
-
-  /** `[count, columns]` exact draws given one row of `evidence`. */
-  sample({ seed, count, evidence }: { seed: Seed; count: number; evidence?: Float32Array }): Float32Array {
-    const row = evidence ?? emptyRow(widthOf(this.circuit)).data;
-    return drawMany(this.distribution('sample'), row, checkInteger('count', count, 0), seed);
-  }
-
-  /** `x` with an exact draw in each row's gaps. */
-  complete(x: Rows, seed: Seed): Float32Array {
-    return drawGaps(this.distribution('complete'), x, seed);
-  }
-
-  /** Frees the model's memory now, instead of when it is collected. */
-  dispose(): void {
-    this.live?.dispose();
-    this.live = undefined;
+  override dispose(): void {
+    super.dispose();
     this.parts = {};
-  }
-
-  private get evaluator(): Evaluator {
-    if (!this.live) throw new CircuitError('This model has been disposed. Compile or load it again.');
-    return this.live;
-  }
-
-  private distribution(method: string): Evaluator {
-    requireDistribution(this.circuit, method);
-    return this.evaluator;
   }
 
   private get em(): Em {
@@ -201,15 +62,5 @@ export class FusedModel {
 
   private get adam(): Adam {
     return (this.parts.adam ??= new Adam(this.evaluator));
-  }
-
-  private get inputs(): Conditionals {
-    return (this.parts.conditionals ??= new Conditionals(this.evaluator));
-  }
-
-  private normalise(logs: Float64Array): Float64Array {
-    const logPartition = this.evaluator.logPartition();
-    for (let row = 0; row < logs.length; row++) logs[row] -= logPartition;
-    return logs;
   }
 }

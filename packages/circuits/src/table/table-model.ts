@@ -1,6 +1,6 @@
 import { Table, type Cell, type Seed } from '@tensorweave/host';
 import { CircuitError, locate, show } from '../errors.js';
-import { FusedModel } from '../fused/fused-model.js';
+import { FixedModel } from '../fused/fixed-model.js';
 import { checkFields, checkInteger, checkObject } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import type { Category, CategorySpec } from './columns/category-model.js';
@@ -84,7 +84,7 @@ export class TableModel {
     this.circuit = circuit;
     this.#parts = parts;
     this.#reading = resolveReading(options);
-    this.#posterior = new Posterior(schema, new FusedModel(circuit, { threads: options.threads }));
+    this.#posterior = new Posterior(schema, new FixedModel(circuit, { threads: options.threads }));
   }
 
   /** Opens what `toBytes` or `tensorweave fit` wrote. */

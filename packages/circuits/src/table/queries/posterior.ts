@@ -1,4 +1,4 @@
-import type { FusedModel } from '../../fused/fused-model.js';
+import type { FixedModel } from '../../fused/fixed-model.js';
 import type { Schema } from '../schema.js';
 
 /** A model's columns and its running circuit, with the step from the circuit's units to a column's codes. */
@@ -7,7 +7,7 @@ export class Posterior {
 
   constructor(
     readonly schema: Schema,
-    readonly engine: FusedModel,
+    readonly engine: FixedModel,
   ) {}
 
   /** For each unit that reads the variable, the probability of each code. */
@@ -23,7 +23,7 @@ export class Posterior {
     }));
   }
 
-  /** The probability of each code under the mixture of units that `FusedModel.conditionals` gave. */
+  /** The probability of each code under the mixture of units that `FixedModel.conditionals` gave. */
   mix(variable: number, weights: Float64Array, into: Float64Array): Float64Array {
     const units = this.unitsOf(variable);
     into.fill(0);

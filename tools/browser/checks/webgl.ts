@@ -1,0 +1,39 @@
+// node webgl.js [--all]: the conformance suites on the webgl backend, in Chromium.
+// Compiling shaders in software takes seconds for each circuit, so without --all each suite runs a sample.
+import assert from 'node:assert/strict';
+import { NamedChecks } from '../../testing/named-checks.js';
+import { mapConcurrently } from '../../testing/tally.js';
+import { launchChromium } from './chromium.js';
+import { runSuite } from './run-suite.js';
+
+/** Cases that WebGL's less exact functions fail, as docs/browser.md describes. */
+const INEXACT = /^distribution\/(VonMises|\w+\/tails)\//;
+/** Cases that once failed for a fault that `@tensorweave/backend` now repairs. */
+const REPAIRED = [
+  'bijector/Block/highRank/1',
+  'special/log1mexp/ends/1',
+  'distribution/MixtureSameFamily/zeroProbabilities/3',
+  'core/extreme/outliers-cp-t-forest',
+];
+
+const RUNS = [
+  { suite: 'circuits', engine: 'ops', every: 200 },
+  { suite: 'distributions', every: 20 },
+  { suite: 'circuits', engine: 'fused', every: 20 },
+];
+
+const all = process.argv.includes('--all');
+const checks = new NamedChecks();
+await mapConcurrently(RUNS, 2, ({ suite, engine, every }) =>
+  checks.run(`${suite} on webgl${engine ? `, ${engine} engine` : ''}`, async () => {
+    await using browser = await launchChromium();
+    const keep = (id: string, index: number): boolean => all || index % every === 0 || REPAIRED.includes(id);
+    const { passed, failures } = await runSuite(browser, suite, { backend: 'webgl', ...(engine && { engine }) }, keep);
+    console.log(`${suite}: ${passed} of ${passed + failures.size} cases agree`);
+    const unexplained = [...failures].filter(
+      ([id, message]) => !(INEXACT.test(id) && /expected .*, got -?\d/.test(message)),
+    );
+    assert(passed > 0 && unexplained.length === 0, unexplained.map((failure) => failure.join(': ')).join('\n'));
+  }),
+);
+checks.finish();
