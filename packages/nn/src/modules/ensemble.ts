@@ -5,11 +5,12 @@ import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { vmap } from '@tensorweave/transforms';
 import { requireCount } from '../core/describe.js';
 import { isTraining } from '../core/modes.js';
+import { noteRun } from '../core/regularizers.js';
 import { showShape } from '../core/shapes.js';
 import { matchWeights } from '../params/convert.js';
 import { initialParams } from '../params/initial.js';
 import { TensorDictParams } from '../params/tensor-dict-params.js';
-import { PARTS } from '../params/weights.js';
+import { PARTS, penaltiesOf } from '../params/weights.js';
 import { withParams } from '../params/with-params.js';
 import { type ForwardOptions, TensorDictModuleBase, workingCopy } from './base.js';
 import { requireModule } from './wrappers.js';
@@ -76,12 +77,21 @@ export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Writ
     return true;
   }
 
+  /** As of a tfjs layer: the terms that regularizers add to a loss, here for every copy. They are the caller's. */
+  calculateLosses(): tf.Tensor[] {
+    return tidy(() => {
+      if (penaltiesOf(this.module).length === 0) return [];
+      return this.params.unbind().flatMap((copy) => withParams(this.module, copy, () => penaltiesOf(this.module)));
+    });
+  }
+
   protected run(td: TensorDict, { seed }: ForwardOptions): TensorDict {
     if (!this.expandInput && td.batchSize[0] !== this.numCopies) {
       throw new ShapeError(
         `${this.label}: the batch size ${showShape(td.batchSize)} must start with ${this.numCopies}, or set expandInput.`,
       );
     }
+    noteRun(this);
     const written = isTraining() ? this.statistics : [];
     const runCopy = (params: TensorDict, input: TensorDict, key: RandomKey): Outcome => {
       const copy = workingCopy(input);

@@ -4,6 +4,7 @@ import { tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
 import { ShapeError } from '@tensorweave/tensordict';
 import { isTraining } from '../core/modes.js';
+import { noteRun } from '../core/regularizers.js';
 import { reshaped, sameShape, showShape, sizeOf } from '../core/shapes.js';
 
 export type Layer = layers.Layer;
@@ -55,6 +56,7 @@ export function callLayer(layer: Layer, inputs: readonly tf.Tensor[], batchRank:
   }
   const folded = inputs.map((x) => reshaped(x, [sizeOf(rows), ...x.shape.slice(rows.length)]));
   const result = layer.apply(folded.length === 1 ? folded[0] : folded, { training: isTraining() });
+  noteRun(layer);
   const outputs = (Array.isArray(result) ? result : [result]) as tf.Tensor[];
   return rows.length === 1 ? outputs : outputs.map((y) => reshaped(y, [...rows, ...y.shape.slice(1)]));
 }

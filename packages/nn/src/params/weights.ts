@@ -2,6 +2,7 @@
 import type { LayerVariable } from '@tensorflow/tfjs-layers';
 import { tf, tree } from '@tensorweave/backend';
 import { isTensorCollection, TensorDict, unravelKeyToTuple } from '@tensorweave/tensordict';
+import type { Regularized } from '../core/regularizers.js';
 import { awaitsWeights, buildIfPossible, isLayer, isModel, type Layer } from '../networks/layers.js';
 
 /** A module, a layer or model, a tensordict, a compiled circuit, a variable, or arrays and objects of those. */
@@ -37,6 +38,8 @@ export const shortName = (weight: LayerVariable): string =>
 
 class Search {
   readonly weights = new Map<object, Weight>();
+  /** Layers and ensembles, but no model, whose layers are listed. */
+  readonly regularized: Regularized[] = [];
   private readonly seen = new Set<object>();
 
   constructor(private readonly onUnbuilt: (layer: Layer) => void) {}
@@ -50,6 +53,7 @@ class Search {
     if (value instanceof tf.Optimizer) return;
     if (isLayer(value)) return this.visitLayer(value, path);
     if (isTensorCollection(value)) return this.visitEntries(value, path);
+    if ('calculateLosses' in value) this.regularized.push(value as Regularized);
     if (PARTS in value) return this.visit((value[PARTS] as () => object)(), path, false);
     // A compiled circuit keeps its state private, and lists its variables.
     if (!Object.hasOwn(value, 'variables') && 'variables' in value) return this.visit(value.variables, path, false);
@@ -69,6 +73,7 @@ class Search {
     }
     buildIfPossible(layer);
     if (awaitsWeights(layer)) return this.onUnbuilt(layer);
+    this.regularized.push(layer);
     const counts = new Map<string, number>();
     // In the order of creation, which freezing a weight does not change.
     for (const weight of layer.weights.toSorted((a, b) => a.id - b.id)) {
@@ -97,20 +102,35 @@ function refuseUnbuilt(layer: Layer): never {
   throw new Error(`The layer "${layer.name}" has no weights yet. Give it an inputShape, or run it once first.`);
 }
 
-/** Each weight once, however often it is shared. */
-export function weightsOf(owner: WeightOwner, onUnbuilt: (layer: Layer) => void = refuseUnbuilt): Weight[] {
+function search(owner: WeightOwner, onUnbuilt: (layer: Layer) => void): Search {
   if (typeof owner !== 'object' || owner === null) {
     throw new TypeError(`Expected a module, a layer or something else that has weights, but got ${typeof owner}.`);
   }
-  const search = new Search(onUnbuilt);
-  search.visit(owner, [], false);
-  return [...search.weights.values()];
+  const found = new Search(onUnbuilt);
+  found.visit(owner, [], false);
+  return found;
+}
+
+/** Each weight once, however often it is shared. */
+export function weightsOf(owner: WeightOwner): Weight[] {
+  return [...search(owner, refuseUnbuilt).weights.values()];
+}
+
+/** The variables that exist by now, and the parts that may put a penalty on them, each once. */
+export function survey(owner: WeightOwner): { variables: tf.Variable[]; regularized: Regularized[] } {
+  const { weights, regularized } = search(owner, () => {});
+  const values = new Set([...weights.values()].map(({ value }) => value));
+  return { variables: [...values].filter((value) => value instanceof tf.Variable), regularized };
 }
 
 /** The trainable variables that exist by now, each once and lent: the list to give an optimizer. */
 export function trainableVariables(owner: WeightOwner): tf.Variable[] {
-  const values = new Set(weightsOf(owner, () => {}).map(({ value }) => value));
-  return [...values].filter((value): value is tf.Variable => value instanceof tf.Variable && value.trainable);
+  return survey(owner).variables.filter(({ trainable }) => trainable);
+}
+
+/** The terms that the regularizers in `owner` add to a loss. */
+export function penaltiesOf(owner: WeightOwner): tf.Tensor[] {
+  return survey(owner).regularized.flatMap((part) => part.calculateLosses());
 }
 
 /** A tensordict with `valueOf` each weight under its name. */

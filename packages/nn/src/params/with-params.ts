@@ -5,6 +5,7 @@ import type { TensorCollection } from '@tensorweave/tensordict';
 import { requireTensorDict } from '../core/describe.js';
 import { showKey } from '../core/keys.js';
 import { Mode } from '../core/modes.js';
+import { notingRuns } from '../core/regularizers.js';
 import { matchWeights } from './convert.js';
 import { type Place, standIns, type WeightOwner } from './weights.js';
 
@@ -75,7 +76,8 @@ export function withParams<Result>(module: WeightOwner, params: TensorCollection
     for (const { path, value, places } of matchWeights('withParams', values, module)) {
       if (values.getTensor(path) !== value) for (const place of places) restores.push(swap(place, values, path));
     }
-    return activeSwap.during('withParams', {}, work);
+    // The regularizers of these layers are on the weights that are set aside.
+    return notingRuns(undefined, () => activeSwap.during('withParams', {}, work));
   } finally {
     for (const restore of restores.reverse()) restore();
   }

@@ -1,9 +1,10 @@
-import { isRecordingGradients, ops, tf, tidy, tree, withOwnTape } from '@tensorweave/backend';
+import { detach, isRecordingGradients, tf, tidy, withOwnTape } from '@tensorweave/backend';
 import { isTensorCollection } from '@tensorweave/tensordict';
+import { refuseMisspelt } from '@tensorweave/tensordict/internal';
 import { jit } from '@tensorweave/transforms';
 import { describe } from '../core/describe.js';
-import { withTraining } from '../core/modes.js';
-import { trainableVariables, type WeightOwner } from '../params/weights.js';
+import type { WeightOwner } from '../params/weights.js';
+import { checksum, differentiate, type Gradients, jointNorm, variablesOf } from './gradients.js';
 import { learningRateOf, setLearningRate, updater } from './optimizers.js';
 
 export interface TrainStepOptions {
@@ -31,65 +32,37 @@ export interface TrainStep<Args extends unknown[], Result> {
   learningRate: number;
 }
 
-interface Gradients {
-  figures: Record<string, tf.Tensor>;
-  /** By variable name. */
-  gradients: tf.NamedTensorMap;
-}
-
-function meanOf(value: tf.Tensor): tf.Tensor {
-  const floats = value.dtype === 'float32' ? value : ops.cast(value, 'float32');
-  return floats.rank === 0 ? floats : ops.mean(floats);
-}
-
-function meansOf(figures: unknown): Gradients['figures'] {
-  if (figures instanceof tf.Tensor) return { loss: meanOf(figures) };
-  if (!tree.isPlainObject(figures) || !('loss' in figures)) {
-    throw new TypeError(`trainStep: the loss must give a tensor or { loss, ... }, but gave ${describe(figures)}.`);
-  }
-  const means = Object.entries(figures).map(([name, value]) => {
-    if (!(value instanceof tf.Tensor)) throw new TypeError(`trainStep: "${name}" is ${describe(value)}, not a tensor.`);
-    return [name, meanOf(value)];
-  });
-  return Object.fromEntries(means);
-}
-
-/** Call it inside a tidy. */
-function differentiate(loss: () => unknown, candidates: () => tf.Variable[]): Gradients {
-  const others: tf.Tensor[] = [];
-  let names: string[] = [];
-  // Layers make their weights on their first call, so the list is filled once the loss has run. tfjs refuses an empty one.
-  const sources = new Array<tf.Variable>(1);
-  const forward = (): tf.Tensor => {
-    const { loss: mean, ...rest } = meansOf(withTraining(true, loss));
-    sources.splice(0, 1, ...candidates());
-    names = Object.keys(rest);
-    for (const name of names) others.push(tf.keep(ops.stopGradient(rest[name])));
-    return mean;
+/** Throws for a loss or a gradient that is not finite. `probe` is a number that depends on every gradient. */
+function requireFinite(report: Record<string, number>, probe: number, gradients: tf.NamedTensorMap): void {
+  const refuse = (problem: string): never => {
+    throw new RangeError(
+      `trainStep: ${problem}, so no weight was updated. Check the batch, or lower the learning rate.`,
+    );
   };
-  try {
-    const { value, grads } = tf.engine().gradients(forward, sources, undefined, true);
-    if (!grads.some(Boolean)) {
-      throw new Error(
-        'trainStep: the loss depends on no trainable variable of params. Compute it inside the function.',
-      );
-    }
-    const result: Gradients = { figures: { loss: value }, gradients: {} };
-    names.forEach((name, i) => (result.figures[name] = ops.stopGradient(others[i])));
-    sources.forEach(({ name }, i) => grads[i] && (result.gradients[name] = grads[i]));
-    return result;
-  } finally {
-    for (const other of others) other.dispose();
+  if (!Number.isFinite(report.loss)) refuse(`loss is ${report.loss}`);
+  if (Number.isFinite(probe)) return;
+  for (const [name, gradient] of Object.entries(gradients)) {
+    const odd = (gradient.dataSync() as Float32Array).find((value) => !Number.isFinite(value));
+    if (odd !== undefined) refuse(`the gradient of the variable "${name}" has ${odd}`);
   }
+  if ('gradNorm' in report) refuse(`gradNorm is ${report.gradNorm}`);
 }
 
-const jointNorm = (gradients: tf.NamedTensorMap): tf.Tensor =>
-  tf.sqrt(tf.addN(Object.values(gradients).map((gradient) => tf.sum(tf.square(gradient)))));
+/** Gives `work()`. If it throws, the variables get their values back. Call it inside a tidy. */
+function restoringOnThrow<Result>(variables: readonly tf.Variable[], work: () => Result): Result {
+  const saved = variables.map((variable) => detach(variable));
+  try {
+    return work();
+  } catch (error) {
+    variables.forEach((variable, i) => variable.isDisposed || variable.assign(saved[i]));
+    throw error;
+  }
+}
 
 /**
  * Makes a function that takes one optimizer step on `loss(...args)`, and reports plain numbers. It leaves no tensor
- * behind, and the loss sees copies of tensordict arguments, so that modules may write into them. If the loss or the
- * gradient norm is not finite, the step throws before the update.
+ * behind, and the loss sees copies of tensordict arguments, so that modules may write into them. The layers'
+ * regularizers are added to the loss. If it or a gradient is not finite, the step throws and changes no weight.
  */
 export function trainStep<Args extends unknown[], Result extends Losses>(
   loss: (...args: Args) => Result,
@@ -100,19 +73,19 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
   if (typeof optimizer?.applyGradients !== 'function') {
     throw new TypeError(`trainStep needs an optimizer, such as tf.train.adam(), but got ${describe(optimizer)}.`);
   }
+  refuseMisspelt(options, ['optimizer', 'params', 'maxGradNorm', 'jit']);
   if (maxGradNorm !== undefined && !(maxGradNorm > 0)) {
     throw new RangeError(`trainStep: maxGradNorm must be above 0, but got ${maxGradNorm}.`);
   }
-  const candidates = (): tf.Variable[] =>
-    params ? trainableVariables(params) : Object.values(tf.engine().registeredVariables).filter((v) => v.trainable);
 
-  function evaluate(args: Args): Gradients {
+  function evaluate(args: Args): Gradients & { probe: tf.Tensor } {
     const run = (): Gradients => {
       const copies = args.map((arg) => (isTensorCollection(arg) ? arg.copy() : arg)) as Args;
-      return differentiate(() => loss(...copies), candidates);
+      return differentiate(() => loss(...copies), params);
     };
     const { figures, gradients } = isRecordingGradients() ? run() : withOwnTape(run);
-    return { gradients, figures: maxGradNorm ? { ...figures, gradNorm: jointNorm(gradients) } : figures };
+    const probe = (maxGradNorm ? jointNorm : checksum)(gradients);
+    return { gradients, probe, figures: maxGradNorm ? { ...figures, gradNorm: probe } : figures };
   }
   // The names make it trace again when a weight is frozen or added.
   const traced = jit((args: Args, _trained: string) => evaluate(args));
@@ -120,16 +93,17 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
 
   const step = (...args: Args): Record<string, number> =>
     tidy(() => {
-      const { figures, gradients } = fused ? traced(args, `${candidates().map(({ name }) => name)}`) : evaluate(args);
-      const report = Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, value.dataSync()[0]]));
-      const broken = ['loss', 'gradNorm'].find((name) => !Number.isFinite(report[name] ?? 0));
-      if (broken) {
-        throw new RangeError(
-          `trainStep: ${broken} is ${report[broken]}, so no weight was updated. Check the batch, or lower the learning rate.`,
-        );
-      }
-      update(gradients, maxGradNorm ? tf.scalar(Math.min(1, maxGradNorm / report.gradNorm)) : undefined);
-      return report;
+      const variables = variablesOf(params);
+      const trained = (): string => `${variables.filter(({ trainable }) => trainable).map(({ name }) => name)}`;
+      // Batch normalisation writes its moving statistics while the loss runs, so one bad batch would spoil them.
+      const statistics = variables.filter(({ trainable }) => !trainable);
+      return restoringOnThrow(statistics, () => {
+        const { figures, gradients, probe } = fused ? traced(args, trained()) : evaluate(args);
+        const report = Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, value.dataSync()[0]]));
+        requireFinite(report, probe.dataSync()[0], gradients);
+        update(gradients, maxGradNorm ? tf.scalar(Math.min(1, maxGradNorm / report.gradNorm)) : undefined);
+        return report;
+      });
     });
   return Object.defineProperty(step, 'learningRate', {
     get: () => learningRateOf(optimizer),

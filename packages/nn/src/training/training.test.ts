@@ -3,6 +3,7 @@ import { random, selectBackend } from '@tensorweave/backend';
 import { TensorDict } from '@tensorweave/tensordict';
 import { expectClose, expectNoLeak } from '../../../../tools/testing/tensors.js';
 import {
+  EnsembleModule,
   fit,
   fitDataset,
   fromDataset,
@@ -85,6 +86,46 @@ describe.each([false, true])('trainStep with jit: %s', (jit) => {
     expect(isTraining()).toBe(false);
   });
 
+  it('adds regularizers as model.fit does, with or without params, and for each copy of an ensemble', async () => {
+    const dense = () =>
+      tf.layers.dense({
+        units: 1,
+        inputShape: [2],
+        kernelInitializer: 'ones',
+        kernelRegularizer: tf.regularizers.l1l2({ l1: 0.1, l2: 0.5 }),
+      });
+    const td = new TensorDict({ x: [[1, 2]], y: [[1]] }, { batchSize: [1] });
+    const reference = tf.sequential({ layers: [dense()] });
+    reference.compile({ optimizer: tf.train.sgd(0.01), loss: 'meanSquaredError' });
+    const { history } = await reference.fit(td.get('x'), td.get('y'), { epochs: 3, verbose: 0 });
+    for (const copies of [1, 2]) {
+      for (const listed of [true, false]) {
+        const one = new TensorDictModule(dense(), { inKeys: ['x'], outKeys: ['guess'] });
+        const net = copies === 1 ? one : new EnsembleModule(one, { numCopies: copies });
+        const loss = (batch: typeof td) => tf.sum(tf.squaredDifference(net.forward(batch).get('guess'), td.get('y')));
+        const step = trainStep(loss, { optimizer: tf.train.sgd(0.01), params: listed ? net : undefined, jit });
+        expectClose(
+          [1, 2, 3].map(() => step(td).loss / copies),
+          history.loss as number[],
+          { rtol: 1e-4 },
+        );
+      }
+    }
+  });
+
+  it('keeps weights and moving statistics through a NaN batch or an infinite gradient, without clipping', () => {
+    const layer = tf.layers.batchNormalization({ inputShape: [1] });
+    const net = new TensorDictModule(layer, { inKeys: ['x'], outKeys: ['y'] });
+    const batch = (x: number[][]) => new TensorDict({ x }, { batchSize: [2] });
+    const loss = (td: TensorDict) => tf.sqrt(tf.square(net.forward(td).get('y')));
+    const step = trainStep(loss, { optimizer: tf.train.sgd(1), params: net, jit });
+    const [gap, flat] = [batch([[NaN], [1]]), batch([[0], [0]])];
+    expectNoLeak(() => expect(() => step(gap)).toThrow(/loss is NaN/));
+    expectNoLeak(() => expect(() => step(flat)).toThrow(/gradient of the variable "batch_norm.*" has NaN/));
+    expectClose(layer.getWeights(), [[1], [0], [0], [1]]);
+    expect(() => trainStep(loss, { optimizer: tf.train.sgd(1), max_grad_norm: 1 } as any)).toThrow(/"maxGradNorm"/);
+  });
+
   it('refuses a bad loss before any update, and leaks nothing', () => {
     const params = new TensorDictParams({ w: 0 });
     const refuses = (loss: () => any, message: RegExp) => {
@@ -92,7 +133,7 @@ describe.each([false, true])('trainStep with jit: %s', (jit) => {
       expectNoLeak(() => expect(() => step()).toThrow(message));
     };
     refuses(() => tf.div(params.get('w'), params.get('w')), /loss is NaN, so no weight was updated/);
-    refuses(() => tf.sqrt(params.get('w')), /gradNorm is Infinity/);
+    refuses(() => tf.sqrt(params.get('w')), /gradient of the variable .* has Infinity/);
     refuses(() => tf.scalar(1), /depends on no trainable variable/);
     refuses(() => void tf.square(params.get('w')), /must give a tensor/);
     expectClose(params.get('w'), 0);
