@@ -2,7 +2,6 @@
 import { tidy } from '@tensorweave/backend';
 import {
   type CreateOptions,
-  fromRecords,
   fromSchema,
   isTensorCollection,
   NonTensorData,
@@ -10,8 +9,9 @@ import {
   stack,
   TensorDict,
 } from '@tensorweave/tensordict';
-import { describe, showKey, toTypedLeaf } from '@tensorweave/tensordict/internal';
+import { describe, showKey } from '@tensorweave/tensordict/internal';
 import type { Field } from './fields.js';
+import { fromRecords } from './records.js';
 import type { AnyClass } from './types.js';
 import { instantiate } from './values.js';
 
@@ -22,30 +22,6 @@ function fromTensorDict(this: AnyClass, source: unknown): TensorDict {
 
 function fromDict(this: AnyClass, source: object, options?: CreateOptions): TensorDict {
   return instantiate(this, source, options);
-}
-
-type Row = Record<string, unknown> | null | undefined;
-
-/** The columns of records, read again from their cells wherever the class declares what they hold. */
-function columnsFor({ fields }: AnyClass, inferred: TensorDict, rows: readonly Row[]): Map<string, unknown> {
-  const column = (key: string, field: Field | undefined): unknown => {
-    const [entry, cells] = [inferred.getEntry(key), rows.map((row) => row?.[key] ?? null)];
-    const { dtype, class: inner } = field?.declared ?? {};
-    if (field?.kind === 'nonTensor') return cells;
-    if (inner && isTensorCollection(entry)) return columnsFor(inner, entry, cells as Row[]);
-    if (!dtype) return entry;
-    return toTypedLeaf(cells.flat(Infinity).includes(null) ? entry : cells, dtype, key);
-  };
-  return new Map(
-    inferred.keys().map((key) => [key, column(key, Object.hasOwn(fields, key) ? fields[key] : undefined)]),
-  );
-}
-
-function fromRows(this: AnyClass, records: readonly object[]): TensorDict {
-  return tidy(() => {
-    const columns = columnsFor(this, fromRecords(records).loose(), records as Row[]);
-    return instantiate(this, columns, { batchSize: [records.length] });
-  });
 }
 
 function zeros(this: AnyClass, batchSize: readonly number[]): TensorDict {
@@ -85,6 +61,6 @@ export const statics: Record<string, unknown> = {
   fromTensorDict,
   fromDict,
   fromList,
-  fromRecords: fromRows,
+  fromRecords,
   zeros,
 };

@@ -163,12 +163,48 @@ describeOnBackends('a tensorclass', () => {
     class Point extends TensorClass({ x: tensor(), rest: nested({ default: {} }) }, { frozen: true }) {}
     const point = new Point({ x: [1, 2] }, { batchSize: [2] }).flip(0);
     expect(() => point.set('x', [0, 0])).toThrow(/frozen. Use replace/);
-    expect(() => point.rest.set('y', [0, 0])).toThrow(/locked/);
+    expect(() => point.rest.set('y', [0, 0])).toThrow(/frozen/);
     expect(() => point.unlock_()).toThrow(/frozen/);
+    const deep = point.replace({ rest: { y: [3, 4] } });
+    const writes = [
+      () => deep.add_(1),
+      () => deep.zero_(),
+      () => deep.set_('x', 0),
+      () => deep.assignAt_({ x: 0 }, 0),
+      () => deep.rest.mul_(2),
+      () => lazyStack([deep.rest]).zero_(),
+      () => deep.loadStateDict({ x: [0, 0], 'rest.y': [0, 0] }),
+      () => deep.rename_(['row']),
+    ];
+    for (const write of writes) expect(write).toThrow(/frozen/);
+    expect(deep.toJSON()).toEqual({ x: [2, 1], rest: { y: [3, 4] } });
+    const log = new TensorDict({}, { batchSize: [2] });
+    for (const row of [0, 1]) log.assignAt_({ point: deep.at(1 - row) }, row);
+    expect(log.toJSON()).toEqual({ point: { x: [1, 2], rest: { y: [4, 3] } } });
     expect([point.replace({ x: [5, 6] }).x.arraySync(), point.x.arraySync()]).toEqual([
       [5, 6],
       [2, 1],
     ]);
+  });
+
+  it('takes from the declaration what records cannot tell', () => {
+    class Place extends TensorClass({ xy: tensor({ shape: [2] }) }) {}
+    class Row extends TensorClass({
+      id: tensor('int32'),
+      mass: tensor(),
+      place: Place,
+      tag: nonTensor<string>(),
+      weight: tensor({ default: 1 }),
+      note: tensor({ optional: true }),
+    }) {}
+    const none = Row.fromRecords([]);
+    expect([none.batchSize, none.id.dtype, none.place.xy.shape, none.note]).toEqual([[0], 'int32', [0, 2], undefined]);
+    const record = { id: 1, mass: null, place: { xy: null }, tag: 'a' };
+    expect(cat([none, Row.fromRecords([record])]).toRecords()).toEqual([
+      { id: 1, mass: NaN, place: { xy: [NaN, NaN] }, tag: 'a', weight: 1 },
+    ]);
+    expect(() => Row.fromRecords([{ ...record, id: null }])).toThrow(/"id"/);
+    expect(() => Row.fromRecords(record as any)).toThrow(/array of records/);
   });
 
   it('comes from tensordicts, records and declared shapes without running the constructor', () => {

@@ -10,6 +10,11 @@ export function isLocked(node: DictNode): boolean {
   return node.lock !== 'none' || (node.kind?.[RECORD_RULES].frozen ?? false);
 }
 
+/** Whether a level is an instance of a frozen class, or lies in one. */
+export function isFrozen(node: DictNode | undefined): boolean {
+  return node !== undefined && (node.kind?.[RECORD_RULES].frozen || isFrozen(node.parent));
+}
+
 /** The steps of a change. All are checked before any is taken, so that a call that throws changes nothing. */
 export class Edit {
   private readonly storageSteps: (() => void)[] = [];
@@ -20,7 +25,7 @@ export class Edit {
   /** Adds, replaces or, with `undefined`, removes an entry. `path` leads to the node. */
   put(node: DenseNode, path: Path, key: string, entry: Entry | undefined): void {
     if (!this.ignoresLocks && isLocked(node)) {
-      throw locked(`${entry ? 'set' : 'remove'} ${showKey([...path, key])}`, node.kind?.[RECORD_RULES].frozen);
+      throw locked(`${entry ? 'set' : 'remove'} ${showKey([...path, key])}`, isFrozen(node));
     }
     node.kind?.[RECORD_RULES].checkWrite(key, entry && toRaw(entry), node.batchSize);
     this.overwrite(node, key, entry);

@@ -23,7 +23,7 @@ export type RawEntry = tf.Tensor | LeafStorage | UnbatchedTensor | NonTensorData
 
 /** What a record class allows. Results of its methods have the class too, and are made without its constructor. */
 export interface RecordRules {
-  /** Whether instances are always locked. */
+  /** Whether instances are always locked, and refuse writes in place too. */
   readonly frozen: boolean;
   /** The source and options that the constructor uses in place of those it was given. */
   complete(source: object, options: CreateOptions | undefined): [source: object, options: CreateOptions];

@@ -64,6 +64,9 @@ export function fromRecords<R extends object>(records: readonly R[]): TensorDict
 export function fromRecords(records: Table | readonly object[]): TensorDict;
 export function fromRecords(source: Table | readonly object[]): TensorDict {
   const records: readonly unknown[] = source instanceof Table ? source.toRecords() : source;
+  if (!Array.isArray(records)) {
+    throw new TypeError(`fromRecords takes an array of records, such as [{a: 1}], but got ${describe(records)}.`);
+  }
   const odd = records.findIndex((record) => typeof record !== 'object' || record === null);
   if (odd >= 0) throw new TypeError(`Record ${odd} is ${describe(records[odd])}, not an object.`);
   const columns = columnsOf(records as Record<string, unknown>[], []);

@@ -1,8 +1,8 @@
 // Plans writing the entries of one level into the rows that a move picks in another.
 import { DenseNode } from '../core/dense-node.js';
-import type { Edit } from '../core/edit.js';
+import { type Edit, isFrozen } from '../core/edit.js';
 import { describeEntry, type Entry, isNumeric, shareEntry } from '../core/entries.js';
-import { missingKey, ShapeError, showKey, showShape } from '../core/errors.js';
+import { locked, missingKey, ShapeError, showKey, showShape } from '../core/errors.js';
 import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import type { Path } from '../core/paths.js';
@@ -38,7 +38,9 @@ function blankFor(value: Entry, node: DictNode, given: Shape, picked: Shape): En
   if (value instanceof NonTensorDataBase) return NonTensorStack.over(repeated(null, sizeOf(batchSize)), batchSize);
   if (value instanceof DictNode) {
     const extra = featuresOf(value.batchSize, given, picked);
-    return new DenseNode([...batchSize, ...extra], [...names, ...unnamed(extra.length)], value.kind);
+    // The new level is written row by row, which a frozen class would refuse.
+    const kind = isFrozen(value) ? undefined : value.kind;
+    return new DenseNode([...batchSize, ...extra], [...names, ...unnamed(extra.length)], kind);
   }
   const [shape, type] = [[...batchSize, ...featuresOf(value.shape, given, picked)], typeOf(value)];
   return type === 'complex64' ? zerosTensor(shape, type) : BufferStorage.zeros(shape, type);
@@ -55,7 +57,9 @@ function planDenseWrite(edit: Edit, node: DenseNode, move: Move, source: WriteSo
     given: isLevel ? source.batchSize : [],
     picked: movedShape(node.batchSize, move),
   };
+  const refuses = node.peers.some(isFrozen);
   for (const key of (isLevel ? source : node).keys()) {
+    if (refuses) throw locked(`write to ${showKey([...path, key])}`, true);
     const value = isLevel ? source.entry(key)! : source;
     const old = node.entry(key);
     if (!old && !creates) throw missingKey([...path, key], node.keys());

@@ -1,7 +1,7 @@
 import type { tf } from '@tensorweave/backend';
 import { DenseNode } from '../core/dense-node.js';
-import { isLocked } from '../core/edit.js';
-import { locked, ShapeError, showShape } from '../core/errors.js';
+import { isFrozen, isLocked } from '../core/edit.js';
+import { locked, LockError, ShapeError, showShape } from '../core/errors.js';
 import { Face, NODE, nodeOf, produce } from '../core/facade.js';
 import { inferBatchSizes, resize, writeNames } from '../core/fit.js';
 import { DictNode } from '../core/node.js';
@@ -32,7 +32,7 @@ function renamed({ names, batchSize }: DictNode, renaming: Renaming): Names {
 
 /** Changes batch sizes on a copy first, so that a change that fails leaves the level as it was. */
 function rebatch(node: DictNode, change: (node: DictNode) => void): void {
-  if (isLocked(node)) throw locked('change the batch size');
+  if (isLocked(node)) throw locked('change the batch size', isFrozen(node));
   const outer = node.parent?.batchSize ?? [];
   scoped(() => {
     const trial = node.copy(node instanceof DenseNode && node.peers.length > 1);
@@ -125,6 +125,7 @@ export class PropertyMethods extends Face {
 
   rename_(names: Renaming): this {
     const node = nodeOf(this);
+    if (isFrozen(node)) throw new LockError('Cannot rename the dims of a frozen class in place. Use rename.');
     writeNames(node, renamed(node, names));
     return this;
   }
