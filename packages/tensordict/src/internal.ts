@@ -6,6 +6,6 @@ export { describe, showKey, showShape, suggestKey } from './core/errors.js';
 export { RECORD_RULES, type RecordRules } from './core/facade.js';
 export type { Batch } from './core/fit.js';
 export { isTensor } from './core/ownership.js';
-export { checkNames, checkShape, type Shape, startsWith } from './core/shapes.js';
+export { checkNames, checkShape, sameShape, type Shape, startsWith } from './core/shapes.js';
 export { allocate, borrowValues, hasDirectMemory, isTensorDType } from './leaves/memory.js';
 export { leafOver } from './leaves/numeric.js';

@@ -110,8 +110,24 @@ describeOnBackends('buffers', () => {
     const times = td.select('at');
     expect(() => times.eq(1700000000124)).toThrow(/round 1700000000123 in "at"/);
     expect(() => times.where([true, false], 0)).toThrow(/round 1700000000123 in "at"/);
+    for (const lossy of [() => times.sub(17e11), () => times.max(0), () => times.amin(), () => times.cummax(0)]) {
+      expect(lossy).toThrow(/round 1700000000123 in "at"/);
+    }
     expect(times.float().gt(9).toJSON()).toEqual({ at: [true, false] });
     expect(() => td.get('id')).toThrow(/"id".*toTypedArrays/);
+  });
+
+  it('refuse int64 arithmetic that would wrap around in a tensor', () => {
+    const td = new TensorDict({ n: [2_000_000_000n, 2_000_000_001n] }, { batchSize: [2] });
+    const calls = [() => td.add(td), () => td.mul_(2), () => td.sum(), () => td.prod(0), () => td.addcmul(td, 1)];
+    for (const call of calls) expectNoLeak(() => expect(call).toThrow(/int64 entry "n" is beyond int32/));
+    expect(td.sub(2_000_000_000).toJSON()).toEqual({ n: [0, 1] });
+    expect(
+      td
+        .sub(2_000_000_000n as any)
+        .sum()
+        .toJSON(),
+    ).toEqual({ n: 1 });
   });
 
   it('give each row once in seeded minibatches, ragged rows too', () => {
@@ -165,6 +181,21 @@ describeOnBackends('bad input', () => {
       assertClose(td, sample());
     },
   );
+
+  it('refuses options that are given as in Python, and would have no effect', () => {
+    const td: any = new TensorDict({ a: [1, 2], n: { b: [3, 4] } }, { batchSize: [2] });
+    expect(() => td.sum({ dim: 0 })).toThrow(/sum takes a dim and then options.*"dim"/);
+    expect(() => td.max(0, true)).toThrow(/keepDims: true.*got true/);
+    expect(() => td.get('n', 'b')).toThrow(/options \{default.*got "b"/);
+    expect(() => td.pop('c', 0)).toThrow(/options \{default\}/);
+    expect(() => td.keys(true, true)).toThrow(/includeNested/);
+    expect(() => td.keys({ leaves_only: true })).toThrow(/"leavesOnly"/);
+    expect(() => td.update({ a: [0, 0] }, { keys_to_update: [] })).toThrow(/"keysToUpdate"/);
+    expect(() => td.add(td, 2)).toThrow(/alpha/);
+    expect(() => td.minibatches({ size: 2, drop_last: true })).toThrow(/"dropLast"/);
+    expect(() => td.minibatches(2)).toThrow(/options \{size/);
+    expect(td.toJSON()).toEqual({ a: [1, 2], n: { b: [3, 4] } });
+  });
 
   it('names the key that was used after its end', () => {
     let escaped!: TensorDict;

@@ -1,13 +1,8 @@
 import { isTensorCollection } from '@tensorweave/tensordict';
 import type { TensorDict } from '@tensorweave/tensordict';
+import { describe } from '@tensorweave/tensordict/internal';
 
-/** A short description of a value that a call cannot take. */
-export function describe(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(value.slice(0, 40));
-  if (Array.isArray(value)) return `an array of ${value.length}`;
-  if (typeof value === 'function') return 'a function';
-  return typeof value === 'object' && value !== null ? `a ${value.constructor?.name ?? 'object'}` : String(value);
-}
+export { describe };
 
 export function requireTensorDict(caller: string, value: unknown, remedy = ''): TensorDict {
   if (isTensorCollection(value)) return value;

@@ -1,13 +1,10 @@
 import { ops, tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
+import { sameShape } from '@tensorweave/tensordict/internal';
 
-export const showShape = (shape: readonly unknown[]): string => `[${shape.map(String).join(', ')}]`;
+export { sameShape, showShape, startsWith } from '@tensorweave/tensordict/internal';
 
 export const sizeOf = (shape: Shape): number => shape.reduce((size, length) => size * length, 1);
-
-export const startsWith = (shape: Shape, head: Shape): boolean => head.every((length, axis) => shape[axis] === length);
-
-export const sameShape = (a: Shape, b: Shape): boolean => a.length === b.length && startsWith(a, b);
 
 /** `x` itself if it has that shape. Call it inside a tidy. */
 export function reshaped(x: tf.Tensor, shape: Shape): tf.Tensor {

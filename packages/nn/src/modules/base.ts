@@ -3,6 +3,7 @@ import type { Seed, tf } from '@tensorweave/backend';
 import { isTensorClass } from '@tensorweave/tensorclass';
 import { DisposedError, KeyError } from '@tensorweave/tensordict';
 import type { Merged, NestedKey, Selected, TensorCollection, TensorDict } from '@tensorweave/tensordict';
+import { refuseMisspelt } from '@tensorweave/tensordict/internal';
 import { requireTensorDict } from '../core/describe.js';
 import { contains, IGNORED, keyList, missingKey, overlap, showKey, showKeys } from '../core/keys.js';
 import { skipExisting } from '../core/modes.js';
@@ -48,6 +49,7 @@ export abstract class TensorDictModuleBase<out Written = unknown> {
   #isDisposed = false;
 
   constructor(options: ModuleOptions & { inKeys: readonly NestedKey[]; outKeys: readonly NestedKey[] }) {
+    refuseMisspelt(options, ['inKeys', 'outKeys', 'inplace']);
     this.inKeys = keyList(`${new.target.name}: inKeys`, options?.inKeys);
     this.#allOutKeys = keyList(`${new.target.name}: outKeys`, options.outKeys).filter((key) => key !== IGNORED);
     this.inplace = options.inplace ?? true;
@@ -87,6 +89,7 @@ export abstract class TensorDictModuleBase<out Written = unknown> {
   forward<S>(td: TensorCollection<S>, options?: ForwardOptions): TensorDict<Merged<S, Written>>;
   forward(td: TensorCollection, options: ForwardOptions = {}): unknown {
     const source = this.checked(td);
+    refuseMisspelt(options, ['seed', 'out']);
     const { out, ...passed } = options;
     const target = out ? requireTensorDict(`${this.label}: out`, out) : this.inplace ? source : undefined;
     const skips = this.skips(source);

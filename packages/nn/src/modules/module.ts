@@ -1,6 +1,7 @@
 import { tf, tree } from '@tensorweave/backend';
 import { ShapeError } from '@tensorweave/tensordict';
 import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
+import { refuseMisspelt } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { IGNORED, type InKeys, keyList, readInKeys, showKey, showKeys } from '../core/keys.js';
 import type { Writes } from '../core/types.js';
@@ -52,6 +53,7 @@ export class TensorDictModule<
   /** For a function that reads nested tensordicts or non-tensor data. */
   constructor(module: (...inputs: never[]) => Result, options: TensorDictModuleOptions<InKeys, Out>);
   constructor(module: unknown, options: TensorDictModuleOptions<InKeys, Out>) {
+    refuseMisspelt(options, ['inKeys', 'outKeys']);
     const { keys, names } = readInKeys('TensorDictModule: inKeys', options?.inKeys);
     const stages = [module].flat() as Stage[];
     super({ ...options, inKeys: keys, name: options.name ?? (stages[0] as { name?: string } | undefined)?.name });

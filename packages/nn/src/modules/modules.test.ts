@@ -46,6 +46,16 @@ describe('TensorDictModule', () => {
     expectClose(td.getTensor(['out', 'product']), [10, 40]);
   });
 
+  it('refuses a promise, and options that are given as in Python', () => {
+    const [td, sequence]: any[] = [pair(), new TensorDictSequential([plus(1, 'x', 'y')])];
+    const waits = new TensorDictModule(async (x) => x, { inKeys: ['x'], outKeys: ['y'] });
+    expect(() => waits.forward(td)).toThrow(/returned a promise/);
+    expect(() => sequence.forward(td, pair())).toThrow(/options \{seed, out\}/);
+    expect(() => sequence.selectSubsequence({ out_keys: ['y'] })).toThrow(/"outKeys"/);
+    expect(() => new TensorDictSequential([], { partial_tolerant: true } as any)).toThrow(/"partialTolerant"/);
+    expect(td.keys()).toEqual(['x']);
+  });
+
   it('passes and takes values by name, and hands on levels and text', () => {
     const td = new TensorDict({ a: [5], level: { b: [2] }, tag: ['hi'] }, { batchSize: [1] });
     new TensorDictModule(({ top, bottom }) => ({ low: bottom, gap: tf.sub(top, bottom) }), {

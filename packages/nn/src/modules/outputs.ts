@@ -20,6 +20,9 @@ export function valuesFor(keys: readonly NestedKey[], result: unknown, td: Tenso
   const refuse = (problem: string): never => {
     throw new Error(`${writer.label} ${problem}. ${keysPresent(td)} Return one value for each out key; "_" drops one.`);
   };
+  if (typeof (result as PromiseLike<unknown> | undefined)?.then === 'function') {
+    throw new TypeError(`${writer.label} returned a promise, which a module cannot wait for. Await before forward.`);
+  }
   const isNamed = tree.isPlainObject(result) && (keys.length !== 1 || lookUp(result, keys[0]) !== undefined);
   const listed = Array.isArray(result) ? result : result === undefined ? [] : [result];
   const values = isNamed ? keys.map((key) => lookUp(result, key)) : listed;

@@ -1,6 +1,7 @@
 import { random } from '@tensorweave/backend';
 import { KeyError, LazyStackedTensorDict } from '@tensorweave/tensordict';
 import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
+import { refuseMisspelt } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { contains, keyList, overlap, showKey, showKeys, uniqueKeys } from '../core/keys.js';
 import type { WrittenByAll } from '../core/types.js';
@@ -54,6 +55,7 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
     if (typeof modules !== 'object' || modules === null || modules instanceof TensorDictModuleBase) {
       throw new TypeError(`${new.target.name} takes a list or an object of modules, but got ${describe(modules)}.`);
     }
+    refuseMisspelt(options, ['partialTolerant', 'selectedOutKeys']);
     const steps = Object.values(modules).map((step: Step) =>
       typeof step === 'function' ? new WrapModule(step) : requireModule(new.target.name, step),
     );
@@ -97,6 +99,7 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
   selectSubsequence(
     keys: { inKeys?: readonly NestedKey[]; outKeys?: readonly NestedKey[] } = {},
   ): TensorDictSequential {
+    refuseMisspelt(keys, ['inKeys', 'outKeys']);
     const available = keyList(`${this.label}: inKeys`, keys.inKeys ?? this.inKeys);
     const given = [...available];
     const runnable = [...this.modules.keys()].filter((position) => {

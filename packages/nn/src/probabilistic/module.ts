@@ -3,6 +3,7 @@ import type { Seed, Shape, tf } from '@tensorweave/backend';
 import { type AnyDistribution, Deterministic, Distribution } from '@tensorweave/distributions';
 import { isTensorCollection, TensorDict } from '@tensorweave/tensordict';
 import type { Merged, NestedKey, TensorCollection } from '@tensorweave/tensordict';
+import { refuseMisspelt } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { type InKeys, keyList, lastPart, readInKeys, showKeys, suffixed } from '../core/keys.js';
 import { checkInteractionType, compositeLpAggregate, InteractionType } from '../core/modes.js';
@@ -56,6 +57,17 @@ type Written<Out extends readonly NestedKey[], D, Scores, ScoreKey> = Merged<
 
 type Settings = ProbabilisticOptions<readonly NestedKey[], AnyDistribution, boolean, NestedKey | undefined>;
 
+const OPTIONS: (keyof Settings)[] = [
+  'inKeys',
+  'outKeys',
+  'distributionClass',
+  'distributionOptions',
+  'defaultInteractionType',
+  'returnLogProb',
+  'logProbKey',
+  'nEmpiricalEstimate',
+];
+
 /** A probabilistic module of any kind. */
 export type AnyProbabilisticModule = ProbabilisticTensorDictModule<readonly NestedKey[], AnyDistribution>;
 
@@ -96,6 +108,7 @@ export class ProbabilisticTensorDictModule<
   private readonly weights: object;
 
   constructor(options: ProbabilisticOptions<Out, D, Scores, ScoreKey>) {
+    refuseMisspelt(options, OPTIONS);
     const { keys, names = keys.map(lastPart) } = readInKeys(`${new.target.name}: inKeys`, options?.inKeys);
     const sampleKeys = keyList(`${new.target.name}: outKeys`, options.outKeys);
     if (sampleKeys.length === 0) throw new TypeError(`${new.target.name} needs at least one out key.`);

@@ -1,3 +1,5 @@
+import { describe } from './errors.js';
+
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== 'object' || value === null) return false;
   // Object.prototype differs between realms, so count the steps to the end of the chain.
@@ -7,11 +9,15 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 
 const squash = (name: string): string => name.toLowerCase().replace(/_|s$/g, '');
 
-/** Throws for an option that is spelt as in Python, such as `batch_size` or `keepdim`, which would have no effect. */
-export function refuseMisspelt(options: object, known: readonly string[]): void {
+/** Throws for options given as in Python, by position or spelt as `batch_size` or `keepdim`, which would have no effect. */
+export function refuseMisspelt(options: unknown, known: readonly string[]): void {
+  if (options === undefined) return;
+  if (!isPlainObject(options)) {
+    throw new TypeError(`Expected an object with the options {${known.join(', ')}}, but got ${describe(options)}.`);
+  }
   for (const name in options) {
     const meant = known.includes(name) ? undefined : known.find((each) => squash(each) === squash(name));
-    if (meant) throw new TypeError(`There is no option "${name}". Did you mean "${meant}"?`);
+    if (meant && !(meant in options)) throw new TypeError(`There is no option "${name}". Did you mean "${meant}"?`);
   }
 }
 
@@ -24,6 +30,6 @@ export function splitOptions<Positional extends unknown[], Options>(
 ): [Positional, Partial<Options>] {
   const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
   const options = isPlainObject(given.at(-1)) ? given.pop() : {};
-  refuseMisspelt(options as object, TRAILING_OPTIONS);
+  refuseMisspelt(options, TRAILING_OPTIONS);
   return [given as Positional, options as Partial<Options>];
 }

@@ -24,7 +24,7 @@ export class DisposedError extends Error {
 }
 
 export function showShape(shape: readonly unknown[]): string {
-  return `[${shape.join(', ')}]`;
+  return `[${shape.map(String).join(', ')}]`;
 }
 
 export function showKey(path: readonly string[]): string {

@@ -1,4 +1,5 @@
 // Between sequences of different lengths and padded batches.
+import { refuseMisspelt } from '../core/arguments.js';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, isNumeric, shareEntry } from '../core/entries.js';
 import { KeyError, ShapeError, showKey } from '../core/errors.js';
@@ -92,6 +93,7 @@ export function padSequence<S>(
 ): TensorDict<Merged<S, { masks: S }>>;
 export function padSequence(tensordicts: Iterable<TensorCollection>, options: PadSequenceOptions): TensorDict;
 export function padSequence(tensordicts: Iterable<TensorCollection>, options: PadSequenceOptions = {}): TensorDict {
+  refuseMisspelt(options, ['padDim', 'paddingValue', 'paddingSide', 'returnMask']);
   const { returnMask = false } = options;
   const nodes = itemsOf(tensordicts, 'padSequence').map(nodeOf);
   return produce(() => {

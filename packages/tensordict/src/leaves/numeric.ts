@@ -105,6 +105,18 @@ export function refuseRoundedIds(leaf: NumericLeaf, path: Path): void {
   );
 }
 
+/** Throws if int32 arithmetic on a leaf of wider integers has wrapped around. `estimate` repeats it in float32. */
+export function refuseOverflow(leaf: NumericLeaf, result: tf.Tensor, estimate: () => tf.Tensor, path: Path): void {
+  const type = typeOf(leaf);
+  if (result.dtype !== 'int32' || !['int64', 'uint64', 'uint32'].includes(type)) return;
+  const [exact, rough] = [result.dataSync(), estimate().dataSync()];
+  if (exact.every((value: number, i: number) => !(Math.abs(value - rough[i]) > 2 ** 30))) return;
+  throw new RangeError(
+    `A result for the ${type} entry ${showKey(path)} is beyond int32, in which tensors compute. Read the entry with ` +
+      'toTypedArrays, or accept rounding with float().',
+  );
+}
+
 /** An array that repeats the first element of `one`. */
 export function repeatValue(one: HostArray, shape: Shape): HostArray {
   const data = zerosOf(one.dtype, sizeOf(shape));

@@ -14,7 +14,7 @@ import { commonKind } from '../layout/join-nodes.js';
 import { moveLeaf } from '../layout/move-leaves.js';
 import { permuteMove } from '../layout/shape-moves.js';
 import { elementsOf, nonTensorOver, NonTensorStack } from '../leaves/non-tensor.js';
-import { type NumericLeaf, tensorOf } from '../leaves/numeric.js';
+import { asDType, isExact, type NumericLeaf, refuseOverflow, refuseRoundedIds, tensorOf } from '../leaves/numeric.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 
 /** Batch dims, or `'feature'` for all the dims after the batch. */
@@ -27,6 +27,8 @@ export interface Reducer {
   needsValues?: boolean;
   /** Set for a scan, whose result has the shape of `x`. */
   keepsShape?: boolean;
+  /** Set if it picks among the values, so that ids and timestamps that would be rounded are refused. */
+  isExact?: boolean;
 }
 
 type Target = Shape | 'feature' | 'all';
@@ -54,6 +56,22 @@ function run(reducer: Reducer, x: tf.Tensor, axes: Shape, shape: Shape, path: Pa
     : alias(reducer.reduce(x, [...axes]), reducer.keepsShape ? x.shape : shape);
 }
 
+/** The reducer, refusing what a tensor would get wrong of leaves that are stored in a wider type. */
+function guarded(reducer: Reducer, leaves: readonly NumericLeaf[], path: Path): Reducer {
+  const wide = leaves.filter(isExact);
+  if (wide.length === 0) return reducer;
+  if (reducer.isExact) {
+    for (const leaf of wide) refuseRoundedIds(leaf, path);
+    return reducer;
+  }
+  const reduce: Reducer['reduce'] = (x, axes) => {
+    const result = reducer.reduce(x, axes);
+    for (const leaf of wide) refuseOverflow(leaf, result, () => reducer.reduce(asDType(x, 'float32'), axes), path);
+    return result;
+  };
+  return { ...reducer, reduce };
+}
+
 function reduceLeaf(
   level: DictNode,
   key: string,
@@ -66,15 +84,16 @@ function reduceLeaf(
     const isUnbatched = level.peek(key) instanceof UnbatchedTensor;
     const parts = (isUnbatched ? [level] : denseLevels(level)).map((member) => numbersOf(member.entry(key))!);
     const rank = keepDims ? shapeAt(level, key).length : 0;
-    return run(reducer, joinFlat(parts, 0, path), [0], repeated(1, rank), path);
+    return run(guarded(reducer, parts, path), joinFlat(parts, 0, path), [0], repeated(1, rank), path);
   }
   const leaf = level.entry(key) as NumericLeaf;
+  const checked = guarded(reducer, [leaf], path);
   if (target !== 'feature') {
-    return run(reducer, tensorOf(leaf, path), target, reducedShape(leaf.shape, target, keepDims), path);
+    return run(checked, tensorOf(leaf, path), target, reducedShape(leaf.shape, target, keepDims), path);
   }
   const rank = level.batchSize.length;
   const shape = reducedShape(leaf.shape, range(leaf.shape.length).slice(rank), keepDims);
-  return run(reducer, flattenFrom(leaf, rank, path), [rank], shape, path);
+  return run(checked, flattenFrom(leaf, rank, path), [rank], shape, path);
 }
 
 /** Non-tensor values cannot be reduced, so each remaining element gets the nested arrays of those that it covers. */
@@ -136,11 +155,12 @@ export function reduceTogether(
   const [target, path, rank] = [targetOf(node, dims), ['the leaves'], node.batchSize.length];
   const leaves = target === 'all' ? heldLeaves(node) : numericLeaves(node).map(({ leaf }) => leaf);
   if (leaves.length === 0) throw new ShapeError('Cannot reduce a tensordict that has no tensors to one tensor.');
-  if (target === 'all') return run(reducer, joinFlat(leaves, 0, path), [0], [], path);
+  const checked = guarded(reducer, leaves, path);
+  if (target === 'all') return run(checked, joinFlat(leaves, 0, path), [0], [], path);
   const axes = target === 'feature' ? [rank] : target;
   const joined =
     target === 'feature'
       ? joinFlat(leaves, rank, path)
       : tensorOf(joinNumbers(leaves, { dim: axes[0], stacks: false }, path), path);
-  return run(reducer, joined, axes, reducedShape(joined.shape, axes, keepDims), path);
+  return run(checked, joined, axes, reducedShape(joined.shape, axes, keepDims), path);
 }

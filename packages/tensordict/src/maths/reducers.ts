@@ -28,7 +28,7 @@ function root(x: tf.Tensor): tf.Tensor {
 }
 
 export function extreme(which: Extreme): Reducer {
-  return { needsValues: true, reduce: (x, axes) => asDType(ops[which](number(x), axes), x.dtype) };
+  return { needsValues: true, isExact: true, reduce: (x, axes) => asDType(ops[which](number(x), axes), x.dtype) };
 }
 
 /** The reductions that take the same arguments, by name. */
@@ -56,7 +56,11 @@ export function truth(which: 'all' | 'any'): Reducer {
 
 /** The position of the first extreme. */
 export function extremePosition(which: Extreme): Reducer {
-  return { needsValues: true, reduce: (x, [axis]) => (which === 'max' ? ops.argMax : ops.argMin)(number(x), axis) };
+  return {
+    needsValues: true,
+    isExact: true,
+    reduce: (x, [axis]) => (which === 'max' ? ops.argMax : ops.argMin)(number(x), axis),
+  };
 }
 
 /** For each element, the flat position of the extreme so far along the axis: the last of equals, or of NaNs. */
@@ -74,7 +78,7 @@ function runningPositions(x: tf.Tensor, axis: number, which: Extreme): Int32Arra
 export function runningExtreme(which: Extreme): Reducer {
   const reduce: Reducer['reduce'] = (x, [axis]) =>
     x.size === 0 ? x : ops.gather(alias(x, [x.size]), tf.tensor1d(runningPositions(x, axis, which), 'int32'));
-  return { keepsShape: true, reduce };
+  return { keepsShape: true, isExact: true, reduce };
 }
 
 export function runningExtremePosition(which: Extreme): Reducer {
@@ -82,7 +86,7 @@ export function runningExtremePosition(which: Extreme): Reducer {
     const along = (position: number): number => Math.floor(position / sizeOf(x.shape, axis + 1)) % x.shape[axis];
     return tensorOver(runningPositions(x, axis, which).map(along), x.shape, 'int32');
   };
-  return { keepsShape: true, reduce };
+  return { keepsShape: true, isExact: true, reduce };
 }
 
 /** How far a quantile lies from the value below it towards the one above, given the exact fraction. */

@@ -1,5 +1,6 @@
 import type { Seed } from '@tensorweave/backend';
 import { random } from '@tensorweave/host';
+import { refuseMisspelt } from '../core/arguments.js';
 import { NO_BATCH, toEntry } from '../core/convert.js';
 import { Edit } from '../core/edit.js';
 import type { Entry } from '../core/entries.js';
@@ -192,12 +193,9 @@ export class IndexingMethods extends Face {
   }
 
   /** One pass over the first batch dim in shuffled batches, each made when it is asked for and the caller's. */
-  minibatches({
-    size,
-    seed = 0,
-    dropLast = false,
-    shuffle = true,
-  }: MinibatchOptions): Generator<this, void, undefined> {
+  minibatches(options: MinibatchOptions): Generator<this, void, undefined> {
+    refuseMisspelt(options ?? null, ['size', 'seed', 'dropLast', 'shuffle']);
+    const { size, seed = 0, dropLast = false, shuffle = true } = options;
     const { batchSize } = nodeOf(this);
     const count = batchSize[checkDim(0, batchSize)];
     checkInteger(size, 'The size of a minibatch', 1);

@@ -1,9 +1,18 @@
 import type { tf } from '@tensorweave/backend';
+import { refuseMisspelt } from '../core/arguments.js';
+import { numbersOf } from '../core/entries.js';
 import { defineMethod, Face } from '../core/facade.js';
 import { WHOLE } from '../layout/moves.js';
-import { checkScalar } from '../leaves/numeric.js';
+import { checkScalar, refuseOverflow } from '../leaves/numeric.js';
 import { BINARY, BINARY_TESTS, clamp, lerp, TERNARY, UNARY, UNARY_TESTS } from '../maths/formulas.js';
-import { computePointwise, type Default, type Formula, pointwiseZip, writePointwise } from '../maths/pointwise.js';
+import {
+  computePointwise,
+  type Default,
+  type Formula,
+  pointwiseZip,
+  promote,
+  writePointwise,
+} from '../maths/pointwise.js';
 import type { Zip } from '../maths/zip.js';
 import type { Nested, TensorCollection } from '../types/schema.js';
 import { writeRows } from './indexing.js';
@@ -72,6 +81,25 @@ export class PointwiseMethods extends Face {
   }
 }
 
+/** Rounding an id or a timestamp would lose all that these are asked for, where a product keeps its leading digits. */
+const NEEDS_EVERY_DIGIT = [BINARY.add, BINARY.sub, BINARY.rsub, BINARY.mod, BINARY.maximum, BINARY.minimum];
+const MAY_OVERFLOW = [BINARY.add, BINARY.sub, BINARY.rsub, BINARY.mul, BINARY.pow, TERNARY.addcmul];
+
+/** The zip of a formula, refusing what a tensor would get wrong of an entry that is stored in a wider type. */
+function guarded(formula: Formula, [operands, zip]: [unknown[], Zip]): [unknown[], Zip] {
+  const compute: Zip['compute'] = (inputs, context) => {
+    const [result, leaf] = [zip.compute(inputs, context)!, numbersOf(context.leaf)!];
+    if (result.dtype !== 'int32') return result;
+    refuseOverflow(leaf, result, () => zip.compute(promote(inputs, 'float32'), context)!, [
+      ...context.path,
+      context.key,
+    ]);
+    return result;
+  };
+  const isExact = zip.isExact || NEEDS_EVERY_DIGIT.includes(formula);
+  return [operands, { ...zip, isExact, compute: MAY_OVERFLOW.includes(formula) ? compute : zip.compute }];
+}
+
 /** Defines the methods of a table. `prepare` turns a formula and the arguments into the operands and the zip. */
 function defineTable<Args extends unknown[]>(
   table: Record<string, Formula>,
@@ -80,11 +108,11 @@ function defineTable<Args extends unknown[]>(
 ): void {
   for (const [name, formula] of Object.entries(table)) {
     defineMethod(PointwiseMethods, name, function (this: Face, ...args: Args) {
-      return computePointwise(this, ...prepare(formula, ...args));
+      return computePointwise(this, ...guarded(formula, prepare(formula, ...args)));
     });
     if (!hasInPlace) continue;
     defineMethod(PointwiseMethods, `${name}_`, function (this: Face, ...args: Args) {
-      return writePointwise(this, `${name}_`, ...prepare(formula, ...args));
+      return writePointwise(this, `${name}_`, ...guarded(formula, prepare(formula, ...args)));
     });
   }
 }
@@ -94,6 +122,7 @@ function unaryCall(formula: Formula): [unknown[], Zip] {
 }
 
 function binaryCall(formula: Formula, other: Operand, options: BinaryOptions = {}): [unknown[], Zip] {
+  refuseMisspelt(options, ['alpha', 'default']);
   const alpha = options.alpha === undefined ? undefined : checkScalar(options.alpha, 'alpha');
   const scaled: Formula = alpha === undefined ? formula : (a, b) => formula(a, BINARY.mul(b, alpha));
   return [[other], pointwiseZip(scaled, options.default)];

@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { refuseMisspelt } from '../core/arguments.js';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, numbersOf } from '../core/entries.js';
 import { Face, faceOf, nodeFor, nodeOf, type RawEntry, toRaw } from '../core/facade.js';
@@ -43,6 +44,7 @@ interface GetOptions extends PaddingOptions {
 type TensorsOnly = KeysOptions & { leavesOnly: true; isLeaf?: undefined };
 
 function listPlaces(node: DictNode, options: KeysOptions = {}): Place[] {
+  refuseMisspelt(options, ['includeNested', 'leavesOnly', 'isLeaf', 'sort']);
   const { includeNested, leavesOnly, isLeaf = defaultIsLeaf, sort } = options;
   const all = includeNested
     ? placesIn(node)
@@ -90,6 +92,8 @@ export class ReadingMethods extends Face {
   get<S, const K extends Key<S>>(this: TensorCollection<S>, key: K): Value<S, K>;
   get(key: unknown, options?: GetOptions): unknown {
     const node = nodeFor(this, key);
+    if (options !== undefined)
+      refuseMisspelt(options, ['default', 'asList', 'asPaddedTensor', 'paddingValue', 'paddingSide']);
     const tensor = options?.asList ? undefined : findTensor(node, key);
     if (tensor) return tensor;
     const path = toPath(key);
@@ -117,6 +121,7 @@ export class ReadingMethods extends Face {
 
   /** The value of a non-tensor entry, or nested arrays of its values. It throws if there is none and no default. */
   getNonTensor<T = unknown>(key: NestedKey, options: { default?: T } = {}): T {
+    refuseMisspelt(options, ['default']);
     if ('default' in options && !this.has(key)) return options.default as T;
     const [sample, holder, path] = sampleAt(this, key);
     if (!(sample instanceof NonTensorDataBase)) throw wrongKind(path, sample, 'non-tensor data');

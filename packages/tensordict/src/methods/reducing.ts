@@ -87,6 +87,15 @@ export interface ReducingMethods {
   any: TruthReduction<this>;
 }
 
+/** A dim that went unseen would reduce over everything, so `sum({dim: 0})` and `sum(0, true)` are refused. */
+function readArguments(name: string, args: readonly unknown[]): [ReduceDims | undefined, AnyOptions] {
+  const [[dims, ...surplus], options] = splitOptions<[ReduceDims?, ...unknown[]], AnyOptions>(args);
+  const misplaced = ['dim', 'dims', 'axis', 'axes'].find((key) => key in options);
+  if (!misplaced && surplus.length === 0) return [dims, options];
+  const got = misplaced ? `the option "${misplaced}"` : `${describe(surplus[0])} after it`;
+  throw new TypeError(`${name} takes a dim and then options, as in (0, {keepDims: true}), but got ${got}.`);
+}
+
 function reduce(face: Face, dims: ReduceDims | undefined, options: ReduceOptions, reducer: Reducer): unknown {
   const [node, keepDims] = [nodeOf(face), options.keepDims ?? false];
   if (options.reduce) return scoped(() => reduceTogether(node, dims, keepDims, reducer));
@@ -106,7 +115,7 @@ export class ReducingMethods extends Face {
   quantile(q: number, options: PerLeaf & QuantileOptions): this;
   quantile(q: number, ...args: [...dim: [] | [number | 'feature'], options: Together & QuantileOptions]): tf.Tensor;
   quantile(q: number, ...args: unknown[]): unknown {
-    const [[dim], options] = splitOptions<[ReduceDims?], AnyOptions>(args);
+    const [dim, options] = readArguments('quantile', args);
     if (Array.isArray(dim)) throw new ShapeError(`quantile takes one dim, but got ${describe(dim)}. Flatten them.`);
     return reduce(this, dim, options, reducers.quantile(q, options.interpolation ?? 'linear'));
   }
@@ -122,8 +131,7 @@ function defineReduction(
   run: (face: Face, dims: ReduceDims | undefined, options: AnyOptions) => unknown,
 ): void {
   defineMethod(ReducingMethods, name, function (...args: unknown[]) {
-    const [[dims], options] = splitOptions<[ReduceDims?], AnyOptions>(args);
-    return run(this, dims, options);
+    return run(this, ...readArguments(name, args));
   });
 }
 

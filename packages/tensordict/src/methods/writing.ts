@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { refuseMisspelt } from '../core/arguments.js';
 import { NO_BATCH, toEntry, toNode } from '../core/convert.js';
 import { DenseNode } from '../core/dense-node.js';
 import { Edit } from '../core/edit.js';
@@ -42,8 +43,9 @@ export function valuesNode(source: unknown): DictNode {
   return isFace(source) ? nodeOf(source) : toNode(source, undefined, { exact: true });
 }
 
-function narrowed(source: DictNode, { keysToUpdate }: UpdateOptions): DictNode {
-  return keysToUpdate ? selectPaths(source, keysToUpdate.map(toPath)) : source;
+function narrowed(source: DictNode, options: UpdateOptions): DictNode {
+  refuseMisspelt(options, ['inplace', 'keysToUpdate']);
+  return options.keysToUpdate ? selectPaths(source, options.keysToUpdate.map(toPath)) : source;
 }
 
 /** An entry as a value that is the caller's. Call it inside `scoped`, and pass its result through `toValue`. */
@@ -91,6 +93,7 @@ export class WritingMethods extends Face {
   ): TensorDict<With<S, K, EntryOf<V>>>;
   set(key: unknown, value: unknown, options?: { inplace?: boolean }): unknown {
     const [node, path] = [nodeFor(this, key), toPath(key)];
+    if (options !== undefined) refuseMisspelt(options, ['inplace']);
     if (options?.inplace && findHolder(node, path)) writeEntry(node, path, value, WHOLE);
     else Edit.run((edit) => planSet(edit, node, path, value));
     return this;
@@ -200,6 +203,7 @@ export class WritingMethods extends Face {
   ): Exclude<Value<S, K>, undefined> | D;
   pop(key: unknown, options?: { default?: unknown }): unknown {
     const [node, path] = [nodeFor(this, key), toPath(key)];
+    refuseMisspelt(options, ['default']);
     return options && 'default' in options && !findHolder(node, path) ? options.default : takeOut(node, path);
   }
 
