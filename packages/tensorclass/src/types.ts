@@ -53,7 +53,7 @@ export type MethodName = keyof TensorDict | keyof typeof Object.prototype | '__p
 export type FieldProperties<F> = Simplify<Omit<Shaped<F, 'value', 'optional'>, MethodName>>;
 
 export interface ClassOptions {
-  /** Instances are always locked: no field can be set or removed, and `replace` gives a changed copy. */
+  /** No field can be set, removed or written in place, and `replace` gives a changed copy. */
   frozen?: boolean;
   /** Accept fields that are named like methods. They get no property, and are read with `get`. */
   allowMethodNames?: boolean;
