@@ -75,6 +75,15 @@ describe('CSV as people save it', () => {
 
   it('escapes formulas, and leaves negative numbers', () => {
     expect(formatCsv(new Table({ a: ['=1+1', '-2.5'] }))).toBe("a\n'=1+1\n-2.5\n");
+    expect(formatCsv(new Table({ a: ['-5%', '-$3.50', '-3 €', '-$A$1'] }))).toBe("a\n-5%\n-$3.50\n-3 €\n'-$A$1\n");
+  });
+
+  it('reads the numbers beside a declared gap as it would without it', async () => {
+    const table = await parseCsv('a;b\n1,100;-9,9\n ? ;0,5\n', { missing: ['?', '-9,9'] });
+    expect(table.toRecords()).toEqual([
+      { a: 1.1, b: null },
+      { a: null, b: 0.5 },
+    ]);
   });
 });
 

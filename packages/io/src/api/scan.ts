@@ -71,7 +71,7 @@ function surveyKey({ path, source, format }: Input, options: ReadOptions): strin
   const { ino, size, mtimeNs, ctimeNs } = statSync(source.path, { bigint: true });
   // A clock tick can be as long as two seconds, and within it a second change would go unseen.
   if (size < 2 ** 20 && Date.now() - Number(ctimeNs) / 1e6 < 2000) return undefined;
-  const { columns, header, delimiter, decimal, keepEmptyRows, text } = options;
+  const { columns, header, delimiter, decimal, keepEmptyRows, missing, text } = options;
   return JSON.stringify([
     source.name,
     resolve(source.path),
@@ -82,6 +82,7 @@ function surveyKey({ path, source, format }: Input, options: ReadOptions): strin
     delimiter,
     decimal,
     keepEmptyRows,
+    missing,
     text,
   ]);
 }

@@ -19,6 +19,8 @@ export interface TextOptions {
   decimal?: '.' | ',';
   /** Keeps CSV rows with no filled cell. A blank line counts as a row only in a table of one column. */
   keepEmptyRows?: boolean;
+  /** Further spellings of a gap among a CSV's numbers, such as `?`. */
+  missing?: readonly string[];
   /** Reads all columns (`true`) or the named ones as text. CSV cells keep their spelling. */
   text?: boolean | readonly string[];
   /** Hears of lines that were skipped and of cells that may be misread. The default is `console.warn`. */

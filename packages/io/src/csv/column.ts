@@ -14,6 +14,7 @@ export interface ColumnRules {
   /** The decimal mark, if the user gave it. */
   readonly decimal: '.' | ',' | undefined;
   readonly commaDelimited: boolean;
+  readonly missing: ReadonlySet<string>;
 }
 
 /** Converts one column, piece by piece, in the narrowest type that holds every cell it has met. */
@@ -78,7 +79,9 @@ export class CsvColumn {
     const values = this.texts(rows, firstCells, offset);
     if (this.reading === 'text') return { type: 'text', values };
     const digits = (cell: string | null): string | null =>
-      cell === null || isGapWord(cell) ? null : cell.replace('−', '-').replace(/[^-\d]/g, '');
+      cell === null || isGapWord(cell) || this.rules.missing.has(cell.trim())
+        ? null
+        : cell.replace('−', '-').replace(/[^-\d]/g, '');
     return { type: 'text', values: values.map(digits), largeIntegers: true };
   }
 
@@ -107,12 +110,15 @@ export class CsvColumn {
     else this.reading = seen & Kind.large ? 'large' : 'integer';
   }
 
-  private numbers({ bytes, bounds }: CsvRows, firstCells: Int32Array, offset: number): Float64Array {
+  private numbers(rows: CsvRows, firstCells: Int32Array, offset: number): Float64Array {
+    const { bytes, bounds } = rows;
     const { parser } = this;
+    const { missing } = this.rules;
     const values = new Float64Array(firstCells.length);
     for (let row = 0; row < values.length && !(parser.seen & Kind.text); row++) {
       const at = 2 * (firstCells[row] + offset);
-      values[row] = parser.parse(bytes, bounds[at], bounds[at + 1]);
+      const isGap = missing.size > 0 && missing.has(rows.text(at / 2).trim());
+      values[row] = isGap ? NaN : parser.parse(bytes, bounds[at], bounds[at + 1]);
     }
     return values;
   }

@@ -65,7 +65,11 @@ export class CsvScanner implements TableScanner {
 
   private plan(layout: Layout): Layout {
     const { options } = this;
-    const rules = { decimal: options.decimal, commaDelimited: layout.delimiter === ',' };
+    const rules = {
+      decimal: options.decimal,
+      commaDelimited: layout.delimiter === ',',
+      missing: new Set(options.missing),
+    };
     const needed = neededColumns(
       layout.names.map((name, place) => [name, place]),
       options,

@@ -15,7 +15,7 @@ export interface CsvWriteOptions {
 }
 
 const FORMULA = /^(?:[\t\r]|\s*[=@＝＠]|\s*[+\-＋－]\s*\S)/;
-const SIGNED_NUMBER = /^ *[+-](?:[\d.,][\d.,'’\u00a0\u202f]*(?:e[+-]?\d+)?|inf|infinity) *$/i;
+const SIGNED_NUMBER = /^ *[+-](?:[$€£¥₹]?[\d.,][\d.,'’\u00a0\u202f]*(?:e[+-]?\d+| ?[$€£¥₹%])?|inf|infinity) *$/i;
 
 /** A table as CSV text, with a line feed after each row. Gaps are empty cells, and whole floats are written `2.0`. */
 export function formatCsv(table: Table, options: CsvWriteOptions = {}): string {
