@@ -38,6 +38,8 @@ describe('column types', () => {
     ['loss', (row) => `${row}.5-`, /^number: .*"0.5-" for -0.5/],
     ['load', (row) => `${row}.5 kg`, /^ignored: .*units among its numbers, as in "0.5 kg"/],
     ['town', (row) => (row === 7 ? 'york.' : ['York', 'Bath'][row % 2]), /^category: .*"York" and "york." apart/],
+    ['load', (row) => (row === 7 ? 'kaputt' : `${row % 9},5`), /^category: .*"kaputt" among numbers such as "0,5"/],
+    ['day', (row) => 20240101 + (row % 28), /^number: .*If 20240101 is a date/],
     ['blank', () => null, /^ignored: .*no values/],
     ['__proto__', (row) => ['constructor', '__proto__'][row % 2], /^category$/],
   ])('infers %s (case %#)', async (name, cell, expected) => {
@@ -50,6 +52,31 @@ describe('column types', () => {
     expect(await kindOf('n', cell, { missing: ['about 3'] })).toBe('number');
     expect(await kindOf('n', cell, { types: { n: 'category' } })).toBe('category');
     await expect(kindOf('n', cell, { types: { m: 'number' } })).rejects.toThrow('no column "m"');
+  });
+
+  it.each([
+    ['-999.0', -999],
+    [-999, '-999.00'],
+    [-999.9, Math.fround(-999.9)],
+    ['-inf', -Infinity],
+  ])('takes the marker %p to mean the cell %p too', async (marker, cell) => {
+    const rows = Array.from({ length: 30 }, (_, row) => ({ x: row % 3 ? 1.5 + (row % 2) : cell }));
+    const model = await TableModel.fit(rows, { ...QUICK, missing: [marker] });
+    expect(model.impute({ x: cell }).x).toBeCloseTo(2, 1);
+  });
+
+  it('reads 20240131 as a date when told to', async () => {
+    const rows = Array.from({ length: 30 }, (_, row) => ({ day: row % 2 ? 20240131 : 20240202 }));
+    expect((await TableModel.fit(rows, { ...QUICK, types: { day: 'date' } })).query('day').mean).toBe('2024-02-01');
+  });
+
+  it('gives very small numbers their spread', async () => {
+    const rows = Array.from({ length: 30 }, (_, row) => ({ x: row % 2 ? 1e-200 : 3e-200 }));
+    expect((await TableModel.fit(rows, QUICK)).query('x').stddev! * 1e200).toBeCloseTo(1, 1);
+  });
+
+  it('does not take an object of columns for one row', async () => {
+    await expect(TableModel.fit({ a: [1, 2], b: [3, 4] })).rejects.toThrow('new Table(columns)');
   });
 
   it('does not guess the order of day and month', async () => {

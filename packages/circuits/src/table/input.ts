@@ -28,7 +28,12 @@ export function toTable(rows: unknown): Table {
   }
   if (isTable(rows)) return rows;
   if (isTensorDict(rows)) return fromTensorDict(rows);
-  return Table.fromRecords(Symbol.iterator in rows ? Array.from(rows as Iterable<object>) : [rows]);
+  if (Symbol.iterator in rows) return Table.fromRecords(Array.from(rows as Iterable<object>));
+  const fields = Object.values(rows);
+  if (fields.length > 0 && fields.every((field) => Array.isArray(field) || ArrayBuffer.isView(field))) {
+    throw new CircuitError('The rows are an object of columns. Give new Table(columns), from @tensorweave/host.');
+  }
+  return Table.fromRecords([rows]);
 }
 
 /** The table with an origin, unless it has one, so that messages about its rows give `source` and count from `firstRow`. */

@@ -2,7 +2,9 @@ import type { Table } from '@tensorweave/host';
 import { CircuitError, show } from '../errors.js';
 import type { Rows } from '../fused/rows.js';
 import { closestName, suggestName } from './column-names.js';
-import { badCell, UNSEEN, type ColumnModel } from './columns/column-model.js';
+import type { CategorySpec } from './columns/category-model.js';
+import { badCell, GIVEN, UNSEEN, type ColumnModel } from './columns/column-model.js';
+import { GapMarkers } from './columns/gap-markers.js';
 import { placed } from './input.js';
 import type { ReadingOptions } from './notices.js';
 
@@ -58,7 +60,7 @@ export class Schema {
   /** Matches the columns by name, and gives the rows a run at a time. An absent column is all gaps. */
   *encode(table: Table, reading: Required<ReadingOptions>): Generator<EncodedRows> {
     this.checkNames(table, reading);
-    const markers = new Set([...this.missing, ...reading.missing.map(String)]);
+    const markers = new GapMarkers([...this.missing, ...reading.missing]);
     const reported = new Map<string, Set<string>>();
     const columns = this.columns.length;
     for (let start = 0; start < table.numRows; start += this.runRows) {
@@ -69,7 +71,7 @@ export class Schema {
         const read = run.has(column.name) ? column.read(run, markers) : new Float64Array(rows).fill(NaN);
         column.encode(read, data.subarray(variable), columns);
         for (let row = -1; (row = read.indexOf(UNSEEN, row + 1)) >= 0;) {
-          reportUnseen(run, row, column.name, reading, reported);
+          reportUnseen(run, row, column, reading, reported);
         }
         return read;
       });
@@ -84,10 +86,13 @@ export class Schema {
     const source = table.origin?.source ? `${table.origin.source}: the` : 'The';
     for (const column of strangers) {
       const problem = `${source} model has no column ${show(column)}`;
-      if (unknown === 'error' || absent.length === this.names.length || closestName(column, absent) !== undefined) {
+      if (closestName(column, absent) !== undefined) {
         throw new CircuitError(
-          `${problem}. ${suggestName(column, absent.length > 0 && closestName(column, absent) ? absent : this.names)}`,
+          `${problem}. ${suggestName(column, absent)} If not, set the option "unknown" to ignore.`,
         );
+      }
+      if (unknown === 'error' || absent.length === this.names.length) {
+        throw new CircuitError(`${problem}. ${suggestName(column, this.names)}`);
       }
       onNotice({ kind: 'unknown', column, message: `${problem}, so it is not used.` });
     }
@@ -97,15 +102,19 @@ export class Schema {
 function reportUnseen(
   table: Table,
   row: number,
-  column: string,
+  { name: column, spec }: ColumnModel,
   { unseen, onNotice }: Required<ReadingOptions>,
   reported: Map<string, Set<string>>,
 ): void {
-  if (unseen === 'error') throw badCell(table, row, column, 'was not seen in training.');
   const values = reported.get(column) ?? new Set();
   const value = String(table.cell(row, column));
   if (values.has(value) || values.size >= MOST_UNSEEN_REPORTS) return;
+  const isGiven = table.origin?.source === GIVEN;
+  const close = isGiven ? closestName(value, (spec as CategorySpec).categories.map(String)) : undefined;
+  const hint = close === undefined ? '' : ` Did you mean ${show(close)}?`;
+  if (unseen === 'error') throw badCell(table, row, column, `was not seen in training.${hint}`);
   reported.set(column, values.add(value));
-  const { message } = badCell(table, row, column, 'was not seen in training, so it gets a small probability.');
+  const effect = isGiven ? 'has no effect on the other columns' : 'gets a small probability';
+  const { message } = badCell(table, row, column, `was not seen in training, so it ${effect}.${hint}`);
   onNotice({ kind: 'unseen', column, value, message });
 }

@@ -63,6 +63,8 @@ export class TableModel {
   readonly columns: readonly ColumnSummary[];
   /** The columns of the training table that are not modelled, such as identifiers. */
   readonly ignored: readonly IgnoredColumn[];
+  /** The spellings of a gap that `fit` was given. */
+  readonly missing: readonly string[];
   readonly training: Training;
   /** Variable i is the bin or category of `columns[i]`. */
   readonly circuit: Circuit;
@@ -80,6 +82,7 @@ export class TableModel {
       'categories' in spec ? { name, kind, categories: (spec as CategorySpec).categories } : { name, kind },
     );
     this.ignored = schema.ignored;
+    this.missing = schema.missing;
     this.training = training;
     this.circuit = circuit;
     this.#parts = parts;

@@ -1,5 +1,6 @@
 import type { Cell, RandomStream, Table } from '@tensorweave/host';
-import { badCell, readCells, UNSEEN, type ColumnModel } from './column-model.js';
+import { readCells, strayCell, UNSEEN, type ColumnModel } from './column-model.js';
+import type { GapMarkers } from './gap-markers.js';
 import { NULL_WORDS, parsePlain } from './number-text.js';
 
 export type Category = Exclude<Cell, null>;
@@ -62,9 +63,9 @@ export class CategoryModel implements ColumnModel {
     this.logSeen = Math.log1p(-this.unseenChance);
   }
 
-  read(table: Table, missing: ReadonlySet<string>): Float64Array {
+  read(table: Table, missing: GapMarkers): Float64Array {
     const column = table.column(this.name);
-    if (this.kind === 'boolean' && column.type !== 'text' && missing.size === 0 && isBinary(column.values)) {
+    if (this.kind === 'boolean' && column.type !== 'text' && missing.isEmpty && isBinary(column.values)) {
       return column.values;
     }
     return readCells(table, this.name, missing, (text, row) => {
@@ -75,13 +76,7 @@ export class CategoryModel implements ColumnModel {
       if (NULL_WORDS.has(text)) return NaN;
       // A column of 0 and 1 may be a count that was never higher in training.
       if (this.spec.categories[0] === 0 && Number.isFinite(parsePlain(text))) return UNSEEN;
-      const problem = `is not ${this.spec.categories.join(' or ')}`;
-      throw badCell(
-        table,
-        row,
-        this.name,
-        `${problem}. Correct the cell, or declare it a gap with the option "missing".`,
-      );
+      throw strayCell(table, row, this.name, this.spec.categories.join(' or '));
     });
   }
 

@@ -1,5 +1,6 @@
 import type { Cell, RandomStream, Table } from '@tensorweave/host';
 import { CircuitError, show } from '../../errors.js';
+import type { GapMarkers } from './gap-markers.js';
 
 /** How a column is modelled. */
 export type ColumnKind = 'number' | 'date' | 'category' | 'boolean';
@@ -25,7 +26,7 @@ export interface ColumnModel {
   /** The room that each code's values take. Probability over extent ranks the codes from typical to surprising. */
   readonly extents: readonly number[];
   /** The column's cells as numbers, with NaN for a gap. Throws on a cell that the column cannot hold. */
-  read(table: Table, missing: ReadonlySet<string>): Float64Array;
+  read(table: Table, missing: GapMarkers): Float64Array;
   /** Writes each value's code to `codes`, or NaN where the value tells the circuit nothing. */
   encode(values: Float64Array, codes: Float32Array, stride: number): void;
   /** Adds log p(value | code), a density in the column's own units or a mass, to the score of each row with a value. */
@@ -45,11 +46,18 @@ export function badCell(table: Table, row: number, name: string, problem: string
   return new CircuitError(`${place}, column ${show(name)}: ${show(table.cell(row, name))} ${problem}`);
 }
 
+/** The error for a cell that is not what its column holds, which is `wanted`. */
+export function strayCell(table: Table, row: number, name: string, wanted: string): CircuitError {
+  const remedy =
+    table.origin?.source === GIVEN ? '' : ' Correct the cell, or declare it a gap with the option "missing".';
+  return badCell(table, row, name, `is not ${wanted}.${remedy}`);
+}
+
 /** Reads each cell with `parse`, once per distinct text while those are few. Blank and `missing` cells are NaN. */
 export function readCells(
   table: Table,
   name: string,
-  missing: ReadonlySet<string>,
+  missing: GapMarkers,
   parse: (text: string, row: number) => number,
 ): Float64Array {
   const { type, values } = table.column(name);

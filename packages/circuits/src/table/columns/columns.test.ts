@@ -2,6 +2,7 @@ import { RandomStream, Table } from '@tensorweave/host';
 import fc from 'fast-check';
 import { chooseBins } from '../learn/choose-bins.js';
 import { formatDate, parseDate } from './dates.js';
+import { GapMarkers } from './gap-markers.js';
 import { NumberModel } from './number-model.js';
 
 const modelOf = (values: number[]) =>
@@ -91,7 +92,7 @@ describe('the bins of a number', () => {
   });
 
   it('name the row and column of a cell that is no number', () => {
-    const read = () => modelOf([1, 2]).read(new Table({ x: ['1', 'NA', '2 kg'] }), new Set());
+    const read = () => modelOf([1, 2]).read(new Table({ x: ['1', 'NA', '2 kg'] }), new GapMarkers());
     expect(read).toThrow('Row 3, column "x": "2 kg" is not a number');
   });
 });

@@ -15,6 +15,7 @@ const TIME = String.raw`(?:(?:T|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second
 const LAYOUTS = /* @__PURE__ */ [
   String.raw`(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)`,
   String.raw`(?<year>\d{4})[-/](?<month>\d\d)`,
+  String.raw`(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)`,
   String.raw`(?<first>\d\d?)[-/.](?<other>\d\d?)[-/.](?<year>\d{4})`,
   String.raw`(?<first>\d\d?)/(?<other>\d\d?)/(?<year>\d\d)`,
   String.raw`(?<word>[a-z]{3,9})\.? (?:(?<day>\d\d?),? )?(?<year>\d{4})`,

@@ -86,15 +86,17 @@ export class Histogram {
     return first + offset;
   }
 
-  variance(probabilities: ArrayLike<number>): number {
+  stddev(probabilities: ArrayLike<number>): number {
     const { low, high } = this.bins;
     const mean = this.mean(probabilities);
+    // In units of the range, since the squares of very small numbers underflow.
+    const range = high[high.length - 1] - low[0] || 1;
     let sum = 0;
     for (let bin = 0; bin < low.length; bin++) {
-      const within = ((high[bin] - low[bin]) ** 2 - this.cell) / 12;
-      sum += probabilities[bin] * (within + ((low[bin] + high[bin]) / 2 - mean) ** 2);
+      const within = (((high[bin] - low[bin]) / range) ** 2 - (this.cell / range) ** 2) / 12;
+      sum += probabilities[bin] * (within + (((low[bin] + high[bin]) / 2 - mean) / range) ** 2);
     }
-    return sum;
+    return range * Math.sqrt(sum);
   }
 
   quantile(probabilities: ArrayLike<number>, level: number): number {

@@ -1,6 +1,7 @@
 import type { Cell, RandomStream, Table } from '@tensorweave/host';
-import { badCell, readCells, type ColumnModel } from './column-model.js';
+import { badCell, readCells, strayCell, type ColumnModel } from './column-model.js';
 import { formatDate, parseDate, toDateUnits, type DateFormat } from './dates.js';
+import type { GapMarkers } from './gap-markers.js';
 import { Histogram, type Bins } from './histogram.js';
 import { NULL_WORDS, parseFormatted, parsePlain } from './number-text.js';
 
@@ -21,8 +22,6 @@ export interface NumberSpec {
   /** Whether text such as `$1,200` is read as a number. */
   readonly formatted?: boolean;
 }
-
-const GAP_REMEDY = 'Correct the cell, or declare it a gap with the option "missing"';
 
 /** A column of numbers or dates, as adaptive bins. */
 export class NumberModel implements ColumnModel {
@@ -55,17 +54,14 @@ export class NumberModel implements ColumnModel {
     this.bulk = [from, to, to - from || high[this.codes - 1] - low[0] || 1];
   }
 
-  read(table: Table, missing: ReadonlySet<string>): Float64Array {
+  read(table: Table, missing: GapMarkers): Float64Array {
     const column = table.column(this.name);
     if (this.spec.date || column.type === 'text' || column.type === 'boolean') {
       return readCells(table, this.name, missing, (text, row) => this.parse(text, table, row));
     }
-    const markers = Array.from(missing, parsePlain).filter(Number.isFinite);
-    const values = markers.length ? column.values.map((x) => (markers.includes(x) ? NaN : x)) : column.values;
-    for (let row = 0; row < values.length; row++) {
-      if (Math.abs(values[row]) === Infinity && !missing.has(String(values[row]))) throw this.refuse(table, row);
-    }
-    return missing.has('Infinity') || missing.has('-Infinity') ? values.map((x) => (isFinite(x) ? x : NaN)) : values;
+    const values = missing.isEmpty ? column.values : column.values.map((x) => (missing.has(x) ? NaN : x));
+    for (let row = 0; row < values.length; row++) if (Math.abs(values[row]) === Infinity) throw this.refuse(table, row);
+    return values;
   }
 
   encode(values: Float64Array, codes: Float32Array, stride: number): void {
@@ -132,6 +128,6 @@ export class NumberModel implements ColumnModel {
   private refuse(table: Table, row: number): Error {
     const cell = table.cell(row, this.name);
     const wanted = this.spec.date ? 'a date' : typeof cell === 'number' ? 'a finite number' : 'a number';
-    return badCell(table, row, this.name, `is not ${wanted}. ${GAP_REMEDY}.`);
+    return strayCell(table, row, this.name, wanted);
   }
 }

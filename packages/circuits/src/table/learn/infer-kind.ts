@@ -13,6 +13,7 @@ export interface Inferred {
 const IDENTIFIER: Inferred = { kind: 'ignore', remark: 'it looks like an identifier' };
 const MOST_GRADES = 12;
 const WITH_UNIT = /^[+-]?\d[\d.,]*( \p{L}{1,8}|\p{Ll}{1,3}| ?°[CF]?)(\/\p{L}+)?$/u;
+const DECIMAL_COMMA = /^[+-]?\d[\d.]*,\d+$/;
 const LABEL_WORD = /(^|[^a-z])(id|uuid|key|index|idx|zip|zipcode|postcode|code|unnamed: 0)$/i;
 
 /** Whether the name says that the column's numbers are labels, as `user_id`, `orderId` and `ZIP code` do. */
@@ -35,6 +36,14 @@ function inferFromNumbers(
 ): Inferred {
   if (!numbers.every(Number.isInteger)) return { kind: 'number' };
   if (least === 0 && most === 1) return { kind: 'boolean' };
+  if (
+    least > 1e7 &&
+    most < 1e8 &&
+    !namesLabels(name) &&
+    numbers.every((each) => !Number.isNaN(parseDate(String(each))))
+  ) {
+    return { kind: 'number', remark: `is read as numbers. If ${least} is a date, say so with the option "types"` };
+  }
   const looksLikeYears = least >= 1000 && most <= 2200 && /year|yr|date|time/i.test(name);
   const consecutive = filled >= 20 && Math.abs(most - least + 1 - filled) <= 0.05 * filled && !looksLikeYears;
   if (!consecutive && !namesLabels(name)) return { kind: 'number' };
@@ -52,7 +61,8 @@ function inferFromText(profile: ColumnProfile): Inferred {
   const cells = cellsOf(texts);
   if (cells === 0) return { kind: 'category' };
 
-  const isDate = (text: string): boolean => !Number.isNaN(parseDate(text, 'dmy') || parseDate(text, 'mdy'));
+  const isDate = (text: string): boolean =>
+    /\D/.test(text) && !Number.isNaN(parseDate(text, 'dmy') || parseDate(text, 'mdy'));
   if (cellsOf(texts.filter(isDate)) > 0.75 * cells) return { kind: 'date' };
 
   const numeric = texts.filter((text) => !Number.isNaN(parseFormatted(text)));
@@ -82,16 +92,28 @@ function inferFromWords(profile: ColumnProfile, counts: ReadonlyMap<string, numb
   if (meanWords >= (unique ? 4 : 8) && (unique || texts.length > 50)) {
     return { kind: 'ignore', remark: 'it looks like free text' };
   }
-  if (texts.length > MOST_GRADES && texts.every((text) => WITH_UNIT.test(text) || NULL_WORDS.has(text))) {
-    const example = show(texts.find((text) => WITH_UNIT.test(text)));
-    const remark = `has units among its numbers, as in ${example}. Remove those to have it read as numbers`;
-    return unique ? { kind: 'ignore', remark: `it ${remark}` } : { kind: 'category', remark };
-  }
+  const flaw = whyNotNumbers(texts);
+  if (flaw) return unique ? { kind: 'ignore', remark: `it ${flaw}` } : { kind: 'category', remark: flaw };
   if (unique) return { kind: 'ignore', remark: 'most of its values occur once, like names or identifiers' };
   const marker = texts.find((text) => (NULL_WORDS.has(text) && text !== 'None') || text === '?');
   if (marker === undefined) return { kind: 'category' };
   const remark = `keeps ${show(marker)} as a category. If it marks a gap, declare it with the option "missing"`;
   return { kind: 'category', remark };
+}
+
+/** What keeps text that a person would take for numbers from being read as such. */
+function whyNotNumbers(texts: readonly string[]): string | undefined {
+  const commas = texts.filter((text) => DECIMAL_COMMA.test(text));
+  const others = texts.filter((text) => !DECIMAL_COMMA.test(text) && Number.isNaN(parseFormatted(text)));
+  if (commas.length > others.length) {
+    return others.length > 0
+      ? `has ${show(others[0])} among numbers such as ${show(commas[0])}. To have it read as numbers, correct that or declare it a gap with the option "missing"`
+      : `has decimal commas, as in ${show(commas[0])}. Write points to have it read as numbers`;
+  }
+  if (texts.length <= MOST_GRADES || !texts.every((text) => WITH_UNIT.test(text) || NULL_WORDS.has(text)))
+    return undefined;
+  const example = show(texts.find((text) => WITH_UNIT.test(text)));
+  return `has units among its numbers, as in ${example}. Remove those to have it read as numbers`;
 }
 
 /** Whether a new value would more likely than not be one never seen, by the Good-Turing estimate. */

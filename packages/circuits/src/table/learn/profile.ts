@@ -1,5 +1,6 @@
 import { RandomStream, type Column } from '@tensorweave/host';
 import type { Category } from '../columns/category-model.js';
+import type { GapMarkers } from '../columns/gap-markers.js';
 
 const SAMPLE_SIZE = 65_536;
 /** A column with more distinct values than this cannot be a category. */
@@ -23,7 +24,7 @@ export class ColumnProfile {
 
   constructor(
     readonly name: string,
-    private readonly missing: ReadonlySet<string>,
+    private readonly missing: GapMarkers,
     private readonly countsNumbers: boolean,
   ) {}
 
@@ -33,7 +34,7 @@ export class ColumnProfile {
       const value = values[row];
       if (value === null || value !== value) continue;
       const cell = typeof value === 'string' ? value.trim() : type === 'boolean' ? value !== 0 : value;
-      if (cell === '' || (missing.size > 0 && missing.has(String(cell)))) continue;
+      if (cell === '' || missing.has(cell)) continue;
       if (typeof cell === 'number') {
         if (cell < this.least) this.least = cell;
         if (cell > this.most) this.most = cell;

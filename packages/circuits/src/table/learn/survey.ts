@@ -1,6 +1,7 @@
 import { CircuitError, locate, show } from '../../errors.js';
 import { suggestName } from '../column-names.js';
 import type { ColumnModel } from '../columns/column-model.js';
+import { GapMarkers } from '../columns/gap-markers.js';
 import type { Notice, ReadingOptions } from '../notices.js';
 import { Schema, type IgnoredColumn } from '../schema.js';
 import { buildColumn } from './build-column.js';
@@ -19,7 +20,7 @@ export async function survey(
   { onNotice, missing: markers }: Required<ReadingOptions>,
 ): Promise<{ schema: Schema; rows: number; names: string[] }> {
   const types = new Map(Object.entries(options.types ?? {}));
-  const missing = new Set(markers.map(String));
+  const missing = new GapMarkers(markers);
   const profiles = new Map<string, ColumnProfile>();
   let [rows, file] = [0, ''];
   for await (const table of source()) {
@@ -71,5 +72,5 @@ export async function survey(
   if (columns.length === 0) {
     throw new CircuitError(`${subject} has no column to model: all are empty, identifiers, free text or ignored.`);
   }
-  return { schema: new Schema(columns, ignored, [...missing]), rows, names: [...profiles.keys()] };
+  return { schema: new Schema(columns, ignored, [...new Set(markers.map(String))]), rows, names: [...profiles.keys()] };
 }

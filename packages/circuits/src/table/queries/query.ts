@@ -70,8 +70,7 @@ function describeNumber(column: NumberModel, probabilities: Float64Array, levels
   return {
     kind: column.kind,
     mean: column.estimate(probabilities),
-    stddev:
-      Math.sqrt(histogram.variance(probabilities)) * column.unit * (spec.date ? DAYS_PER_UNIT[spec.date.unit] : 1),
+    stddev: histogram.stddev(probabilities) * column.unit * (spec.date ? DAYS_PER_UNIT[spec.date.unit] : 1),
     quantiles: Object.fromEntries(quantiles),
     bins: Array.from(probabilities, (probability, bin) => ({
       low: column.cellAt(histogram.within(bin, 0)),
