@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { TableModel, type Notice, type ReadingOptions } from '@tensorweave/circuits/inference';
 import { FileError } from '@tensorweave/io/tables';
-import type { Arguments, Flags } from './command.js';
+import { UsageError, type Arguments, type Flags } from './command.js';
 import type { Terminal } from './terminal.js';
 
 export const THREADS_FLAG: Flags = { threads: { value: 'N', help: 'use at most N threads' } };
@@ -44,12 +44,22 @@ export async function openModel(args: Arguments, terminal: Terminal, source = ar
     const absent = 'there is no such model file. "tensorweave fit" makes one.';
     throw new FileError(source, cause.code === 'ENOENT' ? absent : `it cannot be read as a model (${cause.code}).`);
   });
-  return TableModel.fromBytes(bytes, { ...options, source, threads });
+  return TableModel.fromBytes(bytes, { ...options, source, threads }).catch((error: unknown) => {
+    if (!/\.([ct]sv|jsonl?|parquet|arrow|np[yz])$/i.test(source)) throw error;
+    throw new FileError(source, 'it is a table, but a model is needed here. "tensorweave fit" makes one.');
+  });
 }
 
 export function givenValues(args: Arguments, model: TableModel): Record<string, string> {
   const names = model.columns.map(({ name }) => name).sort((a, b) => b.length - a.length);
-  return args.pairs('given', (text) => names.find((name) => text.startsWith(`${name}=`))?.length ?? text.indexOf('='));
+  const given = args.pairs(
+    'given',
+    (text) => names.find((name) => text.startsWith(`${name}=`))?.length ?? text.indexOf('='),
+  );
+  // An unset shell variable would otherwise drop the condition without a word.
+  const blank = Object.keys(given).find((name) => given[name].trim() === '');
+  if (blank !== undefined) throw new UsageError(`--given has no value for column "${blank}".`);
+  return given;
 }
 
 /** Rounds estimates of a column to four digits of its spread or of the estimate, whichever keeps more. */

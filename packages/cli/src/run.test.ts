@@ -92,6 +92,20 @@ describe('impute', () => {
     expect(lines[2]).toMatch(/^"?4\d,\d+"?;Gentoo;/);
   });
 
+  it('reads decimal commas beside a declared gap', async () => {
+    const csv = `a;b\n${'1,100;0,5\n1,300;-9,9\n'.repeat(10)}?;-9,9\n`;
+    const model = await fitted('marked.csv', csv, '--missing', '?', '--missing', '-9,9');
+    const { lines } = await tensorweave('impute', model, join(folder, 'marked.csv'));
+    expect(lines.at(-1)).toMatch(/^"?1,[12]\d*"?;"?0,5"?$/);
+  });
+
+  it('spells a boolean as its column does, and fills a CSV in place', async () => {
+    const model = await fitted('truths.csv', `a,b,c\n${'yes,TRUE,-5%\n'.repeat(9)},,-5%\n`, '--type', 'a=boolean');
+    const table = join(folder, 'truths.csv');
+    await tensorweave('impute', model, table, '--out', table);
+    expect(readFileSync(table, 'utf8')).toBe(`a,b,c\n${'yes,TRUE,-5%\n'.repeat(10)}`);
+  });
+
   it('escapes formulas unless told not to, and leaves negative numbers', async () => {
     const model = await fitted('formulas.csv', `what,x\n${'=1+1,-2\n'.repeat(9)}`);
     const table = file('formula-gaps.csv', 'what,x\n,-2\n=1+1,\n');
@@ -114,6 +128,26 @@ it('answers a query, and samples under a condition', async () => {
   expect(mass.stdout).toMatch(/^statistic,value\nmean,4[12]\d\d.*\nstddev,[78]\d\d.*\nquantile_0.5,[34]\d\d\d\n$/);
   const { lines } = await tensorweave('sample', MODEL, '--count', '20', '--given', 'Island=Dream', '--seed', '-1');
   expect(lines.slice(1).map((line) => line.split(',')[1])).toEqual(new Array(20).fill('Dream'));
+});
+
+it('says that an unseen condition has no effect', async () => {
+  const { stderr } = await tensorweave('query', MODEL, 'Species', '--given', 'Sex=male');
+  expect(stderr).toMatch(/"male" was not seen .* no effect on the other columns. Did you mean "MALE"\?/);
+});
+
+it('writes to stdout for --out -, and with tabs to a .tsv', async () => {
+  const { stdout } = await tensorweave('sample', MODEL, '--count', '2', '--out', '-');
+  await tensorweave('sample', MODEL, '--count', '2', '--out', join(folder, 'drawn.tsv'));
+  expect(readFileSync(join(folder, 'drawn.tsv'), 'utf8')).toBe(stdout.replaceAll(',', '\t'));
+});
+
+it('takes the columns of an npy array in order with --no-header', async () => {
+  const model = await fitted('plain.csv', '1,2\n3,4\n'.repeat(9), '--no-header');
+  const array = join(folder, 'plain.npy');
+  await tensorweave('convert', file('plain.jsonl', '{"x":[1,2]}\n{"x":[3,2]}\n'), array);
+  const { lines } = await tensorweave('score', model, array, '--no-header');
+  expect(lines).toEqual((await tensorweave('score', model, file('two.csv', '1,2\n3,2\n'), '--no-header')).lines);
+  expect(lines).toHaveLength(3);
 });
 
 it('converts a table, and describes it and the model', async () => {
@@ -150,7 +184,16 @@ describe('a failure is one line, and leaves the old model', () => {
     [() => ['fit', PENGUINS], 2, /--out MODEL is missing/],
     [() => ['fit', PENGUINS, '--out', MODEL, '--units', 'many'], 2, /--units must be a whole number/],
     [() => ['score', MODEL, file('other.csv', 'a,b\n1,2\n')], 1, /other\.csv: the model has no column "a"/],
-    [() => ['score', PENGUINS, MODEL], 1, /penguins\.csv is not a valid/],
+    [() => ['score', PENGUINS, MODEL], 1, /penguins\.csv: it is a table, but a model is needed/],
+    [() => ['score', MODEL, file('typo.csv', 'Island,Specis\nDream,x\n')], 1, /"Species"\? If not, set --unknown/],
+    [() => ['score', MODEL, PENGUINS, '--out', MODEL], 1, /would replace its own model/],
+    [() => ['score', MODEL, file('own.csv', 'Sex\nMALE\n'), '--out', join(folder, 'own.csv')], 1, /its own table/],
+    [() => ['impute', MODEL, PENGUINS, '--out', MODEL], 1, /would replace its own model/],
+    [() => ['sample', MODEL, '--count', '1', '--out', MODEL], 1, /would replace its own model/],
+    [() => ['inspect', MODEL, '--svg', MODEL], 1, /would replace its own model/],
+    [() => ['sample', MODEL, '--count', '1', '--given', 'Sex='], 2, /no value for column "Sex"/],
+    [() => ['query', MODEL, 'Sex', '--given', 'Body Mass (g)=big'], 1, /"big" is not a number\.\n/],
+    [() => ['convert', PENGUINS, '-'], 2, /OUT must name a file/],
     [() => ['score', MODEL, PENGUINS, '--out', join(folder, 'x.parquet')], 2, /writes CSV/],
     [() => ['query', MODEL, 'Species', '--given', 'Isle=Dream'], 1, /no column "Isle"/],
     [() => ['sample', MODEL, '--count', '1', '--sed', '1'], 2, /no flag --sed/],

@@ -61,9 +61,14 @@ export async function* readForModel(
     .concat(args.list('keep').filter((kept) => model.columns.every(({ name }) => name !== kept)))
     .map((name) => (positional ? String(trained.indexOf(name)) : name));
   const onProgress = (fraction: number): void => terminal.progress(fraction, path);
+  const missing = [...model.missing, ...args.list('missing')];
   let rows = 0;
-  for await (const batch of readInput(path, args, terminal, { ...ROW_BY_ROW, text, onProgress })) {
-    const table = positional && byPosition(batch.names) ? withNames(batch, trained, terminal) : batch;
+  for await (const batch of readInput(path, args, terminal, { ...ROW_BY_ROW, text, missing, onProgress })) {
+    // The columns of an npy array have names that nobody chose, such as data.0.
+    const unnamed = byPosition(batch.names)
+      ? positional
+      : args.has('no-header') && !trained.some((name) => batch.has(name));
+    const table = unnamed ? withNames(batch, trained, terminal) : batch;
     if (rows === 0 && table.numRows > 0) checkColumns(table, model, path, terminal);
     rows += table.numRows;
     if (table.numRows > 0) yield table;

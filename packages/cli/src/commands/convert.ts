@@ -25,6 +25,7 @@ const convert: Command = {
   },
   async run(args, terminal) {
     const [from, to] = args.operands;
+    if (to === '-') throw new UsageError('OUT must name a file, whose extension gives the format.');
     await convertFile(await inputPath(from, terminal), to, {
       ...readOptions(args, terminal),
       from: args.text('from') as FormatName | undefined,

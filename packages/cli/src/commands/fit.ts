@@ -1,9 +1,8 @@
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import { TableModel, type ColumnType, type TableFitOptions, type TableFitProgress } from '@tensorweave/circuits/table';
 import type { Table } from '@tensorweave/host';
-import { FileError, writeFileAtomic } from '@tensorweave/io/tables';
+import { writeFileAtomic } from '@tensorweave/io/tables';
 import type { Arguments, Command } from '../command.js';
+import { checkDestination } from '../destination.js';
 import { counted, describeTrees, showBytes } from '../layout.js';
 import { MISSING_FLAG, noticesTo, THREADS_FLAG } from '../model.js';
 import { assertSameModel, assertSameTables, onRanks, threadsPerRank, type Communicator } from '../ranks.js';
@@ -20,7 +19,7 @@ function passesOver(path: string, args: Arguments, terminal: Terminal): () => As
   return async function* () {
     if (whole) return yield* whole;
     let [kept, bytes] = [[] as Table[], 0];
-    for await (const table of readInput(path, args, terminal, { onProgress })) {
+    for await (const table of readInput(path, args, terminal, { onProgress, missing: args.list('missing') })) {
       for (const [, { type }] of table.entries()) bytes += table.numRows * (type === 'text' ? 48 : 8);
       if (bytes > KEPT_BYTES) kept = [];
       else kept.push(table);
@@ -28,31 +27,6 @@ function passesOver(path: string, args: Arguments, terminal: Terminal): () => As
     }
     if (bytes <= KEPT_BYTES) whole = kept;
   };
-}
-
-/** Whether the nearest folder of the path that exists takes new files. */
-function canCreate(path: string): boolean {
-  let folder = dirname(resolve(path));
-  while (!existsSync(folder) && folder !== dirname(folder)) folder = dirname(folder);
-  try {
-    accessSync(folder, constants.W_OK);
-    return statSync(folder).isDirectory();
-  } catch {
-    return false;
-  }
-}
-
-/** Fails before the long work, where writing the model would fail or destroy an input. */
-function checkDestination(out: string, inputs: readonly (string | undefined)[]): void {
-  if (!existsSync(out) && !canCreate(out))
-    throw new FileError(out, 'no file can be made there. Give --out another path.');
-  const target = statSync(out, { throwIfNoEntry: false });
-  if (target?.isDirectory()) throw new FileError(out, 'it is a folder. Give --out the name of a file.');
-  for (const path of inputs) {
-    const input = path === undefined ? undefined : statSync(path, { throwIfNoEntry: false });
-    if (!target?.isFile() || input?.ino !== target.ino || input.dev !== target.dev) continue;
-    throw new FileError(out, 'the model would replace its own table. Give --out another name.');
-  }
 }
 
 function fitOptions(args: Arguments, terminal: Terminal): TableFitOptions {
@@ -83,7 +57,7 @@ async function learn(args: Arguments, terminal: Terminal, group?: Communicator):
   const [path, out, valid] = [args.operands[0], args.text('out')!, args.text('valid')];
   const options = { ...fitOptions(args, terminal), group };
   const writes = !group?.rank;
-  if (writes) checkDestination(out, [path, valid]);
+  if (writes) checkDestination(out, { table: path, 'validation table': valid });
   if (group) {
     options.threads ??= threadsPerRank();
     await assertSameTables(group, { table: path, 'validation table': valid });

@@ -5,7 +5,7 @@ import { counted } from '../layout.js';
 import { openModel, roundingFor } from '../model.js';
 import { inputPath } from '../pipes.js';
 import { MODEL_INPUT_FLAGS, readForModel, readInput, ROW_BY_ROW } from '../table-input.js';
-import { OUTPUT_FLAGS, writeCsv } from '../table-output.js';
+import { checkOutput, OUTPUT_FLAGS, writeCsv } from '../table-output.js';
 
 /** Whether some number is spelled with a decimal comma. */
 function hasDecimalComma(typed: Table, spelled: readonly TextColumn[]): boolean {
@@ -17,21 +17,35 @@ function hasDecimalComma(typed: Table, spelled: readonly TextColumn[]): boolean 
   });
 }
 
+/** `true` or `false` as the column spells it, so that a column of yes and no stays one. */
+function spellingOf(truth: boolean, column?: TextColumn): string {
+  const words = truth ? /^(true|yes|t|y|1)$/i : /^(false|no|f|n|0)$/i;
+  return column?.values.find((text) => text !== null && words.test(text)) ?? String(truth);
+}
+
 const impute: Command = {
   summary: 'Give the table as CSV with its gaps filled',
   operands: ['MODEL', 'TABLE'],
   flags: { ...OUTPUT_FLAGS, ...MODEL_INPUT_FLAGS },
   async run(args, terminal) {
+    // Only a CSV can be filled in place.
+    checkOutput(args, {
+      model: args.operands[0],
+      table: /\.[ct]sv$/i.test(args.operands[1]) ? undefined : args.operands[1],
+    });
     const model = await openModel(args, terminal);
     const style: CsvWriteOptions = { header: !args.has('no-header') };
     const roundings = new Map<string, (estimate: number) => number>();
     let filled = 0;
 
     const fill = (name: string, estimates: Column, original?: TextColumn): TextColumn => {
+      const truths =
+        estimates.type === 'boolean' ? [false, true].map((truth) => spellingOf(truth, original)) : undefined;
       const values = Array.from({ length: estimates.values.length }, (_, row) => {
         const estimate = cellOf(estimates, row);
         if (estimate === null) return original?.values[row] ?? null;
         filled++;
+        if (truths) return truths[Number(estimate)];
         if (typeof estimate !== 'number') return String(estimate);
         if (!roundings.has(name)) roundings.set(name, roundingFor(model, name));
         return String(roundings.get(name)!(estimate)).replace('.', style.delimiter === ';' ? ',' : '.');

@@ -4,6 +4,7 @@ import { readSafetensorsHeader } from '@tensorweave/host';
 import { describeFile, writeFileAtomic, type FileDescription } from '@tensorweave/io/tables';
 import type { Command } from '../command.js';
 import { describeModel } from '../describe-model.js';
+import { checkDestination } from '../destination.js';
 import { alignRows, counted, showBytes } from '../layout.js';
 import { openModel } from '../model.js';
 import { inputPath } from '../pipes.js';
@@ -51,7 +52,9 @@ const inspect: Command = {
     const [name] = args.operands;
     const path = await inputPath(name, terminal);
     if (args.has('svg')) {
-      const [svg, out] = [await drawTree(await openModel(args, terminal, path)), args.text('svg')];
+      const out = args.text('svg') === '-' ? '' : args.text('svg');
+      if (out) checkDestination(out, { model: path });
+      const svg = await drawTree(await openModel(args, terminal, path));
       return out ? writeFileAtomic(out, svg) : terminal.write(svg);
     }
     if (holdsModel(path))

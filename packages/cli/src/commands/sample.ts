@@ -1,7 +1,7 @@
 import { Table } from '@tensorweave/host';
 import type { Command } from '../command.js';
 import { GIVEN_FLAG, givenValues, openModel, THREADS_FLAG, UNSEEN_FLAG } from '../model.js';
-import { OUTPUT_FLAGS, writeCsv } from '../table-output.js';
+import { checkOutput, OUTPUT_FLAGS, writeCsv } from '../table-output.js';
 
 const sample: Command = {
   summary: 'Draw new rows, as CSV',
@@ -16,6 +16,7 @@ const sample: Command = {
   },
   async run(args, terminal) {
     const [count, seed] = [args.integer('count', 0)!, args.integer('seed')];
+    checkOutput(args, { model: args.operands[0] });
     const model = await openModel(args, terminal);
     function* batches(): Generator<Table> {
       let done = 0;

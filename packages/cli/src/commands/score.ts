@@ -4,7 +4,7 @@ import type { Command } from '../command.js';
 import { openModel } from '../model.js';
 import { inputPath } from '../pipes.js';
 import { MODEL_INPUT_FLAGS, readForModel } from '../table-input.js';
-import { OUTPUT_FLAGS, writeCsv } from '../table-output.js';
+import { checkOutput, OUTPUT_FLAGS, writeCsv } from '../table-output.js';
 
 /** Fields with a higher probability than this are not worth naming. */
 const SURPRISING = 0.05;
@@ -44,6 +44,7 @@ const score: Command = {
     ...MODEL_INPUT_FLAGS,
   },
   async run(args, terminal) {
+    checkOutput(args, { model: args.operands[0], table: args.operands[1] });
     const model = await openModel(args, terminal);
     const path = await inputPath(args.operands[1], terminal);
     async function* batches(): AsyncGenerator<Table> {
