@@ -17,8 +17,7 @@ export function splitRows(table: Table, heldOut: number, seed: number): { train:
   return { train: table.take(order.slice(heldOut).sort()), test: table.take(order.slice(0, heldOut).sort()) };
 }
 
-function baselineOf(cells: readonly Cell[], numeric: boolean): Cell {
-  const known = cells.filter((cell) => (numeric ? typeof cell === 'number' : cell !== null));
+function baselineOf(known: readonly Cell[], numeric: boolean): Cell {
   if (numeric) return known.reduce((sum: number, cell) => sum + Number(cell) / known.length, 0);
   const counts = new Map<Cell, number>();
   for (const cell of known) counts.set(cell, (counts.get(cell) ?? 0) + 1);
@@ -36,7 +35,8 @@ export function recoverHidden(model: TableModel, train: Table, test: Table, roun
   const trainRows = train.toRecords();
   return model.columns.flatMap(({ name, kind }) => {
     const numeric = kind === 'number';
-    const known = (cell: Cell): boolean => (numeric ? typeof cell === 'number' : cell !== null);
+    const known = (cell: Cell): boolean =>
+      (numeric ? typeof cell === 'number' : cell !== null) && !model.missing.includes(String(cell));
     const rows = [...truth.keys()].filter((row) => hidden[row][name] === null && known(truth[row][name]));
     if (kind === 'date' || rows.length === 0) return [];
     const measure = (guess: (row: number) => Cell): number => {
@@ -45,10 +45,7 @@ export function recoverHidden(model: TableModel, train: Table, test: Table, roun
       const mean = rows.reduce((sum, row) => sum + each(row), 0) / rows.length;
       return numeric ? Math.sqrt(mean) : mean;
     };
-    const usual = baselineOf(
-      trainRows.map((row) => row[name]),
-      numeric,
-    );
+    const usual = baselineOf(trainRows.map((row) => row[name]).filter(known), numeric);
     return {
       column: name,
       numeric,

@@ -2,18 +2,19 @@
 import { readFile } from 'node:fs/promises';
 import { parse, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
-import { TableModel, type ColumnType, type TableFitProgress } from '@tensorweave/circuits/table';
+import { TableModel, type TableFitProgress } from '@tensorweave/circuits/table';
 import type { Table } from '@tensorweave/host';
 import { readTable, writeFileAtomic } from '@tensorweave/io/tables';
 import { recoverHidden, splitRows } from './holdout.js';
+import { readOptions, USAGE } from './options.js';
 import { heading, percent, printRows, show } from './print.js';
 
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 const MOST_ROWS = 50_000;
 const SHOWN_COLUMNS = 15;
 
-const say = (message: string): void => console.log(message.replace(/the option "(missing|type)s?"/g, '--$1'));
+const withFlags = (message: string): string => message.replace(/the option "(missing|type)s?"/g, '--$1');
+const say = (message: string): void => console.log(withFlags(message));
 const quoted = (word: string): string => (/^[\w./=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 function showProgress({ fraction }: TableFitProgress): void {
@@ -113,28 +114,25 @@ function showSamples(model: TableModel): void {
 }
 
 async function main(): Promise<void> {
-  const repeated = { type: 'string', multiple: true } as const;
-  const options = { 'no-header': { type: 'boolean' }, missing: repeated, type: repeated } as const;
-  const { values, positionals } = parseArgs({ options, allowPositionals: true });
-  if (positionals.length > 1) throw new Error('Give one table: npm start -- FILE');
+  const { file: given, help, header, missing, types } = readOptions(process.argv.slice(2));
+  if (help) return console.log(USAGE);
   const home = process.env.INIT_CWD ?? process.cwd();
-  const [file = resolve(ROOT, 'tools/demo/data/penguins.csv')] = positionals;
+  const file = given ?? resolve(ROOT, 'tools/demo/data/penguins.csv');
   const path = relative(process.cwd(), resolve(home, file)).startsWith('..')
     ? resolve(home, file)
     : relative(process.cwd(), resolve(home, file));
 
-  const table = await readTable(path, { header: !values['no-header'], rows: [0, MOST_ROWS], onNotice: say });
+  const table = await readTable(path, { header, missing, rows: [0, MOST_ROWS], onNotice: say });
   const size = `${table.numRows === MOST_ROWS ? 'the first ' : ''}${table.numRows} rows of ${table.names.length} columns`;
   console.log(`${path}: ${size}.`);
-  if (positionals.length === 0)
+  if (given === undefined)
     console.log('Palmer penguins, collected by Dr. Kristen Gorman and the Palmer Station LTER (CC0).');
 
   const { train, test } = splitRows(table, table.numRows < 25 ? 0 : Math.min(1000, Math.round(table.numRows / 5)), 0);
-  const types = (values.type ?? []).map((pair) => pair.split(/=(?=[^=]*$)/) as [string, ColumnType]);
   const started = performance.now();
   const fitted = await TableModel.fit(table.numRows < 25 ? table : train, {
-    types: Object.fromEntries(types),
-    missing: values.missing,
+    types,
+    missing,
     onNotice: ({ message }) => say(message),
     onProgress: showProgress,
   });
@@ -152,14 +150,18 @@ async function main(): Promise<void> {
   showSamples(model);
 
   heading('Next', 'Run "npm start -- FILE" on your own table, or use the command:');
-  const [data, stored] = [positionals[0] ?? relative(home, file), relative(home, saved)].map(quoted);
-  const flags = values['no-header'] ? ' --no-header' : '';
-  console.log(`  npx tensorweave fit ${data} --out ${stored}${flags}`);
+  const [data, stored] = [given ?? relative(home, file), relative(home, saved)].map(quoted);
+  const flags = header ? '' : ' --no-header';
+  const settings = [
+    ...Object.entries(types).map((pair) => ` --type ${quoted(pair.join('='))}`),
+    ...missing.map((marker) => ` --missing ${quoted(marker)}`),
+  ];
+  console.log(`  npx tensorweave fit ${data} --out ${stored}${flags}${settings.join('')}`);
   console.log(`  npx tensorweave impute ${stored} ${data}${flags}`);
   console.log(`  npx tensorweave query ${stored} ${question}`);
 }
 
 await main().catch((error: Error) => {
-  console.error(error.message.replace(/the option "(missing|type)s?"/g, '--$1'));
+  console.error(withFlags(error.message));
   process.exitCode = 1;
 });

@@ -123,6 +123,13 @@ const checks: Record<string, () => unknown> = {
       assert.match(demo.stdout, /Species +9\d% right[^]*Make new rows[^]*npx tensorweave query/);
     }
   },
+  'the demo takes a negative gap marker, and measures without it'() {
+    const rows = Array.from({ length: 60 }, (_, row) => `${row % 3 ? row % 2 : -999},${5 + (row % 2)}\n`);
+    writeFileSync(at('marked.csv'), `x,y\n${rows.join('')}`);
+    const argv = [join(ROOT, 'tools/dist/demo/main.js'), at('marked.csv'), '--missing', '-999', '--type', 'x=number'];
+    const demo = spawnSync(process.execPath, argv, { encoding: 'utf8' });
+    assert.match(demo.stdout, /x +off by 0[.\d]* +off by 0\.\d+[^]*fit .* --type x=number --missing -999/, demo.stderr);
+  },
 };
 
 let failed = 0;
