@@ -1,0 +1,2 @@
+# The page, in Chromium.
+node tools/dist/browser/checks/page.js
