@@ -17,6 +17,10 @@ export function negateInPlace(chunk) {
 
 export const countTensors = (chunk) => ({ live: tf.fill(chunk.batchSize, tf.memory().numTensors) });
 
+export const promised = (chunk) => sleep(1).then(() => countTensors(chunk));
+
+export const firstRow = (chunk) => chunk.at('0:1');
+
 export function countCalls(chunk, { args }) {
   Atomics.add(args, 0, 1);
   return chunk;

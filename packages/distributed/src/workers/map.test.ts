@@ -33,6 +33,17 @@ it('maps every kind of entry, reports progress and leaks nothing', async () => {
   expect(new Set(live).size).toBe(1);
 });
 
+it('awaits the promise of a function that is not declared async, and frees its tensors', async () => {
+  const live = flat(await map(rows(8), WORK, { pool, name: 'promised', chunkSize: 1 }), 'live');
+  expect([live.length, new Set(live).size]).toEqual([8, 1]);
+});
+
+it('does not broadcast a short result over its rows of the destination', async () => {
+  const out = rows(4);
+  await expect(map(rows(4), WORK, { pool, name: 'firstRow', chunkSize: 2, out })).rejects.toThrow(/0:2 gave.*\[1\]/);
+  expect(flat(out, 'x')).toEqual(range(4));
+});
+
 it('keeps the order of chunks and of keys', async () => {
   const input = new TensorDict({ shared: shareMemory(rows(5)).getEntry('x'), own: range(5) }, { batchSize: [5] });
   const result = await map(input, WORK, { pool, name: 'slowFirst', chunkSize: 2, args: 100 });

@@ -9,8 +9,8 @@ import { ChunkSource, type ChunkInfo } from './chunks.js';
 import { RUN, WorkerPool } from './pool.js';
 
 /**
- * What a module exports for `map`. It returns a tensordict, a plain object with the chunk's batch size, or nothing. A
- * synchronous one runs inside `tidy`; of an `async` one, the chunk and the result are freed.
+ * What a module exports for `map`. It returns a tensordict, a plain object with the chunk's batch size, or nothing. The
+ * tensors that it makes are freed, as in `tidy`; of one declared `async`, only the chunk and the result are.
  */
 export type MapFunction<S = unknown, Args = unknown> = (
   chunk: TensorDict<S>,
@@ -160,6 +160,11 @@ export async function map<S = unknown>(
     for await (const [result, { start, stop }] of runChunks(input, module, options)) {
       results.push(result);
       if (!out) continue;
+      // One row would otherwise be broadcast over the whole chunk.
+      if (result.batchSize[dim] !== stop - start) {
+        const problem = `the chunk ${start}:${stop} gave the batch size [${result.batchSize.join(', ')}]`;
+        throw new RangeError(`With "out", each result needs its chunk's size in dim ${dim}, but ${problem}.`);
+      }
       out.updateAt_(result, ...Array<':'>(dim).fill(':'), `${start}:${stop}`);
       results.pop()?.dispose();
     }

@@ -34,15 +34,16 @@ export default async function runTask(task: Task): Promise<unknown> {
   const work = await importFunction(task);
   using chunk = openChunk(task.chunk);
   const { batchSize } = chunk;
-  const call = (): unknown => work(chunk, { ...task.chunk.info, args: task.args });
-  let message: Uint8Array | undefined;
-  if (types.isAsyncFunction(work)) {
-    const result = await call();
-    try {
-      message = packResult(result, batchSize);
-    } finally {
-      tf.dispose(result as tf.TensorContainer);
-    }
-  } else message = tidy(() => packResult(call(), batchSize));
-  return message && move(message.buffer as ArrayBuffer);
+  // A scope in place of `tidy`, since a function that is not declared async may still give a promise.
+  const isScoped = !types.isAsyncFunction(work);
+  let result: unknown;
+  if (isScoped) tf.engine().startScope();
+  try {
+    result = await work(chunk, { ...task.chunk.info, args: task.args });
+    const message = packResult(result, batchSize);
+    return message && move(message.buffer as ArrayBuffer);
+  } finally {
+    if (isScoped) tf.engine().endScope();
+    else tf.dispose(result as tf.TensorContainer);
+  }
 }
