@@ -9,6 +9,7 @@ import { FORMATS } from '../formats/registry.js';
 import { replaceFile, replaceFolder } from '../fs/atomic.js';
 import { tableRows, withBatchSize } from '../stored/batch-size.js';
 import type { Batch } from '../stored/batches.js';
+import { checkEntries } from '../stored/keys.js';
 import { dense } from '../stored/stack.js';
 import type { Container } from '../stored/tree.js';
 import { withSpool } from './spool.js';
@@ -20,6 +21,22 @@ function storeFormat(path: string): FormatName | undefined {
   const [format, marker] = folderFormat(path) ?? [];
   const word = format === 'memmap' ? '"_type"' : format === 'mds' ? '"shards"' : '"zarr_format"';
   return marker && readFileSync(marker, 'utf8').includes(word) ? format : undefined;
+}
+
+/** What a file manager or a killed writer leaves. */
+const LITTER = /^(\.DS_Store|Thumbs\.db|\._.*|(\..*)?\.tensorweave-.*)$/s;
+
+/** Replacing a folder deletes all that is in it, so that must be a store and nothing else. */
+function refuseOtherFiles(path: string): void {
+  const format = storeFormat(path);
+  const other = readdirSync(path, { recursive: format !== undefined, withFileTypes: true }).find(
+    (entry) =>
+      !LITTER.test(entry.name) && !(format && (entry.isDirectory() || FORMATS[format].members?.test(entry.name))),
+  );
+  if (!other) return;
+  throw new Error(
+    `this folder holds other files, such as ${quote(other.name)}, which saving would delete. Move them, or choose a new folder.`,
+  );
 }
 
 /** The option, else the extension's format. A path with no extension is a memmap folder, as in Python. */
@@ -53,9 +70,7 @@ export function replace(
   }
   if (old && !old.isDirectory())
     throw new Error(`it is a file, but ${format} is written as a folder. Choose another path.`);
-  if (old && readdirSync(path).length > 0 && !storeFormat(path)) {
-    throw new Error('this folder holds other files, which saving would delete. Choose a new or empty folder.');
-  }
+  if (old) refuseOtherFiles(path);
   return replaceFolder(path, checked);
 }
 
@@ -67,8 +82,10 @@ export async function writeTree(root: Container, path: string, options: SaveOpti
   const name = targetFormat(path, options);
   const format = await FORMATS[name].load();
   await replace(path, name, options, (staged) => {
-    if ('write' in format) return format.write(format.keepsStacks ? root : dense(root), staged, options);
-    const table = withBatchSize(dense(root), [tableRows(root)]);
+    const tree = 'write' in format && format.keepsStacks ? root : dense(root);
+    checkEntries(tree);
+    if ('write' in format) return format.write(tree, staged, options);
+    const table = withBatchSize(dense(tree), [tableRows(root)]);
     return format.writeBatches(batchesOfTree(table), staged, withDelimiter(path, options));
   });
 }

@@ -4,6 +4,8 @@ interface Registration {
   readonly extensions: readonly string[];
   /** For a folder, the files of which one marks it. */
   readonly markers?: readonly string[];
+  /** For a folder, the names that its own files have. */
+  readonly members?: RegExp;
   /** Each format, with its library, is loaded on first use. */
   load(): Promise<Format>;
 }
@@ -12,6 +14,7 @@ export const FORMATS: Record<FormatName, Registration> = {
   memmap: {
     extensions: ['.memmap'],
     markers: ['meta.json'],
+    members: /^(meta\.json|other\.pickle|pickle\.pkl)$|\.memmap$/,
     load: async () => (await import('../memmap/folder.js')).memmap,
   },
   consolidated: { extensions: [], load: async () => (await import('../memmap/consolidated.js')).consolidated },
@@ -21,6 +24,7 @@ export const FORMATS: Record<FormatName, Registration> = {
   zarr: {
     extensions: ['.zarr'],
     markers: ['zarr.json', '.zgroup', '.zarray'],
+    members: /^(zarr\.json|\.z(array|group|attrs|metadata)|(c|\d+)(\.\d+)*)$/,
     load: async () => (await import('../zarr/format.js')).zarr,
   },
   npy: { extensions: ['.npy'], load: async () => (await import('../numpy/format.js')).npy },
@@ -30,5 +34,10 @@ export const FORMATS: Record<FormatName, Registration> = {
   csv: { extensions: ['.csv', '.tsv', '.txt'], load: async () => (await import('./text.js')).csv },
   json: { extensions: ['.json'], load: async () => (await import('./text.js')).json },
   jsonl: { extensions: ['.jsonl', '.ndjson'], load: async () => (await import('./text.js')).jsonl },
-  mds: { extensions: ['.mds'], markers: ['index.json'], load: async () => (await import('../mds/format.js')).mds },
+  mds: {
+    extensions: ['.mds'],
+    markers: ['index.json'],
+    members: /^index\.json$|\.mds(\.\w+)?$/,
+    load: async () => (await import('../mds/format.js')).mds,
+  },
 };

@@ -2,6 +2,8 @@ import { truncateSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as h5 from 'h5wasm/node';
 import type { Format } from '../formats/format.js';
+import { replacementCheck } from '../fs/identity.js';
+import { guardArrays } from '../stored/guard.js';
 import { entryCounter } from '../stored/keys.js';
 import type { Group } from '../stored/tree.js';
 import { guarded, loadLibrary } from './library.js';
@@ -15,7 +17,9 @@ export const hdf5: Format = {
     const file = guarded(() => new h5.File(resolve(path), writable ? 'a' : 'r'));
     const close = (): void => void guarded(() => file.close());
     try {
-      return { root: guarded(() => openGroup(library, file, [], writable, entryCounter())), close };
+      const root = guarded(() => openGroup(library, file, [], writable, entryCounter()));
+      // The open file outlives its name, so rows written after a save would be lost.
+      return { root: writable ? await guardArrays(root, replacementCheck(path)) : root, close };
     } catch (error) {
       close();
       throw error;

@@ -89,7 +89,12 @@ export class JsonScanner implements TableScanner {
     const [columns, data] = [object.get('columns'), object.get('data')];
     const width = Array.isArray(columns) && columns.every((column) => typeof column === 'string') ? columns.length : -1;
     // What pandas writes with orient='split'.
-    if (object.size <= 3 && Array.isArray(data) && data.every((row) => Array.isArray(row) && row.length === width)) {
+    if (
+      width >= 0 &&
+      object.size <= 3 &&
+      Array.isArray(data) &&
+      data.every((row) => Array.isArray(row) && row.length === width)
+    ) {
       const names = columns as string[];
       if (new Set(names).size === width)
         return (data as Json[][]).map((row) => new Map(names.map((column, i) => [column, row[i]])));

@@ -34,18 +34,18 @@ export function toPlain(value: unknown): unknown {
 }
 
 /** Strict JSON, with bigints as digits, Maps as objects and `null` for NaN. Throws on what it would have to drop. */
-export function stringifyJson(value: unknown, depth = 0): string {
-  if (depth > 2 * LIMITS.depth) throw new Error('JSON cannot hold a value that is nested this deep, or holds itself.');
+export function stringifyJson(value: unknown, levelsLeft = 2 * LIMITS.depth): string {
+  if (levelsLeft < 0) throw new Error('JSON cannot hold a value that is nested this deep, or holds itself.');
   if (typeof value === 'bigint') return String(value);
   // Too large for any float, so that every parser reads it back as infinity.
   if (value === Infinity || value === -Infinity) return value > 0 ? '1e999' : '-1e999';
   if (typeof value === 'function' || typeof value === 'symbol') throw new Error(`JSON cannot hold a ${typeof value}.`);
   if (typeof value !== 'object' || value === null || 'toJSON' in value) return JSON.stringify(value ?? null);
   if (Array.isArray(value) || ArrayBuffer.isView(value)) {
-    return `[${Array.from(value as unknown[], (item) => stringifyJson(item, depth + 1)).join()}]`;
+    return `[${Array.from(value as unknown[], (item) => stringifyJson(item, levelsLeft - 1)).join()}]`;
   }
   const tag = Object.prototype.toString.call(value).slice(8, -1);
   if (tag !== 'Map' && tag !== 'Object') throw new Error(`JSON cannot hold a ${tag}.`);
   const fields = tag === 'Map' ? [...(value as Map<unknown, unknown>)] : Object.entries(value);
-  return `{${fields.map(([name, field]) => `${JSON.stringify(String(name))}:${stringifyJson(field, depth + 1)}`).join()}}`;
+  return `{${fields.map(([name, field]) => `${JSON.stringify(String(name))}:${stringifyJson(field, levelsLeft - 1)}`).join()}}`;
 }

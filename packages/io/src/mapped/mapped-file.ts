@@ -2,12 +2,14 @@ import { accessSync, constants, statSync, type Stats } from 'node:fs';
 import { withPath } from '../core/errors.js';
 import { writeFully } from '../fs/atomic.js';
 import { readFully, withDescriptor } from '../fs/file-source.js';
+import { replacementCheck } from '../fs/identity.js';
 import { runsOf } from '../stored/arrays.js';
 import { Mapping } from './mapping.js';
 
 /** Positional reads serve until a file has cost this many, so that small jobs never load koffi. */
 const READS_BEFORE_MAPPING = 200;
 const IDLE_MILLISECONDS = 500;
+const REMEDY = 'Open it again, or call refreshMemmap.';
 
 /** Writes of this process by file, since a file's time moves only once in a few milliseconds. */
 const writeCounts = new Map<number, number>();
@@ -17,7 +19,9 @@ const writeCounts = new Map<number, number>();
  * that the path still leads to this file, whole: reading a mapping beyond the file's end would kill the process.
  */
 export class MappedFile {
-  private readonly opened: Stats;
+  private statIfSame: () => Stats;
+  private wasWritten = false;
+  private readonly inode: number;
   private mapping: Mapping | undefined;
   private reads = 0;
   private unmapping: NodeJS.Timeout | undefined;
@@ -27,13 +31,13 @@ export class MappedFile {
     readonly path: string,
     private readonly size: number,
   ) {
-    this.opened = this.guarded(() => statSync(path));
-    this.guarded(() => this.check());
+    this.statIfSame = this.guarded(() => replacementCheck(path, REMEDY));
+    this.inode = this.guarded(() => this.check()).ino;
   }
 
   /** Differs after a write by this process, and after one by another as soon as the file's time shows it. */
   get version(): number {
-    const stamp = `${writeCounts.get(this.opened.ino)} ${statSync(this.path, { throwIfNoEntry: false })?.ctimeMs}`;
+    const stamp = `${writeCounts.get(this.inode)} ${statSync(this.path, { throwIfNoEntry: false })?.ctimeMs}`;
     if (stamp !== this.seen.stamp) this.seen = { stamp, version: this.seen.version + 1 };
     return this.seen.version;
   }
@@ -41,10 +45,7 @@ export class MappedFile {
   /** Ends the mapping soon, unless another holder reads first: mapping anew costs a fault for every page. */
   release(): void {
     if (!this.mapping || this.unmapping) return;
-    this.unmapping = setTimeout(() => {
-      this.mapping?.close();
-      [this.mapping, this.unmapping, this.reads] = [undefined, undefined, 0];
-    }, IDLE_MILLISECONDS).unref();
+    this.unmapping = setTimeout(() => this.unmap(), IDLE_MILLISECONDS).unref();
   }
 
   assertWritable(): void {
@@ -80,23 +81,31 @@ export class MappedFile {
 
   /** Writes go through the file, where a full disk is an error and not a signal. Mappings see them at once. */
   scatter(bytes: Uint8Array, offset: number, rows: Int32Array, width: number): void {
-    writeCounts.set(this.opened.ino, (writeCounts.get(this.opened.ino) ?? 0) + 1);
+    writeCounts.set(this.inode, (writeCounts.get(this.inode) ?? 0) + 1);
     this.guarded(() => {
       this.check();
       withDescriptor(this.path, 'r+', (fd) => {
+        if (!this.wasWritten) {
+          // A file of a container's image is copied when it is first opened for writing, and the copy takes its place.
+          [this.statIfSame, this.wasWritten] = [replacementCheck(this.path, REMEDY), true];
+          this.unmap();
+        }
         for (const [at, row, count] of runsOf(rows))
           writeFully(fd, bytes.subarray(at * width, (at + count) * width), offset + row * width);
       });
     });
   }
 
-  private check(): void {
-    const now = statSync(this.path);
-    // Inode numbers are reused. Where there is no time of birth, Node gives that of the last change.
-    const isReborn = now.birthtimeMs !== this.opened.birthtimeMs && now.birthtimeMs !== now.ctimeMs;
-    if (now.ino !== this.opened.ino || isReborn)
-      throw new Error('it was replaced after it was opened. Open it again, or call refreshMemmap.');
+  private unmap(): void {
+    clearTimeout(this.unmapping);
+    this.mapping?.close();
+    [this.mapping, this.unmapping, this.reads] = [undefined, undefined, 0];
+  }
+
+  private check(): Stats {
+    const now = this.statIfSame();
     if (now.size < this.size) throw new Error(`it is cut off: it has ${now.size} bytes, but ${this.size} are needed.`);
+    return now;
   }
 
   private guarded<T>(work: () => T): T {

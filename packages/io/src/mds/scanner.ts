@@ -6,6 +6,7 @@ import { inPart, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { unpackZstd } from '../core/zstd.js';
 import { closedFile } from '../fs/file-source.js';
+import { replacementCheck } from '../fs/identity.js';
 import { parseJsonObject, toPlain } from '../json/values.js';
 import { staysInFolder } from '../memmap/names.js';
 import type { ScannedBatch, ScanOptions, TableScanner } from '../stored/batches.js';
@@ -105,6 +106,7 @@ export class MdsScanner implements TableScanner {
     source: ByteSource,
     [start, stop]: readonly [number, number] = [0, Infinity],
   ): AsyncGenerator<ScannedBatch> {
+    const checkSameFolder = replacementCheck(dirname(source.name));
     const index = readIndex(source);
     const total = index.shards.reduce((count, { samples }) => count + samples, 0);
     const batchOf = (samples: Uint8Array[][], firstRow: number): Promise<ScannedBatch> =>
@@ -115,7 +117,7 @@ export class MdsScanner implements TableScanner {
       const file = (shard.compression && shard.zip_data) || shard.raw_data;
       const inShard = <T>(work: () => T | Promise<T>): Promise<T> => inPart(String(file.basename), work);
       if (from < to) {
-        const bytes = await inShard(() => readShard(dirname(source.name), shard, file));
+        const bytes = await inShard(() => readShard(dirname(source.name), shard, file)).finally(checkSameFolder);
         if (bytes.length < 8 + 4 * shard.samples || viewOf(bytes).getUint32(0, true) !== shard.samples) {
           throw new Error(`${file.basename} does not hold the ${shard.samples} samples that index.json says.`);
         }

@@ -5,7 +5,9 @@ import { codeOf } from '../core/errors.js';
 import type { Format } from '../formats/format.js';
 import { finishReplacing, writeContent } from '../fs/atomic.js';
 import { closedFile } from '../fs/file-source.js';
+import { replacementCheck } from '../fs/identity.js';
 import { rowBytes, rowCount } from '../stored/arrays.js';
+import { guardArrays } from '../stored/guard.js';
 import type { Container } from '../stored/tree.js';
 import { readJournal, type Journal } from './journal.js';
 import { readLayout, type Files } from './read-layout.js';
@@ -56,7 +58,10 @@ export async function writeLayoutFile(folder: string, file: LayoutFile, flags: '
 
 export const memmap: Format = {
   keepsStacks: true,
-  open: async ({ path }) => ({ root: readFolder(path) }),
+  async open({ path }) {
+    const check = replacementCheck(path);
+    return { root: await guardArrays(readFolder(path), check) };
+  },
   async write(root, staged) {
     // `wx` catches keys that differ only in case, where the file system cannot tell them apart.
     for (const file of layoutFiles(root)) await writeLayoutFile(staged, file, 'wx');

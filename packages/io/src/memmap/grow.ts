@@ -14,8 +14,19 @@ import { childFolder, levelAt, openLevel } from './levels.js';
 import { fileNameOf } from './names.js';
 import { jsonOf, layoutFiles, type LayoutFile } from './write-layout.js';
 
+type Plan = (root: Container) => LayoutFile[];
+
+let lastChange: Promise<unknown> = Promise.resolve();
+
+/** Changes take turns, in the order of their calls, since each would find the other's journal. */
+function changeFolder(path: string, plan: Plan): Promise<void> {
+  const change = lastChange.then(() => changeNow(path, plan));
+  lastChange = change.catch(() => {});
+  return change;
+}
+
 /** Plans a change to a memmap folder from its tree, and makes it whole or not at all. */
-async function changeFolder(path: string, plan: (root: Container) => LayoutFile[]): Promise<void> {
+async function changeNow(path: string, plan: Plan): Promise<void> {
   finishReplacing(path);
   recover(path);
   const planned = plan(readFolder(path)).map(([name]) => name);
@@ -82,7 +93,7 @@ function planAppend(path: string, at: string, old: Stored, added: Group, key: Ke
         throw new Error(`${showKey(entryKey)} is one value for the whole tensorclass, and the new rows have another.`);
       const listOf = (leaf: typeof before, size: readonly number[]): readonly unknown[] =>
         leaf.kind === 'values' ? leaf.values : (repeatValue(leaf.value, size) as unknown[]);
-      const values = listOf(before, oldSize).concat(listOf(rows, addedSize));
+      const values = listOf(before, oldSize).concat(listOf(rows, addedSize.slice(0, oldSize.length)));
       field.set('type', 'NonTensorStack');
       files.push(...layoutFiles({ kind: 'values', values }, childFolder(path, folder, name), entryKey));
     } else throw new Error(`${showKey(entryKey)} is one kind of entry in the folder, and another in the new rows.`);

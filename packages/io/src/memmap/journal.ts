@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { threadId } from 'node:worker_threads';
 import { codeOf, quote } from '../core/errors.js';
 import { flush, isRunning, scratchBeside } from '../fs/atomic.js';
 import { staysInFolder } from './names.js';
@@ -11,12 +12,13 @@ import { staysInFolder } from './names.js';
 export interface Journal {
   readonly version: 1;
   readonly pid: number;
+  readonly thread?: number;
   /** For each file that may change: the old text of a `meta.json`, or the old size of a `.memmap`; 0 if it is new. */
   readonly files: readonly (readonly [path: string, old: string | number])[];
 }
 
 const NAME = '.tensorweave-journal';
-/** The folders that this process is changing, which tells a live journal from one that a reused process id left. */
+/** The folders that this thread is changing, which tells a live journal from one that a reused process id left. */
 const changing = new Set<string>();
 
 export function readJournal(folder: string): Journal | undefined {
@@ -66,14 +68,23 @@ function rollBack(folder: string, { files }: Journal): void {
   removeJournal(folder);
 }
 
+function isLive(folder: string, { pid, thread = 0 }: Journal): boolean {
+  if (pid !== process.pid) return isRunning(pid);
+  if (thread === threadId) return changing.has(fs.realpathSync(folder));
+  // Another thread's, unless it is older than this process.
+  const written = fs.statSync(join(folder, NAME), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return written > Date.now() - 1000 * process.uptime();
+}
+
 /** Undoes the change that a killed process left unfinished. Throws if its process still runs. */
 export function recover(folder: string): void {
   const journal = readJournal(folder);
   if (!journal) return;
-  if (journal.pid === process.pid ? changing.has(fs.realpathSync(folder)) : isRunning(journal.pid)) {
+  if (isLive(folder, journal)) {
     throw new Error(`process ${journal.pid} is changing this folder. Wait for it, and try again.`);
   }
-  rollBack(folder, journal);
+  // Its writer may have committed and ended since it was read.
+  if (JSON.stringify(readJournal(folder)) === JSON.stringify(journal)) rollBack(folder, journal);
 }
 
 /** Runs `change` on the named files, of which each `.memmap` may only grow. It takes effect whole or not at all. */
@@ -88,7 +99,7 @@ export async function withJournal(
       const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
       return [name, size === 0 || name.endsWith('.memmap') ? size : fs.readFileSync(path, 'utf8')];
     });
-  const journal: Journal = { version: 1, pid: process.pid, files: stateNow() };
+  const journal: Journal = { version: 1, pid: process.pid, thread: threadId, files: stateNow() };
   const busy = new Error('another process is changing this folder. Wait for it, and try again.');
   try {
     // Unlike a rename, a link fails if the name is taken.

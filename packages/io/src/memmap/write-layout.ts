@@ -1,4 +1,5 @@
 import { partError, showKey } from '../core/errors.js';
+import { checkLimit, LIMITS } from '../core/limits.js';
 import type { Content } from '../fs/atomic.js';
 import { stringifyJson } from '../json/values.js';
 import { blocksOf, sizeOf } from '../stored/arrays.js';
@@ -12,9 +13,13 @@ export type LayoutFile = readonly [path: string, content: string | ArrayLeaf];
 export const contentOf = ([, content]: LayoutFile): Content =>
   typeof content === 'string' ? content : blocksOf(content);
 
+/** A value as metadata, within the limits that let it be read again. */
 export function jsonOf(value: unknown, key: Key): string {
   try {
-    return stringifyJson(value);
+    const text = stringifyJson(value, LIMITS.depth);
+    const bytes = Buffer.byteLength(text);
+    checkLimit('jsonBytes', bytes, `as JSON it has ${bytes} bytes`);
+    return text;
   } catch (cause) {
     throw partError(showKey(key), cause);
   }

@@ -60,6 +60,15 @@ export function entryCounter(): (key: Key) => void {
   };
 }
 
+/** Refuses to write a tree that a reader would refuse. */
+export function checkEntries(node: Stored, key: Key = [], count = entryCounter()): void {
+  const children = node.kind === 'group' ? node.entries : node.kind === 'stack' ? Object.entries(node.members) : [];
+  for (const [name, child] of children) {
+    count([...key, name]);
+    checkEntries(child, [...key, name], count);
+  }
+}
+
 /** A tree of the same structure with each leaf replaced, one after another. */
 export async function mapLeaves<T extends Container>(
   node: T,

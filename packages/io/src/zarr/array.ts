@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { byteLengthOf, bytesOf, hostArrayOf, type HostDType } from '@tensorweave/host';
 import * as zarrita from 'zarrita';
@@ -47,8 +47,8 @@ class Bands {
   private readonly height: number;
   /** Whether a band is one uncompressed file, in which rows can be reached without touching the others. */
   private readonly isDirect: boolean;
-  /** The last band that was unpacked. Reads that go on to later rows of it use it; any other sees the files anew. */
-  private cached: { band: number; bytes: Promise<Uint8Array> } | undefined;
+  /** The last band that was unpacked. Reads that go on to later rows of it use it, unless its first chunk has changed. */
+  private cached: { stamp: string; bytes: Promise<Uint8Array> } | undefined;
   private lastStop = 0;
 
   constructor(
@@ -96,12 +96,14 @@ class Bands {
     }
   }
 
+  private firstChunk(band: number): string {
+    const coordinates = this.array.shape.map((_, dim) => (dim === 0 ? band : 0));
+    return chunkName(this.node, coordinates);
+  }
+
   private directFile(band: number): string | undefined {
     if (!this.isDirect) return undefined;
-    const name = chunkName(
-      this.node,
-      this.array.shape.map((_, dim) => (dim === 0 ? band : 0)),
-    );
+    const name = this.firstChunk(band);
     const path = join(this.node.folder, name);
     if (!existsSync(path)) return undefined;
     const [size, expected] = [closedFile(path).size, this.height * this.width];
@@ -114,7 +116,9 @@ class Bands {
   }
 
   private unpack(band: number): Promise<Uint8Array> {
-    if (this.cached?.band !== band) this.cached = { band, bytes: this.fetch(band) };
+    const file = statSync(join(this.node.folder, this.firstChunk(band)), { throwIfNoEntry: false });
+    const stamp = String([band, file?.ino, file?.size, file?.ctimeMs]);
+    if (this.cached?.stamp !== stamp) this.cached = { stamp, bytes: this.fetch(band) };
     return this.cached.bytes;
   }
 

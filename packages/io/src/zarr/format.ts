@@ -3,9 +3,11 @@ import { join, resolve } from 'node:path';
 import { bytesOf } from '@tensorweave/host';
 import { inPart, showKey } from '../core/errors.js';
 import type { Format } from '../formats/format.js';
+import { replacementCheck } from '../fs/identity.js';
 import { parseJsonBytes, toPlain } from '../json/values.js';
 import { checkShape, readArray } from '../stored/arrays.js';
 import { parseNames } from '../stored/batch-size.js';
+import { guardArrays } from '../stored/guard.js';
 import { entryCounter } from '../stored/keys.js';
 import { group, type Group, type Key, type Leaf } from '../stored/tree.js';
 import { openArray } from './array.js';
@@ -26,6 +28,14 @@ async function openLeaf(node: ZarrNode, key: Key, writable: boolean): Promise<Le
   return tensorweave?.perRow && Array.isArray(value) ? { kind: 'values', values: value } : { kind: 'shared', value };
 }
 
+/** Whether a folder without metadata is a damaged array or group, and not something that only lies in the store. */
+const holdsData = (folder: string): boolean =>
+  readdirSync(folder).some(
+    (name) =>
+      /^(c|\d+)(\.\d+)*$/.test(name) ||
+      ['zarr.json', '.zarray', '.zgroup'].some((marker) => existsSync(join(folder, name, marker))),
+  );
+
 async function openGroup(node: ZarrNode, key: Key, writable: boolean, count: (key: Key) => void): Promise<Group> {
   const stored = node.attributes.__tensordict__;
   if ((stored?.version ?? 1) !== 1)
@@ -42,17 +52,20 @@ async function openGroup(node: ZarrNode, key: Key, writable: boolean, count: (ke
         name,
         await (child.isArray ? openLeaf(child, childKey, writable) : openGroup(child, childKey, writable, count)),
       );
-    else if (['c', '0', '0.0'].some((chunk) => existsSync(join(folder, chunk))))
-      throw new Error(`${showKey(childKey)} has chunks, but its metadata is missing.`);
+    else if (holdsData(folder))
+      throw new Error(`${showKey(childKey)} has chunks or arrays, but its metadata is missing.`);
   }
   return level;
 }
 
 export const zarr: Format = {
   async open({ path, writable = false }) {
+    const check = replacementCheck(path);
     const node = readNode(resolve(path)) as ZarrNode;
-    if (node.isArray) return { root: group([['data', await openLeaf(node, ['data'], writable)]]) };
-    return { root: await openGroup(node, [], writable, entryCounter()) };
+    const root = node.isArray
+      ? group([['data', await openLeaf(node, ['data'], writable)]])
+      : await openGroup(node, [], writable, entryCounter());
+    return { root: await guardArrays(root, check) };
   },
   write: (root, staged, options) => writeZarrStore(root as Group, staged, options),
 };

@@ -1,0 +1,97 @@
+import { cpSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { selectBackend } from '@tensorweave/backend';
+import { NonTensorData, TensorDict } from '@tensorweave/tensordict';
+import { withInput } from './api/read-table.js';
+import { withTree } from './api/read-tree.js';
+import * as io from './index.js';
+import { loadTree } from './tensors/load.js';
+import { pythonFile, scratchPaths } from './testing/scratch.js';
+
+const scratch = scratchPaths();
+beforeAll(() => selectBackend('wasm'));
+
+const rows = (...x: number[]) => new TensorDict({ x }, { batchSize: [x.length] });
+const valuesAt = async (path: string) => (await io.load(path)).getTensor('x').arraySync();
+const saved = async (name: string, td: TensorDict = rows(1, 2)) => {
+  const path = scratch(name);
+  await io.save(td, path);
+  return path;
+};
+
+describe('saving over a path', () => {
+  it.each(['a', 'a.zarr', 'a.mds'])("keeps a user's file in the store %s", async (name) => {
+    const path = await saved(name);
+    writeFileSync(join(path, '.DS_Store'), '');
+    await io.save(rows(3), path);
+    mkdirSync(join(path, 'notes'));
+    writeFileSync(join(path, 'notes/todo.txt'), 'mine');
+    await expect(io.save(rows(4), path)).rejects.toThrow(/other files, such as 'todo.txt'/);
+    expect([await valuesAt(path), readFileSync(join(path, 'notes/todo.txt'), 'utf8')]).toEqual([[3], 'mine']);
+  });
+
+  it('refuses what could not be loaded again', async () => {
+    const path = await saved('a');
+    const value = Array(70)
+      .fill(0)
+      .reduce((inner) => ({ inner }), 1);
+    await expect(io.save(rows(3).set('deep', new NonTensorData(value)), path)).rejects.toThrow(/'deep'.*nested/);
+    await expect(io.save(rows(3).set(Array(70).fill('k'), [1]), path)).rejects.toThrow(/nested 65 deep/);
+    expect(await valuesAt(path)).toEqual([1, 2]);
+  });
+
+  it.each(['a', 'a.zarr'])('does not give a reader of %s the new numbers under the old structure', async (name) => {
+    const path = await saved(name);
+    const loading = withInput(path, undefined, (input) =>
+      withTree(input, {}, (root) => io.save(rows(3, 4), path).then(() => loadTree(root, {}))),
+    );
+    await expect(loading).rejects.toThrow(/replaced after it was opened/);
+  });
+
+  it.each(['a.h5', 'a.zarr'])('stops the writes of an open %s', async (name) => {
+    const path = await saved(name);
+    await using store = await io.PersistentTensorDict.open(path);
+    await io.save(rows(3, 4), path);
+    await expect(store.write(0, { x: 9 })).rejects.toThrow(/replaced after it was opened/);
+    expect(await valuesAt(path)).toEqual([3, 4]);
+  });
+});
+
+describe('appending', () => {
+  it('takes calls that overlap in turn', async () => {
+    const td = await io.loadMemmap(await saved('a'));
+    await Promise.all([3, 4, 5].map((x) => io.appendMemmap(td, rows(x))));
+    expect(td.getTensor('x').arraySync()).toEqual([1, 2, 3, 4, 5]);
+  });
+
+  it("leaves another thread's append alone, but undoes that of an earlier process with this id", async () => {
+    const path = await saved('a');
+    const [journal, file] = [join(path, '.tensorweave-journal'), join(path, 'x.memmap')];
+    writeFileSync(journal, JSON.stringify({ version: 1, pid: process.pid, thread: 999, files: [['x.memmap', 8]] }));
+    writeFileSync(file, 'half', { flag: 'a' });
+    await expect(io.appendMemmap(path, rows(3))).rejects.toThrow(/is changing this folder/);
+    expect(statSync(file).size).toBe(12);
+    utimesSync(journal, 1, 1);
+    await io.appendMemmap(path, rows(3));
+    expect(await valuesAt(path)).toEqual([1, 2, 3]);
+  });
+});
+
+describe('zarr', () => {
+  it('refuses a group that has lost its metadata', async () => {
+    const path = await saved('a.zarr', rows(1, 2).set(['next', 'y'], [3, 4]));
+    rmSync(join(path, 'next/zarr.json'));
+    await expect(io.load(path)).rejects.toThrow(/'next'.*metadata is missing/);
+  });
+
+  it('shows one store what another wrote into a compressed chunk', async () => {
+    const path = scratch('copy');
+    cpSync(pythonFile('zarr/v3-defaults.zarr'), path, { recursive: true });
+    await using reader = await io.PersistentTensorDict.open(path);
+    await using writer = await io.PersistentTensorDict.open(path);
+    const first = await reader.read(0);
+    expect((await writer.read(1)).toRecords()).not.toEqual(first.toRecords());
+    await writer.write(1, first);
+    expect((await reader.read(1)).toRecords()).toEqual(first.toRecords());
+  });
+});
