@@ -40,6 +40,7 @@ describe('column types', () => {
     ['town', (row) => (row === 7 ? 'york.' : ['York', 'Bath'][row % 2]), /^category: .*"York" and "york." apart/],
     ['load', (row) => (row === 7 ? 'kaputt' : `${row % 9},5`), /^category: .*"kaputt" among numbers such as "0,5"/],
     ['day', (row) => 20240101 + (row % 28), /^number: .*If 20240101 is a date/],
+    ['flag', (row) => ['n/a', 'True', 'false'][row % 3], /^boolean$/],
     ['blank', () => null, /^ignored: .*no values/],
     ['__proto__', (row) => ['constructor', '__proto__'][row % 2], /^category$/],
   ])('infers %s (case %#)', async (name, cell, expected) => {
@@ -63,6 +64,11 @@ describe('column types', () => {
     const rows = Array.from({ length: 30 }, (_, row) => ({ x: row % 3 ? 1.5 + (row % 2) : cell }));
     const model = await TableModel.fit(rows, { ...QUICK, missing: [marker] });
     expect(model.impute({ x: cell }).x).toBeCloseTo(2, 1);
+  });
+
+  it('keeps 0 and 1 as they are when the first cell is a word for a gap', async () => {
+    const rows = Array.from({ length: 30 }, (_, row) => ({ flag: row ? row % 2 : 'n/a' }));
+    expect((await TableModel.fit(rows, QUICK)).columns[0].categories).toEqual([0, 1]);
   });
 
   it('reads 20240131 as a date when told to', async () => {

@@ -3,7 +3,7 @@ import { CategoryModel, countTruths, type Category } from '../columns/category-m
 import type { ColumnKind, ColumnModel } from '../columns/column-model.js';
 import { DAY, hasZone, parseDate, toDateUnits, type DateFormat, type DateOrder } from '../columns/dates.js';
 import { NumberModel } from '../columns/number-model.js';
-import { parseFormatted, parsePlain } from '../columns/number-text.js';
+import { NULL_WORDS, parseFormatted, parsePlain } from '../columns/number-text.js';
 import { chooseBins } from './choose-bins.js';
 import { countCells, MOST_CATEGORIES, type ColumnProfile } from './profile.js';
 
@@ -83,7 +83,8 @@ function findOrder(name: string, texts: readonly string[]): DateOrder | undefine
 
 function buildBooleans({ name, sample, filled }: ColumnProfile): ColumnModel {
   const counts = countTruths(sample).map((count) => (count * filled) / sample.length || 0.05);
-  const categories = Number.isNaN(parsePlain(String(sample[0]))) ? [false, true] : [0, 1];
+  const first = sample.find((cell) => !NULL_WORDS.has(String(cell)));
+  const categories = Number.isNaN(parsePlain(String(first))) ? [false, true] : [0, 1];
   return new CategoryModel({ name, kind: 'boolean', categories, counts, codes: 2 });
 }
 

@@ -60,6 +60,7 @@ function inferFromText(profile: ColumnProfile): Inferred {
   const cellsOf = (some: readonly string[]): number => some.reduce((sum, text) => sum + counts.get(text)!, 0);
   const cells = cellsOf(texts);
   if (cells === 0) return { kind: 'category' };
+  if (texts.every((text) => /^(true|false)$/i.test(text))) return { kind: 'boolean' };
 
   const isDate = (text: string): boolean =>
     /\D/.test(text) && !Number.isNaN(parseDate(text, 'dmy') || parseDate(text, 'mdy'));
