@@ -1,5 +1,5 @@
 import { CircuitError, show } from '../errors.js';
-import { sameList, type Shape } from '../symbolic/checks.js';
+import { checkOptions, sameList, type Shape } from '../symbolic/checks.js';
 import { ParameterGraph } from '../symbolic/parameter-graph.js';
 import type { Init } from '../symbolic/tensor-spec.js';
 
@@ -14,6 +14,8 @@ export interface NewTensorOptions {
   /** Default true. */
   learnable?: boolean;
 }
+
+const TENSOR_OPTIONS = ['id', 'learnable'];
 
 let unnamedTensors = 0;
 
@@ -38,6 +40,7 @@ function tensor(
   values: NestedNumbers,
   options: NewTensorOptions & { shape?: Shape; imag?: NestedNumbers } = {},
 ): ParameterGraph {
+  checkOptions('params.tensor', options, [...TENSOR_OPTIONS, 'shape', 'imag']);
   const { shape, data } = flatten(values);
   const imag = options.imag && flatten(options.imag).data;
   return ParameterGraph.tensor({
@@ -54,6 +57,8 @@ export function toGraph(parameter: Parameter): ParameterGraph {
 }
 
 function drawn(shape: Shape, init: Init, options: NewTensorOptions): ParameterGraph {
+  const { type, ...law } = init;
+  checkOptions(`params.${type}`, options, [...TENSOR_OPTIONS, ...Object.keys(law)]);
   return ParameterGraph.tensor({ id: idFor(options), shape, learnable: options.learnable, init });
 }
 

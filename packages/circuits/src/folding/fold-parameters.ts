@@ -2,7 +2,7 @@ import { ops, tf } from '@tensorweave/backend';
 import { random, type RandomKey, type Seed } from '@tensorweave/host';
 import { CircuitError, show } from '../errors.js';
 import { requireMemory, tensorBytes } from '../model/memory.js';
-import { sameList } from '../symbolic/checks.js';
+import { checkOptions, sameList } from '../symbolic/checks.js';
 import { ParameterGraph } from '../symbolic/parameter-graph.js';
 import { ParameterProgram } from './parameter-program.js';
 import { type ParameterSlot, ParameterStore } from './parameter-store.js';
@@ -84,5 +84,6 @@ function checkGraphs(graphs: readonly ParameterGraph[]): void {
 
 /** Folds graphs of one output shape. Their structures may differ: like nodes at one depth run as one operation. */
 export function foldParameters(graphs: readonly ParameterGraph[], options: { seed?: Seed } = {}): FoldedParameters {
+  checkOptions('foldParameters', options, ['seed']);
   return new FoldedParameters(graphs, options.seed ?? 0);
 }

@@ -1,15 +1,14 @@
 import { tf } from '@tensorweave/backend';
 import { CircuitError, show } from '../errors.js';
 import type { Rows } from '../fused/rows.js';
+import { type Cells, readCells, readRows } from '../matrix.js';
 
 /** One row, in which entry v is variable v, and NaN or `null` is a gap. */
-export type RowData = tf.Tensor | ArrayLike<number | null | undefined>;
+export type RowData = tf.Tensor | Cells;
 
 /** Rows of values: a `[B, D]` tensor, a list of rows, or a typed array that holds them one after the other. */
 export type RowsData =
-  | tf.Tensor
-  | readonly ArrayLike<number | null | undefined>[]
-  | { readonly data: ArrayLike<number>; readonly rows: number; readonly columns: number };
+  tf.Tensor | readonly Cells[] | { readonly data: Cells; readonly rows: number; readonly columns: number };
 
 /** Rows that each engine takes in the form that it needs, so that neither pays for the other's. */
 export interface Batch {
@@ -52,40 +51,25 @@ function tensorBatch(x: tf.Tensor, method: string): Batch {
   };
 }
 
-function listBatch(list: readonly ArrayLike<unknown>[], method: string): Batch {
-  const columns = list[0]?.length ?? 0;
-  const data = new Float32Array(list.length * columns);
-  list.forEach((row, index) => {
-    if (typeof row !== 'object' || row?.length !== columns) {
-      throw new CircuitError(`${method} takes a list of rows of one length, but row ${index} is ${show(row)}.`);
-    }
-    for (let column = 0; column < columns; column++) {
-      const value = row[column] ?? NaN;
-      if (typeof value !== 'number') {
-        throw new CircuitError(`Row ${index}, column ${column} is ${show(value)}. Give a number, or null for a gap.`);
-      }
-      data[index * columns + column] = value;
-    }
-  });
-  return hostBatch({ data, rows: list.length, columns });
-}
+const isCount = (value: unknown): value is number => Number.isInteger(value) && (value as number) >= 0;
 
-export function batchOf(x: RowsData, method: string): Batch {
+/** An empty list does not say how many columns it has, and gets `width`. */
+export function batchOf(x: RowsData, method: string, width = 0): Batch {
   if (x instanceof tf.Tensor) return tensorBatch(x, method);
-  if (Array.isArray(x)) return listBatch(x, method);
+  if (Array.isArray(x)) return hostBatch({ ...readRows(x, Float32Array), ...(x.length === 0 && { columns: width }) });
   const { data, rows, columns } = (x ?? {}) as Partial<Rows>;
-  if (!data || !Number.isInteger(rows) || !Number.isInteger(columns) || data.length !== rows! * columns!) {
+  if (!data || !isCount(rows) || !isCount(columns) || data.length !== rows * columns) {
     throw new CircuitError(
       `${method} takes a [rows, columns] tensor, a list of rows, or { data, rows, columns } with rows × columns ` +
         `values in data, but got ${show(x)}.`,
     );
   }
-  return hostBatch({ data: toFloats(data), rows: rows!, columns: columns! });
+  return hostBatch({ data: toFloats(readCells(data, columns)), rows, columns });
 }
 
 /** The values of one row. */
 export function rowOf(row: RowData, method: string): Float32Array {
-  if (!(row instanceof tf.Tensor)) return listBatch([row], method).host().data;
+  if (!(row instanceof tf.Tensor)) return readRows([row], Float32Array).data;
   if (row.rank === 1) return toFloats(row.dataSync());
   throw new CircuitError(`${method} takes one row, of shape [columns], but got the shape ${show(row.shape)}.`);
 }

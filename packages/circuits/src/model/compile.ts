@@ -6,7 +6,7 @@ import { layOutCircuits } from '../folding/tensor-layout.js';
 import { whyNotFused } from '../fused/fused-model.js';
 import { type Semiring, SEMIRINGS } from '../ops/scaled.js';
 import { decodeModel } from '../storage/model-file.js';
-import { checkChoice, checkFields, checkInteger, checkList } from '../symbolic/checks.js';
+import { checkChoice, checkInteger, checkList, checkOptions } from '../symbolic/checks.js';
 import { Circuit } from '../symbolic/circuit.js';
 import { CompiledCircuit } from './compiled-circuit.js';
 import type { EngineName } from './engine.js';
@@ -54,7 +54,7 @@ function settingsFor(circuit: Circuit, options: CompileOptions): Settings {
   if (!(circuit instanceof Circuit)) {
     throw new CircuitError(`compile takes a Circuit, but got ${show(circuit)}. Read JSON with Circuit.fromJSON.`);
   }
-  checkFields(options, OPTIONS);
+  checkOptions('compile', options, OPTIONS);
   const { fold = true, optimize = true, seed = 0, threads, memoryLimit = DEFAULT_MEMORY_LIMIT } = options;
   if (threads !== undefined) checkInteger('threads', threads, 1);
   if (!(memoryLimit > 0))

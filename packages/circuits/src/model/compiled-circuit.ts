@@ -3,10 +3,13 @@ import type { Seed } from '@tensorweave/host';
 import type { TensorDict } from '@tensorweave/tensordict';
 import { CircuitError } from '../errors.js';
 import { type ParameterSlot, readStacks } from '../folding/parameter-store.js';
-import type { AdamOptions, EmOptions } from '../fused/fused-model.js';
+import { ADAM_OPTIONS, type AdamOptions, EM_OPTIONS, type EmOptions } from '../fused/learning/options.js';
+import { widthOf } from '../fused/rows.js';
+import { largestDomain } from '../ops/marginals.js';
 import type { Semiring } from '../ops/scaled.js';
 import { encodeModel } from '../storage/model-file.js';
 import { fit, type FitOptions, type FitResult } from '../training/fit.js';
+import { checkOptions } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { type Batch, batchOf, hostBatch, type RowsData } from './batch.js';
 import {
@@ -72,18 +75,24 @@ export class CompiledCircuit {
    */
   forward(x?: RowsData): tf.Tensor {
     const noRows = x === undefined && this.circuit.scope.length === 0;
-    const batch = noRows ? hostBatch({ data: new Float32Array(1), rows: 1, columns: 1 }) : batchOf(x!, 'forward');
+    const batch = noRows ? hostBatch({ data: new Float32Array(1), rows: 1, columns: 1 }) : this.#batch(x!, 'forward');
     return this.#runtime.evaluate(batch, 'forward');
   }
 
   /** `[B]`: log |f(x)| − log |Z|, where Z is f with everything missing. Differentiable. */
   logProb(x: RowsData): tf.Tensor1D {
-    return this.#runtime.evaluate(batchOf(x, 'logProb'), 'logProb') as tf.Tensor1D;
+    return this.#runtime.evaluate(this.#batch(x, 'logProb'), 'logProb') as tf.Tensor1D;
   }
 
-  /** `[B, D, C]`: P(variable = c | the row's values), padded with zeros to the largest domain C. A continuous variable has only zeros. */
+  /**
+   * `[B, D, C]`: P(variable = c | the row's values), padded with zeros to the largest domain C. A continuous variable has
+   * only zeros.
+   */
   marginals(x: RowsData): tf.Tensor3D {
-    return this.#runtime.engineFor('marginals').marginals(batchOf(x, 'marginals')) as tf.Tensor3D;
+    const engine = this.#runtime.engineFor('marginals');
+    const batch = this.#batch(x, 'marginals');
+    this.#runtime.requireRoomFor('marginals', [batch.rows, batch.columns, largestDomain(this.circuit)]);
+    return engine.marginals(batch) as tf.Tensor3D;
   }
 
   /**
@@ -92,7 +101,7 @@ export class CompiledCircuit {
    */
   mpe(x: RowsData): Completion {
     this.#runtime.engineFor('mpe');
-    const rows = batchOf(x, 'mpe').host();
+    const rows = this.#batch(x, 'mpe').host();
     const { data, exact } = mostProbable(this.circuit, this.#runtime.fused('mpe'), rows);
     return toCompletion(data, rows, exact);
   }
@@ -104,16 +113,19 @@ export class CompiledCircuit {
 
   /** `x` with each row's gaps filled by one exact draw given the rest of that row. */
   complete(x: RowsData, options: { seed: Seed }): tf.Tensor2D {
-    return complete(this.#runtime, batchOf(x, 'complete').host(), options?.seed);
+    checkOptions('complete', options, ['seed']);
+    return complete(this.#runtime, this.#batch(x, 'complete').host(), options.seed);
   }
 
   /** One step of expectation-maximisation. Gives the mean `logProb` before it. */
   emStep(x: RowsData, options: EmOptions = {}): number {
+    checkOptions('emStep', options, EM_OPTIONS);
     return this.#runtime.engineFor('emStep').emStep(trainingBatch(x, 'emStep'), options);
   }
 
   /** One step of Adam up the mean `logProb`. Gives that mean before the step. The model keeps Adam's moments. */
   adamStep(x: RowsData, options: AdamOptions = {}): number {
+    checkOptions('adamStep', options, ADAM_OPTIONS);
     return this.#runtime.engineFor('adamStep').adamStep(trainingBatch(x, 'adamStep'), options);
   }
 
@@ -167,6 +179,10 @@ export class CompiledCircuit {
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  #batch(x: RowsData, method: string): Batch {
+    return batchOf(x, method, widthOf(this.circuit));
   }
 }
 

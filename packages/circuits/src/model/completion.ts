@@ -4,7 +4,7 @@ import { random, RandomStream, type Seed } from '@tensorweave/host';
 import { CircuitError } from '../errors.js';
 import { whyNotFused } from '../fused/fused-model.js';
 import { emptyRow, type Rows, widthOf } from '../fused/rows.js';
-import { checkInteger } from '../symbolic/checks.js';
+import { checkInteger, checkOptions } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { domainSize, freeVariable } from '../symbolic/layer.js';
 import { hostBatch, repeatRow, type RowData, rowOf } from './batch.js';
@@ -85,9 +85,11 @@ export function complete(runtime: Runtime, x: Rows, seed: Seed): tf.Tensor2D {
 
 export function sample(runtime: Runtime, options: CircuitSampleOptions): tf.Tensor2D {
   const engine = runtime.engineFor('sample');
-  const count = checkInteger('count', options?.count, 0);
+  checkOptions('sample', options, ['seed', 'count', 'evidence']);
+  const count = checkInteger('count', options.count, 0);
   const seed = random.key(options.seed);
   const evidence = options.evidence ? rowOf(options.evidence, 'sample') : emptyRow(widthOf(runtime.circuit)).data;
+  runtime.requireRoomFor('sample', [count, evidence.length]);
   if (count === 0) return tf.zeros([0, evidence.length]);
   const data = drawsInTurn(runtime)
     ? completeInTurn(runtime.circuit, engine, repeatRow(evidence, count), seed)

@@ -1,11 +1,11 @@
 import { ops, tf } from '@tensorweave/backend';
 import { random, type Seed } from '@tensorweave/host';
-import { CircuitError, show } from '../errors.js';
+import { CircuitError, locate, show } from '../errors.js';
 import { splitFolds, storedShape } from '../folding/parameter-store.js';
 import { emptyRow, type Rows, widthOf } from '../fused/rows.js';
 import { OpsEngine } from '../ops/ops-engine.js';
 import { requireDistribution } from '../symbolic/analysis.js';
-import { checkList, sizeOf } from '../symbolic/checks.js';
+import { checkList, checkOptions, sizeOf } from '../symbolic/checks.js';
 import type { TensorSpec } from '../symbolic/tensor-spec.js';
 import { batchOf, repeatRow, type RowsData } from './batch.js';
 import { type Completion, mostProbable, toCompletion } from './completion.js';
@@ -30,7 +30,6 @@ export class ConditionalCircuit {
   readonly #runtime: Runtime;
   readonly #specs: readonly TensorSpec[];
   readonly #engine: OpsEngine;
-  #topDown?: FusedEngine;
 
   /** Use `model.conditional`. */
   constructor(runtime: Runtime, ids: readonly string[]) {
@@ -58,7 +57,8 @@ export class ConditionalCircuit {
 
   /** `[B, D]`: one draw for each row of `conditions`, given that row of `evidence`. */
   sample(conditions: Conditions, options: { seed: Seed; evidence?: RowsData }): tf.Tensor2D {
-    const key = random.key(options?.seed);
+    checkOptions('sample', options, ['seed', 'evidence']);
+    const key = random.key(options.seed);
     const { data, rows, columns } = this.#fill('sample', conditions, options.evidence, (engine, x, row) =>
       engine.current().complete(x, random.foldIn(key, row)),
     );
@@ -78,7 +78,7 @@ export class ConditionalCircuit {
 
   #evaluate(x: RowsData, conditions: Conditions, query: Query): tf.Tensor {
     this.#runtime.requireAlive();
-    const batch = batchOf(x, query);
+    const batch = batchOf(x, query, widthOf(this.#runtime.circuit));
     return tf.tidy(() => this.#engine.evaluate(batch, query, this.#byId(conditions, batch.rows)));
   }
 
@@ -96,15 +96,23 @@ export class ConditionalCircuit {
     let values!: Float32Array[];
     tf.tidy(() => void (values = Array.from(this.#byId(conditions, x.rows).values(), (t) => t.dataSync<'float32'>())));
 
-    const engine = (this.#topDown ??= this.#runtime.newFusedEngine(method));
+    const engine = this.#runtime.scratch(method);
     engine.current();
     const { rows, columns } = x;
     const data = new Float32Array(rows * columns);
-    for (let row = 0; row < rows; row++) {
-      const from = (all: Float32Array): Float32Array => all.subarray((row * all.length) / rows);
-      engine.assign(new Map(this.#specs.flatMap((spec, index) => splitFolds([spec], from(values[index])))));
-      const one = { data: x.data.subarray(row * columns, (row + 1) * columns), rows: 1, columns };
-      data.set(fillRow(engine, one, row), row * columns);
+    try {
+      for (let row = 0; row < rows; row++) {
+        const from = (all: Float32Array): Float32Array => all.subarray((row * all.length) / rows);
+        engine.assign(new Map(this.#specs.flatMap((spec, index) => splitFolds([spec], from(values[index])))));
+        const one = { data: x.data.subarray(row * columns, (row + 1) * columns), rows: 1, columns };
+        try {
+          data.set(fillRow(engine, one, row), row * columns);
+        } catch (error) {
+          throw renumber(error, row);
+        }
+      }
+    } finally {
+      engine.forget(new Set(this.#specs.map(({ id }) => id)));
     }
     return { data, rows, columns };
   }
@@ -127,6 +135,12 @@ export class ConditionalCircuit {
     }
     return named;
   }
+}
+
+/** The engine sees each row as the first of its own batch. */
+function renumber(error: unknown, row: number): unknown {
+  if (!(error instanceof CircuitError) || !error.message.startsWith('Row 0 ')) return locate(error, `Row ${row}`);
+  return new CircuitError(error.message.replace('0', String(row)));
 }
 
 function rowsIn(conditions: Conditions): number {

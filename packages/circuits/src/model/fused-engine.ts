@@ -65,6 +65,11 @@ export class FusedEngine implements Engine {
     this.deterministic = undefined;
   }
 
+  /** Makes `current` read these tensors from the variables again, after `assign`. */
+  forget(ids: ReadonlySet<string>): void {
+    for (const stack of this.stacks) if (stack.specs.some(({ id }) => ids.has(id))) this.versions.delete(stack);
+  }
+
   /** Whether `mpe` is certain to be exact. */
   isDeterministic(): boolean {
     const model = this.current();

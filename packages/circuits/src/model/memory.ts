@@ -13,19 +13,23 @@ export function tensorBytes(tensors: ReadonlyMap<string, TensorSpec>): number {
   return bytes;
 }
 
-/** The least that models need: their tensors as variables, in an engine and derived, and their largest node or layer. */
+/**
+ * The least that models need: their tensors as variables and in an engine, the parameters of every layer, which
+ * operators and tying make far larger than the tensors, and their largest node or layer.
+ */
 export function modelBytes(circuits: readonly Circuit[], tensors: ReadonlyMap<string, TensorSpec>): number {
-  let largest = 0;
+  let [derived, largest] = [0, 0];
   for (const circuit of circuits) {
     for (const layer of circuit.layers) {
       largest = Math.max(largest, layer.units);
       for (const name in layer.parameters) {
-        const { shapes } = mixingWeights(circuit, layer) ?? layer.parameters[name];
-        for (const shape of shapes) largest = Math.max(largest, sizeOf(shape));
+        const graph = mixingWeights(circuit, layer) ?? layer.parameters[name];
+        derived += sizeOf(graph.shape) * (graph.isComplex ? 2 : 1);
+        for (const shape of graph.shapes) largest = Math.max(largest, sizeOf(shape));
       }
     }
   }
-  return 3 * tensorBytes(tensors) + 8 * largest;
+  return 2 * tensorBytes(tensors) + 4 * derived + 8 * largest;
 }
 
 function showBytes(bytes: number): string {

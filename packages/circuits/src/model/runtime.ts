@@ -1,15 +1,17 @@
 import { isTracing, pullback, tf } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/host';
-import { CircuitError } from '../errors.js';
+import { CircuitError, show } from '../errors.js';
 import type { ParameterStore, Stack } from '../folding/parameter-store.js';
 import { whyNotFused } from '../fused/fused-model.js';
 import { OpsEngine } from '../ops/ops-engine.js';
 import type { Semiring } from '../ops/scaled.js';
 import { requireDistribution } from '../symbolic/analysis.js';
+import { sizeOf } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { type Batch, batchOf } from './batch.js';
 import type { Engine, EngineName, Query } from './engine.js';
 import { FusedEngine } from './fused-engine.js';
+import { requireMemory } from './memory.js';
 
 /** The options of `compile`, with nothing left open. */
 export interface Settings {
@@ -27,6 +29,7 @@ export interface Settings {
 export class Runtime {
   readonly stacks: readonly Stack[];
   private fusedEngine?: FusedEngine;
+  private scratchEngine?: FusedEngine;
   private opsEngine?: OpsEngine;
   private disposed = false;
 
@@ -77,7 +80,18 @@ export class Runtime {
     return (this.fusedEngine ??= this.newFusedEngine(method));
   }
 
-  newFusedEngine(method: string): FusedEngine {
+  /** A second fused engine, for queries under other values than the variables'. */
+  scratch(method: string): FusedEngine {
+    return (this.scratchEngine ??= this.newFusedEngine(method));
+  }
+
+  /** Refuses a result that is too large, which is held twice on its way into a tensor. */
+  requireRoomFor(method: string, shape: readonly number[]): void {
+    const subject = `The result of ${method}, of shape ${show(shape)},`;
+    requireMemory(subject, 8 * sizeOf(shape), this.settings.memoryLimit, 'Ask for fewer rows at a time.');
+  }
+
+  private newFusedEngine(method: string): FusedEngine {
     const obstacle = this.settings.engine === 'fused' ? undefined : whyNotFused(this.circuit);
     if (obstacle)
       throw new CircuitError(`${method} needs built-in layers and nodes with real weights, but ${obstacle}.`);
@@ -92,6 +106,7 @@ export class Runtime {
     this.disposed = true;
     this.store.release();
     this.fusedEngine?.dispose();
+    this.scratchEngine?.dispose();
     this.opsEngine?.dispose();
   }
 

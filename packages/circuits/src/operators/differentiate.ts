@@ -1,6 +1,6 @@
 import { LayerList } from '../build/layer-list.js';
 import { CircuitError } from '../errors.js';
-import { checkFields, checkInteger, checkObject } from '../symbolic/checks.js';
+import { checkInteger, checkOptions } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { layerDefinitions } from '../symbolic/layer-definitions.js';
 import type { Layer, LayerBody } from '../symbolic/layer.js';
@@ -15,7 +15,7 @@ import { requireCircuit } from './operand.js';
  */
 export function differentiate(circuit: Circuit, options: { order?: number } = {}): Circuit {
   requireCircuit('differentiate', circuit);
-  checkFields(checkObject('The options of differentiate', options), ['order']);
+  checkOptions('differentiate', options, ['order']);
   const order = checkInteger('order', options.order ?? 1, 1);
   const { layers, structure } = circuit;
   structure.require('differentiate');

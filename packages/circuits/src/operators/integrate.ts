@@ -1,6 +1,6 @@
 import { FixedTensors } from '../build/fixed.js';
 import { CircuitError } from '../errors.js';
-import { checkFields, checkList, checkObject } from '../symbolic/checks.js';
+import { checkList, checkOptions } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { layerDefinitions } from '../symbolic/layer-definitions.js';
 import { freeVariable, type Layer, type LayerBody } from '../symbolic/layer.js';
@@ -9,7 +9,7 @@ import { replaceLayers, requireCircuit, requireInScope } from './operand.js';
 /** Sums or integrates out the variables in `scope`, by default all. Needs a smooth, decomposable circuit. */
 export function integrate(circuit: Circuit, options: { scope?: readonly number[] } = {}): Circuit {
   requireCircuit('integrate', circuit);
-  checkFields(checkObject('The options of integrate', options), ['scope']);
+  checkOptions('integrate', options, ['scope']);
   circuit.structure.require('integrate');
   const chosen = requireInScope('integrate', circuit, checkList('scope', options.scope ?? circuit.scope));
   const fixed = new FixedTensors();

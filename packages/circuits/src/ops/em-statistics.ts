@@ -1,4 +1,5 @@
 import { detach, ops, tf } from '@tensorweave/backend';
+import { CircuitError } from '../errors.js';
 import { type BackwardPass, backwardPass } from './backward-pass.js';
 import { mapParts, zerosToOnes } from './complex.js';
 import type { Evidence, FoldedCircuit } from './folded-circuit.js';
@@ -28,6 +29,16 @@ export class EmStatistics {
   /** The output of each row. */
   get root(): Scaled {
     return this.pass.root;
+  }
+
+  /** Flows are shares of a row only where no term cancels another. */
+  requireProbabilities(): void {
+    const linear = this.parameters.flatMap(
+      ({ weight, mixing, probs, value }) => weight ?? mixing ?? probs ?? value ?? [],
+    );
+    const least = linear.reduce((lowest: tf.Tensor, { re }) => ops.minimum(lowest, ops.min(re)), tf.scalar(0));
+    if (!this.circuit.isComplex && !(least.dataSync()[0] < 0)) return;
+    throw new CircuitError('EM has no update for a circuit with negative or complex weights. Train it by gradient.');
   }
 
   /** Expected counts: `[F, K, N]` of a sum's weights, `[F, K, C]` of categories, `[F, K, 2]` of successes and failures. */

@@ -1,25 +1,32 @@
 import { ops, tf } from '@tensorweave/backend';
-import { domainSize, freeVariable } from '../symbolic/layer.js';
+import type { Circuit } from '../symbolic/circuit.js';
+import { domainSize, freeVariable, type Layer } from '../symbolic/layer.js';
+import { reachableLayers } from '../symbolic/structure.js';
 import { backwardPass } from './backward-pass.js';
 import { expand, partsOf } from './complex.js';
 import type { Evidence, FoldedCircuit } from './folded-circuit.js';
 import type { Scaled } from './scaled.js';
 
 /** The number of values of the largest discrete variable, or 0 if there is none. */
-export function largestDomain({ layers }: FoldedCircuit): number {
-  const sizes = layers.map(({ layers: [first] }) => (freeVariable(first) === undefined ? 0 : (domainSize(first) ?? 0)));
-  return sizes.reduce((a, b) => Math.max(a, b));
+export function largestDomain({ layers, outputs }: Circuit): number {
+  const reachable = reachableLayers(layers, outputs);
+  const sizeAt = (layer: Layer, position: number): number =>
+    reachable[position] && freeVariable(layer) !== undefined ? (domainSize(layer) ?? 0) : 0;
+  return layers.reduce((most, layer, position) => Math.max(most, sizeAt(layer, position)), 0);
 }
 
 /**
  * `[B, D, C]`, with the output f of each row. The circuit is linear in the input units of one variable, so
  * f(variable = c) / f = Σ ∂ log f / ∂ unit · unit(c). Call it in a `tidy`.
  */
-export function marginals(circuit: FoldedCircuit, evidence: Evidence): { probs: tf.Tensor; root: Scaled } {
+export function marginals(
+  circuit: FoldedCircuit,
+  evidence: Evidence,
+  largest: number,
+): { probs: tf.Tensor; root: Scaled } {
   const parameters = circuit.parameters();
   const { leaves, root, gradientOf } = backwardPass(circuit, parameters, evidence);
   const [columns, rows] = evidence.values.shape;
-  const largest = largestDomain(circuit);
   const isDiscrete = new Float32Array(columns);
   let probs: tf.Tensor = tf.zeros([columns, rows, largest]);
 

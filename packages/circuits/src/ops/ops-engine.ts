@@ -70,13 +70,13 @@ export class OpsEngine implements Engine {
   }
 
   marginals(batch: Batch): tf.Tensor {
-    const largest = largestDomain(this.folded);
+    const largest = largestDomain(this.circuit);
     if (largest === 0) throw new CircuitError('marginals needs a discrete variable. Use sample or mpe.');
     if (batch.rows === 0) return tf.zeros([0, batch.columns, largest]);
     let firstRow = 0;
     return tf.tidy(() =>
       joined(this.parts(batch, true), (evidence) => {
-        const { probs, root } = marginals(this.folded, evidence);
+        const { probs, root } = marginals(this.folded, evidence, largest);
         const impossible = logModulus(this.check(root)).dataSync<'float32'>().indexOf(-Infinity);
         if (impossible >= 0) throw impossibleRow(firstRow + impossible);
         firstRow += evidence.rows;
@@ -91,6 +91,7 @@ export class OpsEngine implements Engine {
     return tf.tidy(() => {
       const [evidence] = this.parts(batch, false);
       const statistics = new EmStatistics(this.folded, evidence());
+      statistics.requireProbabilities();
       const meanLog = ops.mean(logModulus(this.check(statistics.root))).dataSync()[0];
       const logPartition = this.normalised ? 0 : this.logPartition(statistics.parameters, 1).dataSync()[0];
       applyEm(cohorts, statistics, settings);

@@ -1,6 +1,7 @@
 import { CircuitError } from '../errors.js';
-import { checkInteger } from '../symbolic/checks.js';
-import { dependenceOf, type DataMatrix, type Dependence, type InformationOptions } from './mutual-information.js';
+import type { DataMatrix } from '../matrix.js';
+import { checkInteger, checkOptions } from '../symbolic/checks.js';
+import { dependenceOf, type Dependence, type InformationOptions } from './mutual-information.js';
 
 /** Each variable's parent in a tree, with −1 at the root. */
 export type Parents = ArrayLike<number>;
@@ -15,6 +16,7 @@ export interface RootOption {
  * Takes time rows · variables², and memory rows · variables.
  */
 export function chowLiuTree(x: DataMatrix, options: InformationOptions & RootOption): number[] {
+  checkOptions('chowLiuTree', options, ['input', 'categories', 'root']);
   return growTree(dependenceOf(x, options), options.root);
 }
 

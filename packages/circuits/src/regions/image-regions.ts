@@ -1,5 +1,5 @@
 import { CircuitError, show } from '../errors.js';
-import { checkChoice, checkInteger, sizeOf } from '../symbolic/checks.js';
+import { checkInteger, checkOptions, sizeOf } from '../symbolic/checks.js';
 import { checkLimit, checkVariableCount } from '../symbolic/limits.js';
 import { RegionList, type RegionGraph } from './region-graph.js';
 
@@ -50,8 +50,10 @@ function mergeBlocks(shape: ImageShape, mergeFour: (list: RegionList, block: num
 }
 
 /** Merges 2×2 blocks of regions: as two rows and then together (`arity: 2`, the default), or all four at once. */
-export function quadTree(shape: ImageShape, { arity = 2 }: { arity?: 2 | 4 } = {}): RegionGraph {
-  checkChoice('arity', String(arity), ['2', '4']);
+export function quadTree(shape: ImageShape, options: { arity?: 2 | 4 } = {}): RegionGraph {
+  checkOptions('quadTree', options, ['arity']);
+  const { arity = 2 } = options;
+  if (arity !== 2 && arity !== 4) throw new CircuitError(`arity must be 2 or 4, but got ${show(arity)}.`);
   return mergeBlocks(shape, (list, [a, b, c, d]) =>
     list.merge(arity === 4 ? [a, b, c, d] : [list.merge([a, b]), list.merge([c, d])]),
   );
@@ -70,6 +72,7 @@ export function quadGraph(shape: ImageShape): RegionGraph {
  */
 export function poonDomingos(shape: ImageShape, options: { step?: number } = {}): RegionGraph {
   const [, height, width] = checkImageShape(shape);
+  checkOptions('poonDomingos', options, ['step']);
   const step = checkInteger('step', options.step ?? Math.ceil(Math.max(height, width) / 8), 1);
   const list = new RegionList();
   const known = new Map<string, number>();

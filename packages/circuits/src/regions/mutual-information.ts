@@ -1,11 +1,6 @@
 import { CircuitError, show } from '../errors.js';
-import { checkChoice, checkInteger } from '../symbolic/checks.js';
-
-/** A [rows, variables] matrix in which NaN is a gap: a tensor, row-major numbers, or a list of rows. */
-export type DataMatrix =
-  | { readonly shape: readonly number[]; dataSync(): ArrayLike<number> }
-  | { readonly data: ArrayLike<number>; readonly rows: number; readonly columns: number }
-  | readonly ArrayLike<number>[];
+import { type DataMatrix, type Matrix, toMatrix } from '../matrix.js';
+import { checkChoice, checkInteger, checkOptions } from '../symbolic/checks.js';
 
 export interface InformationOptions {
   input: 'categorical' | 'gaussian';
@@ -19,12 +14,6 @@ export interface Dependence {
   between(i: number, j: number): number;
 }
 
-export interface Matrix {
-  data: ArrayLike<number>;
-  rows: number;
-  columns: number;
-}
-
 /** Past this the joint table of two columns no longer fits a cache, and says little anyway. */
 const MOST_LEVELS = 4096;
 /** One pass over bits reads 32 rows at a time, and costs about as much as counting two. */
@@ -36,46 +25,19 @@ const MOST_BIT_PASSES = 16;
  */
 export function dependenceOf(x: DataMatrix, options: InformationOptions): Dependence {
   const matrix = toMatrix(x);
-  const input = checkChoice('input', options?.input, ['categorical', 'gaussian']);
+  const input = checkChoice('input', options.input, ['categorical', 'gaussian']);
   const between = input === 'gaussian' ? gaussianInformation(matrix) : discreteInformation(matrix, options.categories);
   return { count: matrix.columns, between };
 }
 
 /** The [variables, variables] matrix of `dependenceOf`, row-major, with zeros on the diagonal. */
 export function mutualInformation(x: DataMatrix, options: InformationOptions): Float64Array {
+  checkOptions('mutualInformation', options, ['input', 'categories']);
   const { count, between } = dependenceOf(x, options);
   const matrix = new Float64Array(count * count);
   for (let i = 0; i < count; i++) {
     for (let j = 0; j < i; j++) matrix[i * count + j] = matrix[j * count + i] = between(i, j);
   }
-  return matrix;
-}
-
-export function toMatrix(x: DataMatrix): Matrix {
-  if (typeof x !== 'object' || x === null) throw new CircuitError(`The data must be a matrix, but got ${show(x)}.`);
-  let matrix: Matrix;
-  if ('dataSync' in x) {
-    if (x.shape.length !== 2) throw new CircuitError(`The data must be [rows, variables], but is ${show(x.shape)}.`);
-    matrix = { data: x.dataSync(), rows: x.shape[0], columns: x.shape[1] };
-  } else if ('data' in x) matrix = x;
-  else {
-    const columns = x[0]?.length ?? 0;
-    const data = new Float64Array(x.length * columns);
-    x.forEach((row, r) => {
-      if (row.length !== columns)
-        throw new CircuitError(`Row ${r} has ${row.length} values, but row 0 has ${columns}.`);
-      for (let v = 0; v < columns; v++) {
-        const value = row[v] ?? NaN;
-        if (typeof value !== 'number') throw badValue(r, v, value, 'a number');
-        data[r * columns + v] = value;
-      }
-    });
-    matrix = { data, rows: x.length, columns };
-  }
-  const size =
-    checkInteger('The number of rows', matrix.rows, 1) * checkInteger('The number of columns', matrix.columns, 1);
-  if (matrix.data.length < size)
-    throw new CircuitError(`The data needs ${size} values, but has ${matrix.data.length}.`);
   return matrix;
 }
 

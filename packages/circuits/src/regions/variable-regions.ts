@@ -1,6 +1,6 @@
 import { random, type Seed } from '@tensorweave/host';
 import { CircuitError } from '../errors.js';
-import { checkInteger } from '../symbolic/checks.js';
+import { checkInteger, checkOptions } from '../symbolic/checks.js';
 import { checkVariableCount } from '../symbolic/limits.js';
 import { walkTree, type Parents } from './chow-liu.js';
 import { RegionList, type RegionGraph } from './region-graph.js';
@@ -38,6 +38,7 @@ export function randomBinaryTree(
   variables: Variables,
   options: { seed?: Seed; repetitions?: number } = {},
 ): RegionGraph {
+  checkOptions('randomBinaryTree', options, ['seed', 'repetitions']);
   const list = new RegionList();
   const leaves = listVariables(variables).map((variable) => list.leaf([variable]));
   const halve = (regions: number[]): number[] => {

@@ -54,6 +54,11 @@ export function checkFields(value: object, known: readonly string[], alsoKnown: 
   }
 }
 
+/** Refuses options of `method` that are no object, or have a field that it does not know. */
+export function checkOptions(method: string, options: unknown, known: readonly string[]): void {
+  checkFields(checkObject(`The options of ${method}`, options), known);
+}
+
 /** Copies the named fields that are set. Spreading instead gives frozen objects a hidden class each, which is slow. */
 export function copyFields<T>(from: NoInfer<Partial<T>>, fields: readonly NoInfer<keyof T>[] | undefined, to: T): T {
   for (const field of fields ?? []) if (from[field] !== undefined) to[field] = from[field] as T[keyof T];

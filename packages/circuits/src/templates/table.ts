@@ -1,5 +1,5 @@
+import { type DataMatrix, type Matrix, toMatrix } from '../matrix.js';
 import { chowLiuTree } from '../regions/chow-liu.js';
-import { toMatrix, type DataMatrix, type Matrix } from '../regions/mutual-information.js';
 import { fullyFactorized, linearTree, randomBinaryTree, treeRegions } from '../regions/variable-regions.js';
 import { checkChoice } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';

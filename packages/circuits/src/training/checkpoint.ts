@@ -3,6 +3,8 @@ import { CircuitError, show } from '../errors.js';
 import type { Runtime } from '../model/runtime.js';
 import { decodeModel, encodeModel } from '../storage/model-file.js';
 import { checkObject, sameList } from '../symbolic/checks.js';
+import type { Circuit } from '../symbolic/circuit.js';
+import { type Layer, writeLayer } from '../symbolic/layer.js';
 import type { EpochReport } from './epochs.js';
 
 type Arrays = ReadonlyMap<string, Float32Array>;
@@ -17,7 +19,7 @@ export interface TrainingState {
   method: Arrays;
 }
 
-/** The options that a resumed run must repeat. */
+/** The options that a resumed run must repeat, and optionally a `digest` of its rows. */
 export type RunSettings = Readonly<Record<string, unknown>>;
 
 /** A model's file, with the state of its training beside it. */
@@ -45,39 +47,52 @@ export function decodeCheckpoint(
 ): TrainingState {
   const { circuit, training } = decodeModel(bytes, 'The checkpoint');
   if (!training) throw new CircuitError('resume takes a checkpoint of fit, but got a model. Use loadModel for it.');
-  const saved = checkObject('The settings in the checkpoint', training.settings);
-  for (const name of new Set([...Object.keys(settings), ...Object.keys(saved)])) {
-    if (JSON.stringify(saved[name] ?? null) === JSON.stringify(settings[name] ?? null)) continue;
-    throw new CircuitError(
-      `The checkpoint was made with ${name} ${show(saved[name])}, but this run has ${show(settings[name])}. ` +
-        'Resume with the same data and options, or start a new run from loadModel(checkpoint).',
-    );
-  }
-  for (const id of new Set([...runtime.circuit.tensors.keys(), ...circuit.tensors.keys()])) {
-    const [ours, theirs] = [runtime.circuit.tensors.get(id), circuit.tensors.get(id)];
-    if (ours && theirs?.data && sameList(ours.shape, theirs.shape) && !ours.imag === !theirs.imag) continue;
-    throw new CircuitError(`The checkpoint is of another circuit: the two differ in the tensor ${show(id)}.`);
-  }
+  checkSameRun(checkObject('The settings in the checkpoint', training.settings), settings);
+  checkSameCircuit(circuit, runtime.circuit);
 
   const group = (prefix: string): Map<string, Float32Array> => {
     const named = [...training.arrays].filter(([name]) => name.startsWith(prefix));
     return new Map(named.map(([name, { data }]) => [name.slice(prefix.length), (data as Float32Array).slice()]));
   };
   const [train, valid] = ['train', 'valid'].map((score) => training.arrays.get(`history/${score}`)?.data);
-  if (!(train instanceof Float64Array && valid instanceof Float64Array)) {
-    throw new CircuitError('The checkpoint is damaged: it has no history.');
-  }
+  if (!(train instanceof Float64Array && valid instanceof Float64Array)) throw damaged('its history');
   const history = Array.from(train, (score, index) => ({
     epoch: index + 1,
     epochs,
     train: score,
     ...(!Number.isNaN(valid[index]) && { valid: valid[index] }),
   }));
-  const best = group('best/');
-  return {
-    history,
-    values: circuit.toOutline().values,
-    best: best.size > 0 ? best : undefined,
-    method: group('method/'),
-  };
+  const [values, best, method] = [circuit.toOutline().values, group('best/'), group('method/')];
+  for (const [id, { length }] of history.some((report) => 'valid' in report) ? values : []) {
+    if (best.get(id)?.length !== length) throw damaged(`the best values of ${show(id)}`);
+  }
+  return { history, values, best: best.size > 0 ? best : undefined, method };
+}
+
+const damaged = (lost: string): CircuitError => new CircuitError(`The checkpoint is damaged: it lacks ${lost}.`);
+
+function checkSameRun({ digest: savedDigest, ...saved }: RunSettings, { digest, ...settings }: RunSettings): void {
+  const remedy = 'Resume with the same data and options, or start a new run from loadModel(checkpoint).';
+  for (const name of new Set([...Object.keys(settings), ...Object.keys(saved)])) {
+    if (JSON.stringify(saved[name] ?? null) === JSON.stringify(settings[name] ?? null)) continue;
+    throw new CircuitError(
+      `The checkpoint was made with ${name} ${show(saved[name])}, but this run has ${show(settings[name])}. ${remedy}`,
+    );
+  }
+  if ((savedDigest ?? digest) === digest) return;
+  throw new CircuitError(`The checkpoint was made with other rows, or with these in another order. ${remedy}`);
+}
+
+function checkSameCircuit(saved: Circuit, circuit: Circuit): void {
+  const differIn = (part: string): CircuitError =>
+    new CircuitError(`The checkpoint is of another circuit: the two differ in ${part}.`);
+  for (const id of new Set([...circuit.tensors.keys(), ...saved.tensors.keys()])) {
+    const [ours, theirs] = [circuit.tensors.get(id), saved.tensors.get(id)];
+    if (ours && theirs?.data && sameList(ours.shape, theirs.shape) && !ours.imag === !theirs.imag) continue;
+    throw differIn(`the tensor ${show(id)}`);
+  }
+  const text = (layer?: Layer): string | undefined => layer && JSON.stringify(writeLayer(layer));
+  for (let position = 0; position < Math.max(circuit.numLayers, saved.numLayers); position++) {
+    if (text(circuit.layers[position]) !== text(saved.layers[position])) throw differIn(`layer ${position}`);
+  }
 }

@@ -23,6 +23,19 @@ export class Dataset {
     }
   }
 
+  /** A hash of the values in order, to tell other rows from these. */
+  digest(): number {
+    const { data } = this.all;
+    const words = new Int32Array(data.buffer, data.byteOffset, data.length);
+    let hash = 0;
+    // NaN has many bit patterns.
+    for (let i = 0; i < words.length; i++) {
+      hash = Math.imul(hash ^ (Number.isNaN(data[i]) ? -1 : words[i]), 0x9e3779b1) + 1;
+      hash ^= hash >>> 15;
+    }
+    return hash;
+  }
+
   take(indices: Int32Array): Batch {
     const { data, columns } = this.all;
     const rows = indices.length;

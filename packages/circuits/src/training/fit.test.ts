@@ -1,7 +1,7 @@
 import { selectBackend, tf } from '@tensorweave/backend';
-import { RandomStream } from '@tensorweave/host';
+import { decodeSafetensors, encodeSafetensors, RandomStream } from '@tensorweave/host';
 import { expectClose } from '../../../../tools/testing/tensors.js';
-import { type FitOptions, hmmCircuit, loadModel } from '../index.js';
+import { type FitOptions, hiddenTreeCircuit, hmmCircuit, loadModel } from '../index.js';
 import { ENGINES, valuesOf, withModel } from '../testing/models.js';
 
 beforeAll(() => selectBackend('wasm'));
@@ -84,4 +84,22 @@ describe.each(ENGINES)('fit on the %s engine', (engine) => {
     await expect(run({ method: 'em', learningRate: 0.1 })).rejects.toThrow(/learningRate has no effect/);
     await expect(run({ batchSize: 0 })).rejects.toThrow(/batchSize must be/);
   });
+});
+
+it('refuses to resume with other rows, another tree or a damaged checkpoint', async () => {
+  const tree = (parents: number[]) =>
+    hiddenTreeCircuit({ parents, units: 2, input: { type: 'categorical', categories: 2 } });
+  const run = (parents: number[], rows: number[][], more: FitOptions) =>
+    withModel(tree(parents), {}, (model) => model.fit(rows, { valid, epochs: 1, ...more }));
+  let resume!: Uint8Array;
+  await run([-1, 0, 1], train, { onCheckpoint: (bytes) => (resume = bytes) });
+  await expect(run([-1, 0, 1], train.toReversed(), { resume })).rejects.toThrow(/made with other rows/);
+  await expect(run([-1, 0, 0], train, { resume })).rejects.toThrow(/another circuit: the two differ in layer/);
+
+  const { tensors, metadata } = decodeSafetensors(resume);
+  const damaged = encodeSafetensors(
+    [...tensors].filter(([name]) => name !== 'best/z1.weight'),
+    metadata,
+  );
+  await expect(run([-1, 0, 1], train, { resume: damaged })).rejects.toThrow(/lacks the best values of "z1.weight"/);
 });

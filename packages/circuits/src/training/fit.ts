@@ -2,7 +2,7 @@ import { random, type Seed } from '@tensorweave/host';
 import { readStacks, writeStacks } from '../folding/parameter-store.js';
 import type { RowsData } from '../model/batch.js';
 import type { Runtime } from '../model/runtime.js';
-import { checkFields } from '../symbolic/checks.js';
+import { checkFinite, checkOptions } from '../symbolic/checks.js';
 import { decodeCheckpoint, encodeCheckpoint, type TrainingState } from './checkpoint.js';
 import { Dataset } from './dataset.js';
 import { type EpochReport, type EpochResult, runEpochs } from './epochs.js';
@@ -47,13 +47,15 @@ async function meanLogProb(runtime: Runtime, data: Dataset, batchSize: number): 
 }
 
 export async function fit(runtime: Runtime, x: RowsData, options: FitOptions): Promise<FitResult> {
-  checkFields(options, OPTIONS);
-  const { epochs = 20, batchSize = 256, patience = 5, tolerance, signal } = options;
+  checkOptions('fit', options, OPTIONS);
+  const { epochs = 20, batchSize = 256, patience = 5, tolerance = 0, signal } = options;
+  checkFinite('tolerance', tolerance);
   const seed = random.key(options.seed ?? 0);
   const train = new Dataset(runtime.circuit, x, 'The training rows');
   const valid = options.valid && new Dataset(runtime.circuit, options.valid, 'The validation rows');
   const method = chooseMethod(runtime, options, train.rows <= batchSize);
-  const settings = { ...method.settings, rows: train.rows, validationRows: valid?.rows, batchSize, seed };
+  const digest = options.resume || options.onCheckpoint ? [train.digest(), valid?.digest()].join() : undefined;
+  const settings = { ...method.settings, rows: train.rows, validationRows: valid?.rows, batchSize, seed, digest };
   const resumed = options.resume && decodeCheckpoint(runtime, settings, options.resume, epochs);
 
   const snapshot = (): Pick<TrainingState, 'values' | 'method'> => ({

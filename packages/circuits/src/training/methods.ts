@@ -1,6 +1,6 @@
 import { ops, tf, withOwnTape } from '@tensorweave/backend';
 import { CircuitError, show } from '../errors.js';
-import type { AdamOptions, EmOptions } from '../fused/fused-model.js';
+import { ADAM_OPTIONS, type AdamOptions, EM_OPTIONS, type EmOptions } from '../fused/learning/options.js';
 import type { Batch } from '../model/batch.js';
 import type { Engine } from '../model/engine.js';
 import type { Runtime } from '../model/runtime.js';
@@ -30,8 +30,6 @@ export interface Method {
   restore(state: ReadonlyMap<string, Float32Array>): void;
 }
 
-const EM_OPTIONS = ['stepSize', 'pseudocount', 'minStddev'] as const;
-const ADAM_OPTIONS = ['learningRate', 'beta1', 'beta2', 'epsilon'] as const;
 export const METHOD_OPTIONS = ['method', 'optimizer', ...EM_OPTIONS, ...ADAM_OPTIONS];
 
 function scheduled(name: string, schedule: Schedule): (fractionDone: number) => number {

@@ -20,6 +20,9 @@ export interface AdamOptions {
   epsilon?: number;
 }
 
+export const EM_OPTIONS = ['stepSize', 'pseudocount', 'minStddev'] as const;
+export const ADAM_OPTIONS = ['learningRate', 'beta1', 'beta2', 'epsilon'] as const;
+
 function check(name: string, value: number, holds: boolean, rule: string): void {
   if (!(holds && Number.isFinite(value))) throw new CircuitError(`${name} must be ${rule}, but got ${show(value)}.`);
 }

@@ -154,6 +154,11 @@ export class Interpreter implements RowView {
           'Use NaN for a missing value.',
       );
     }
+    if (Math.abs(x) === Infinity) {
+      throw new CircuitError(
+        `Row ${rowNumber} has ${x} for variable ${layer.variable}. Give a finite number, or NaN for a gap.`,
+      );
+    }
     const atMode = largest && Number.isNaN(x);
     for (let k = 0; k < layer.units; k++) this.values[start + k] = units.logValue(k, atMode ? units.mode(k) : x);
   }
