@@ -1,6 +1,7 @@
 import { ops, tf } from '@tensorweave/backend';
 import { CircuitError } from '../errors.js';
 import { type FoldAddress, FoldReader, planRead, type Read } from './fold-reads.js';
+import { checkList, checkObject } from '../symbolic/checks.js';
 
 /** For each input of a node, the `[node, fold]` pairs to read: one pair for each fold of that input. */
 type InputAddresses = readonly (readonly FoldAddress[])[];
@@ -60,6 +61,8 @@ export class ParameterAddressBook<Node = unknown> {
   }
 
   static fromIndexInfo<Node>({ ordering, inFoldIdx, outFoldIdx }: FoldIndexInfo<Node>): ParameterAddressBook<Node> {
+    checkList('ordering', ordering);
+    if (!Array.isArray(inFoldIdx)) checkObject('inFoldIdx', inFoldIdx);
     const inputsOf = (place: number): InputAddresses | undefined =>
       'get' in inFoldIdx ? inFoldIdx.get(place) : inFoldIdx[place];
     const inputs = ordering.map((_, place) => inputsOf(place) ?? []);

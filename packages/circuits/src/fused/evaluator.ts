@@ -21,6 +21,8 @@ export interface Sweep {
   learning?: Learning;
   /** Called for each row in order. It must not start another sweep. */
   visit?(row: number, view: RowView, logOutput: number): void;
+  /** Takes every row through the interpreter. */
+  inLogDomain?: boolean;
   /** The number of the first row, for messages. */
   firstRow?: number;
 }
@@ -67,11 +69,11 @@ export class Evaluator {
   }
 
   /** The logs of the outputs, `[rows, outputs, units]`. */
-  sweep(x: Rows, { purpose, cotangent = 1, learning, visit, firstRow }: Sweep): Float64Array {
+  sweep(x: Rows, { purpose, cotangent = 1, learning, visit, inLogDomain, firstRow }: Sweep): Float64Array {
     checkRows(x, this.circuit);
     const { outputSize } = this;
     const logs = new Float64Array(x.rows * outputSize).fill(NaN);
-    const pass = this.simd?.passFor(purpose, x.rows);
+    const pass = inLogDomain ? undefined : this.simd?.passFor(purpose, x.rows);
     const tileRows = Math.ceil(x.rows / Math.ceil(x.rows / (pass?.capacity ?? x.rows)));
     for (let start = 0; start < x.rows; start += tileRows) {
       const end = Math.min(x.rows, start + tileRows);

@@ -64,6 +64,15 @@ it('refuses a misspelt option', () =>
     for (const call of calls) expect(call).toThrow(/"slip" is not one of the fields/);
   }));
 
+it('says so when an argument is left out', () => {
+  const api: any = circuits;
+  const templates = ['hmmCircuit', 'imageCircuit', 'cpCircuit', 'factorizedCircuit', 'hiddenTreeCircuit'];
+  for (const name of templates) expect(() => api[name]()).toThrow(/options of .* must be an object/);
+  expect(() => (chain as any).withPrefix()).toThrow(/withPrefix takes text/);
+  expect(() => chain.withValues({} as any)).toThrow(/takes a Map/);
+  expect(() => api.ParameterAddressBook.fromIndexInfo({ ordering: [] })).toThrow(/inFoldIdx must be/);
+});
+
 it('measures dependence with null in flat data as a gap', () => {
   const between = (gap: number | null) =>
     mutualInformation({ data: [1, 2, 2, 3, 3, 5, 9, gap], rows: 4, columns: 2 }, { input: 'gaussian' });

@@ -16,7 +16,7 @@ import {
   registerLayer,
   registerParameterNode,
 } from '../index.js';
-import { ENGINES, valuesOf, withModel } from '../testing/models.js';
+import { ENGINES, gradientsOf, valuesOf, withModel } from '../testing/models.js';
 import { Reference } from '../testing/reference.js';
 
 beforeAll(() => selectBackend('wasm'));
@@ -73,6 +73,24 @@ describe.each(ENGINES)('a model on the %s engine', (engine) => {
       const slope = tf.grad((rows) => model.logProb(rows));
       expectGradients(slope, [x], { atol: 0.02 });
     }));
+
+  it('has the true gradient where a probability of exactly zero empties a layer', async () => {
+    const coins = [
+      layers.categorical(0, { probs: params.tensor([[0, 1]], { id: 'p' }) }),
+      layers.binomial(0, { trials: 1, probs: params.tensor([1], { id: 'p' }) }),
+    ];
+    const fair = (variable: number) => layers.categorical(variable, { probs: params.softmax([[0, 0]]) });
+    // f(0, 0, 0) = (q / 4 + 1 / 8) / 2, where q is the coin's chance of 0.
+    for (const [coin, expected] of [
+      [coins[0], [2, 0]],
+      [coins[1], [-2]],
+    ] as const) {
+      const branches = [coin, fair(0)].map((first) => layers.hadamard([first, fair(1), fair(2)]));
+      await withModel(buildCircuit(layers.sum(branches, { weight: params.softmax([[0, 0]]) })), { engine }, (model) => {
+        expectClose(gradientsOf(model, () => model.forward([[0, 0, 0]])).p, expected);
+      });
+    }
+  });
 
   it('says whether mpe is exact', async () => {
     const fixed = (values: number[][]) => params.tensor(values, { learnable: false });

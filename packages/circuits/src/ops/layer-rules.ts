@@ -3,7 +3,7 @@ import { CircuitError } from '../errors.js';
 import type { BuiltInLayerType } from '../symbolic/layer-definitions.js';
 import type { Layer } from '../symbolic/layer.js';
 import { Registry } from '../symbolic/registry.js';
-import { type Complex, mapParts, safeLog } from './complex.js';
+import { type Complex, isZero, mapParts, zerosToOnes } from './complex.js';
 import { fromLinear, fromLog, hadamard, kronecker, rearrangeAll, type Scaled } from './scaled.js';
 import { denseSum, sumTermByTerm } from './weighted-sums.js';
 
@@ -69,22 +69,30 @@ function logChoose(trials: number): tf.Tensor {
   return tf.tensor1d(Float32Array.from(logs));
 }
 
+/** chance^count, for `[F, K]` chances and `[F, B]` counts. A chance of zero has a gradient where the count is 1. */
+function power(chance: tf.Tensor, count: tf.Tensor): Scaled {
+  const [base, exponent] = [forEveryRow(chance), forEveryUnit(count)];
+  const { re, scale } = fromLog({ re: ops.mul(exponent, ops.log(zerosToOnes(base))) });
+  const atZero = ops.add(isZero(exponent), ops.mul(isZero(ops.sub(exponent, 1)), base));
+  return { scale, re: ops.where(ops.equal(detach(base), 0), atZero, re) };
+}
+
+/** The same for the chance sigmoid(logit). */
+function powerOfSigmoid(logit: tf.Tensor, count: tf.Tensor): Scaled {
+  const log = ops.mul(forEveryUnit(count), forEveryRow(ops.maximum(ops.logSigmoid(logit), LOG_ZERO)));
+  const possible = ops.cast(ops.greater(detach(log), LOG_ZERO / 2), 'float32');
+  return fromLog({ re: ops.add(log, ops.log(possible)) });
+}
+
 const binomial = leafRule(({ probs, logits }, { x, missing }, layer) => {
   const trials = layer.trials!;
-  const [logSuccess, logFailure] = (
-    logits
-      ? [logits.re, ops.neg(logits.re)].map((a) => ops.logSigmoid(a))
-      : [probs.re, ops.sub(1, probs.re)].map(safeLog)
-  ).map((log) => forEveryRow(ops.maximum(log, LOG_ZERO)));
   // With neither successes nor failures, a missing count gets the value 1.
   const successes = detach(x);
   const failures = ops.sub(missing ? ops.mul(ops.sub(1, missing), trials) : trials, successes);
-  const log = ops.add(
-    ops.add(ops.mul(forEveryUnit(successes), logSuccess), ops.mul(forEveryUnit(failures), logFailure)),
-    forEveryUnit(ops.gather(logChoose(trials), ops.cast(successes, 'int32'))),
-  );
-  const possible = ops.cast(ops.greater(detach(log), LOG_ZERO / 2), 'float32');
-  return fromLog({ re: ops.add(log, ops.log(possible)) });
+  const { re, scale } = logits
+    ? hadamard(powerOfSigmoid(logits.re, successes), powerOfSigmoid(ops.neg(logits.re), failures))
+    : hadamard(power(probs.re, successes), power(ops.sub(1, probs.re), failures));
+  return { re, scale: ops.add(scale, forEveryUnit(ops.gather(logChoose(trials), ops.cast(successes, 'int32')))) };
 });
 
 const gaussian = leafRule(({ mean, stddev, logPartition }, { x, missing }) => {

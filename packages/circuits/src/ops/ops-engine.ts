@@ -91,8 +91,8 @@ export class OpsEngine implements Engine {
     return tf.tidy(() => {
       const [evidence] = this.parts(batch, false);
       const statistics = new EmStatistics(this.folded, evidence());
-      statistics.requireProbabilities();
       const meanLog = ops.mean(logModulus(this.check(statistics.root))).dataSync()[0];
+      statistics.requireProbabilities();
       const logPartition = this.normalised ? 0 : this.logPartition(statistics.parameters, 1).dataSync()[0];
       applyEm(cohorts, statistics, settings);
       return meanLog - logPartition;

@@ -86,6 +86,8 @@ export class Circuit {
 
   /** The same circuit with copies of these values, by tensor id. Complex ones come as (real, imaginary) pairs. */
   withValues(values: ReadonlyMap<string, Float32Array>): Circuit {
+    if (!(values instanceof Map))
+      throw new CircuitError(`withValues takes a Map by tensor id, but got ${show(values)}.`);
     for (const id of values.keys()) {
       if (!this.tensors.has(id)) throw new CircuitError(`The circuit has no tensor with the id ${show(id)}.`);
     }
@@ -98,6 +100,7 @@ export class Circuit {
 
   /** The same circuit with `prefix` before each tensor's id, so that it shares no parameter with this one. */
   withPrefix(prefix: string): Circuit {
+    if (typeof prefix !== 'string') throw new CircuitError(`withPrefix takes text, but got ${show(prefix)}.`);
     return this.mapTensors((spec) => Object.freeze({ ...spec, id: prefix + spec.id }));
   }
 

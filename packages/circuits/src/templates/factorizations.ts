@@ -1,7 +1,7 @@
 import { FixedTensors } from '../build/fixed.js';
 import { LayerList } from '../build/layer-list.js';
 import { CircuitError } from '../errors.js';
-import { checkInteger, checkList, type Shape } from '../symbolic/checks.js';
+import { checkInteger, checkList, checkObject, type Shape } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { inputLayer } from './inputs.js';
 import { ParameterMaker, type TemplateOptions } from './parameterization.js';
@@ -17,6 +17,7 @@ export interface FactorizationOptions extends TemplateOptions {
 
 /** The parts that all three share. `factor(axis, units)` adds the table `factor{axis}`, [units, shape[axis]]. */
 function begin(options: FactorizationOptions) {
+  checkObject('The options of a factorisation', options);
   const shape = checkList('shape', options.shape).map((length) => checkInteger('Each length of shape', length, 1));
   if (shape.length === 0) throw new CircuitError('shape needs at least one axis.');
   const make = new ParameterMaker(options, ['shape', 'rank']);

@@ -1,6 +1,6 @@
 import { LayerList } from '../build/layer-list.js';
 import { CircuitError } from '../errors.js';
-import { checkInteger } from '../symbolic/checks.js';
+import { checkInteger, checkObject } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { checkVariableCount } from '../symbolic/limits.js';
 import { checkInputCount, inputLayer, type Inputs } from './inputs.js';
@@ -22,6 +22,7 @@ export interface HmmOptions extends TemplateOptions {
  * Tied, a shorter sequence is scored by padding its end with NaN.
  */
 export function hmmCircuit(options: HmmOptions): Circuit {
+  checkObject('The options of hmmCircuit', options);
   const { input, tied = true } = options;
   const length = checkVariableCount(checkInteger('length', options.length, 1));
   const units = checkInteger('units', options.units, 1);
@@ -50,6 +51,7 @@ export function hmmCircuit(options: HmmOptions): Circuit {
 
 /** Independent variables: p(x) = Π_v p(x_v). */
 export function factorizedCircuit(options: { variables: number; input: Inputs } & TemplateOptions): Circuit {
+  checkObject('The options of factorizedCircuit', options);
   const length = checkVariableCount(checkInteger('variables', options.variables, 1));
   checkInputCount(options.input, length);
   const make = new ParameterMaker(options, ['variables', 'input']);

@@ -2,7 +2,7 @@ import type { Seed } from '@tensorweave/host';
 import { checkImageShape, poonDomingos, quadGraph, quadTree, type ImageShape } from '../regions/image-regions.js';
 import type { RegionGraph } from '../regions/region-graph.js';
 import { randomBinaryTree } from '../regions/variable-regions.js';
-import { checkChoice, sizeOf } from '../symbolic/checks.js';
+import { checkChoice, checkObject, sizeOf } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import type { Inputs } from './inputs.js';
 import { regionCircuit, type LayerOptions } from './region-circuit.js';
@@ -35,6 +35,7 @@ function choose<T>(name: string, choice: string, table: Readonly<Record<string, 
 
 /** A circuit over the pixels of an image, numbered row-major. By default it is normalised. */
 export function imageCircuit(options: ImageCircuitOptions): Circuit {
+  checkObject('The options of imageCircuit', options);
   const { shape, regionGraph = 'quad-tree-2', input = 'categorical', ...rest } = options;
   const graph = choose('regionGraph', regionGraph, REGION_GRAPHS)(checkImageShape(shape), rest.seed);
   return regionCircuit(graph, {

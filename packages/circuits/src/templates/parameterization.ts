@@ -1,5 +1,5 @@
 import { RandomStream, type Seed } from '@tensorweave/host';
-import { checkChoice, checkFields, sizeOf, type Shape } from '../symbolic/checks.js';
+import { checkChoice, checkOptions, sizeOf, type Shape } from '../symbolic/checks.js';
 import { checkLimit } from '../symbolic/limits.js';
 import { ParameterGraph } from '../symbolic/parameter-graph.js';
 import { type Init, tensorSpec } from '../symbolic/tensor-spec.js';
@@ -44,7 +44,7 @@ export class ParameterMaker {
     private readonly options: TemplateOptions,
     ownFields: readonly string[],
   ) {
-    checkFields(options, ownFields, COMMON_FIELDS);
+    checkOptions('a template', options, [...ownFields, ...COMMON_FIELDS]);
     const { parameterization = 'softmax' } = options;
     this.parameterization = checkChoice('parameterization', parameterization, [
       'softmax',

@@ -1,7 +1,7 @@
 import { LayerList } from '../build/layer-list.js';
 import { CircuitError, show } from '../errors.js';
 import { RegionGraph } from '../regions/region-graph.js';
-import { checkChoice, checkInteger } from '../symbolic/checks.js';
+import { checkChoice, checkInteger, checkObject } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { inputLayer, type Inputs } from './inputs.js';
 import { ParameterMaker, type TemplateOptions } from './parameterization.js';
@@ -31,6 +31,7 @@ export interface RegionCircuitOptions extends LayerOptions {
  */
 export function regionCircuit(graph: RegionGraph, options: RegionCircuitOptions): Circuit {
   if (!(graph instanceof RegionGraph)) throw new CircuitError(`Expected a RegionGraph, but got ${show(graph)}.`);
+  checkObject('The options of regionCircuit', options);
   const units = checkInteger('units', options.units, 1);
   const outputUnits = checkInteger('outputUnits', options.outputUnits ?? 1, 1);
   const layer = checkChoice('layer', options.layer ?? 'cp', ['cp', 'cp-t', 'tucker']);

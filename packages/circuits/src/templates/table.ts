@@ -1,7 +1,7 @@
 import { type DataMatrix, type Matrix, toMatrix } from '../matrix.js';
 import { chowLiuTree } from '../regions/chow-liu.js';
 import { fullyFactorized, linearTree, randomBinaryTree, treeRegions } from '../regions/variable-regions.js';
-import { checkChoice } from '../symbolic/checks.js';
+import { checkChoice, checkObject } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { checkInputCount, type Inputs } from './inputs.js';
 import { regionCircuit, type RegionCircuitOptions } from './region-circuit.js';
@@ -18,6 +18,7 @@ export interface TableCircuitOptions extends RegionCircuitOptions {
 
 /** A circuit over the columns of a numeric [rows, variables] matrix in which NaN is a gap. It is not fitted yet. */
 export function tableCircuit(x: DataMatrix, options: TableCircuitOptions): Circuit {
+  checkObject('The options of tableCircuit', options);
   const { regionGraph = 'chow-liu', ...rest } = options;
   const matrix = toMatrix(x);
   checkInputCount(options.input, matrix.columns);

@@ -2,6 +2,7 @@ import { CircuitError } from '../../errors.js';
 import type { Evaluator } from '../evaluator.js';
 import type { Tallies } from '../layers/learner.js';
 import { checkRows, type Rows, sliceRows } from '../rows.js';
+import { hasVanishingFactor } from './vanishing.js';
 
 /** Kernels add up in float32, so their sums are handed over before they hold more rows than this. */
 const ROWS_PER_SUM = 16_384;
@@ -33,6 +34,7 @@ export function harvest(evaluator: Evaluator, batches: readonly Batch[], options
   const { quantity, receive, mayStay = false, observedOnly = false } = options;
   const { outputSize, simd: { bank } = {} } = evaluator;
   const result: Harvest = { tallies: new Map(), sumOfLogs: 0, stayed: mayStay && batches[0].x.rows <= ROWS_PER_SUM };
+  const inLogDomain = quantity === 'gradient' && hasVanishingFactor(evaluator.host);
   const learning = { tallies: result.tallies, observedOnly };
 
   function handOver(): void {
@@ -54,6 +56,7 @@ export function harvest(evaluator: Evaluator, batches: readonly Batch[], options
           purpose: 'learn',
           cotangent: typeof cotangent === 'number' ? cotangent : cotangent.subarray(firstRow * outputSize),
           learning,
+          inLogDomain,
           firstRow,
         });
         if (x === batches[0].x) for (let i = 0; i < logs.length; i++) result.sumOfLogs += logs[i];
