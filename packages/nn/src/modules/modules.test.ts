@@ -46,6 +46,15 @@ describe('TensorDictModule', () => {
     expectClose(td.getTensor(['out', 'product']), [10, 40]);
   });
 
+  it('writes nothing when a sequence with a plain function throws', () => {
+    const sequence = new TensorDictSequential([plus(1, 'x', 'x'), plus(1, 'x', 'y'), (td) => td, plus(1, 'no', 'z')]);
+    for (const td of [pair(), lazyStack([pair(), pair()])]) {
+      const before = td.toRecords();
+      expect(() => sequence.forward(td)).toThrow(/needs the key "no"/);
+      expect(td.toRecords()).toEqual(before);
+    }
+  });
+
   it('refuses a promise, and options that are given as in Python', () => {
     const [td, sequence]: any[] = [pair(), new TensorDictSequential([plus(1, 'x', 'y')])];
     const waits = new TensorDictModule(async (x) => x, { inKeys: ['x'], outKeys: ['y'] });

@@ -63,7 +63,7 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
     this.modules = steps;
     this.names = Object.keys(modules);
     this.settings = options;
-    this.roots = this.outKeys.map((key) => [key].flat()[0]);
+    this.roots = [...new Set(this.outKeys.map((key) => [key].flat()[0]))];
     if (options.selectedOutKeys) this.selectOutKeys(...options.selectedOutKeys);
     this.hold(steps);
   }
@@ -125,11 +125,19 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
   }
 
   protected run(td: TensorDict, options: ForwardOptions): TensorDict {
-    const added = this.failsCleanly(td) ? this.roots : [];
+    const runAll = (): TensorDict =>
+      this.modules.reduce((current, module, i) => this.runStep(module, current, optionsAt(options, i)), td);
+    // Otherwise `td` is a copy.
+    return this.isOpaque || this.failsCleanly(td) ? this.undoingOnThrow(td, runAll) : runAll();
+  }
+
+  /** Gives `work()`. If it throws, the out keys of `td` are put back as they were. Call it inside a tidy. */
+  protected undoingOnThrow<Result>(td: TensorDict, work: () => Result): Result {
+    const undo = this.undoFor(td);
     try {
-      return this.modules.reduce((current, module, i) => this.runStep(module, current, optionsAt(options, i)), td);
+      return work();
     } catch (error) {
-      for (const root of added) if (td.has(root)) td.delete(root);
+      undo();
       throw error;
     }
   }
@@ -151,6 +159,21 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
   /** A sequence of some of the modules. A subclass keeps its class where it can. */
   protected sequenceOf(modules: Record<string, AnyModule>, options: SequentialOptions): TensorDictSequential {
     return new TensorDictSequential<Steps>(modules, options);
+  }
+
+  private undoFor(td: TensorDict): () => void {
+    if (td instanceof LazyStackedTensorDict) {
+      const undos = td.tensorDicts.map((member) => this.undoFor(member));
+      return () => undos.forEach((undo) => undo());
+    }
+    const present = this.roots.filter((root) => td.has(root));
+    const saved = present.length > 0 ? td.select(...present) : undefined;
+    return () => {
+      for (const root of td.isLocked ? [] : this.roots) {
+        if (saved?.has(root)) td.set(root, saved.getEntry(root));
+        else if (td.has(root)) td.delete(root);
+      }
+    };
   }
 
   private view(positions: readonly number[]): TensorDictSequential {

@@ -63,7 +63,8 @@ export class ProbabilisticTensorDictSequential<
 
   /** Runs all but the last probabilistic module on `td`, which then has the parameters of the distribution. */
   getDistParams(td: TensorCollection, options?: Seeded): TensorDict {
-    return tidy(() => this.walk(this.checked(td), options, false).td);
+    const source = this.checked(td);
+    return tidy(() => this.undoingOnThrow(source, () => this.walk(source, options, false).td));
   }
 
   /** The distribution of the last probabilistic module, from parameters that `td` has already. */

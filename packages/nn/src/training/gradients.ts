@@ -1,5 +1,6 @@
 // The loss of a training step, its other figures, and its gradients.
 import { ops, tf, tree } from '@tensorweave/backend';
+import { borrowValues, hasDirectMemory } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { withTraining } from '../core/modes.js';
 import { notingRuns, type Regularized } from '../core/regularizers.js';
@@ -68,6 +69,13 @@ export function differentiate(loss: () => unknown, params: WeightOwner | undefin
 export const jointNorm = (gradients: tf.NamedTensorMap): tf.Tensor =>
   tf.sqrt(tf.addN(Object.values(gradients).map((gradient) => tf.sum(tf.square(gradient)))));
 
-/** One number that is not finite if some gradient is not, so that only one is read back. */
-export const checksum = (gradients: tf.NamedTensorMap): tf.Tensor =>
-  tf.addN(Object.values(gradients).map((gradient) => tf.sum(gradient)));
+/** The name of the first gradient that has NaN or an infinity, and that value. */
+export function findNonFinite(gradients: tf.NamedTensorMap): [name: string, value: number] | undefined {
+  for (const [name, gradient] of Object.entries(gradients)) {
+    // Reading memory that is at hand is cheaper than a kernel. From a device, one sum comes back first.
+    if (!hasDirectMemory(gradient.dtype) && Number.isFinite(tf.sum(gradient).dataSync()[0])) continue;
+    const values = borrowValues(gradient) as Float32Array;
+    for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return [name, values[i]];
+  }
+  return undefined;
+}

@@ -4,7 +4,7 @@ import { refuseMisspelt } from '@tensorweave/tensordict/internal';
 import { jit } from '@tensorweave/transforms';
 import { describe } from '../core/describe.js';
 import type { WeightOwner } from '../params/weights.js';
-import { checksum, differentiate, type Gradients, jointNorm, variablesOf } from './gradients.js';
+import { differentiate, findNonFinite, type Gradients, jointNorm, variablesOf } from './gradients.js';
 import { learningRateOf, setLearningRate, updater } from './optimizers.js';
 
 export interface TrainStepOptions {
@@ -32,20 +32,18 @@ export interface TrainStep<Args extends unknown[], Result> {
   learningRate: number;
 }
 
-/** Throws for a loss or a gradient that is not finite. `probe` is a number that depends on every gradient. */
-function requireFinite(report: Record<string, number>, probe: number, gradients: tf.NamedTensorMap): void {
+/** Throws for a loss or a gradient that is not finite. */
+function requireFinite(report: Record<string, number>, gradients: tf.NamedTensorMap, isClipped: boolean): void {
   const refuse = (problem: string): never => {
     throw new RangeError(
       `trainStep: ${problem}, so no weight was updated. Check the batch, or lower the learning rate.`,
     );
   };
   if (!Number.isFinite(report.loss)) refuse(`loss is ${report.loss}`);
-  if (Number.isFinite(probe)) return;
-  for (const [name, gradient] of Object.entries(gradients)) {
-    const odd = (gradient.dataSync() as Float32Array).find((value) => !Number.isFinite(value));
-    if (odd !== undefined) refuse(`the gradient of the variable "${name}" has ${odd}`);
-  }
-  if ('gradNorm' in report) refuse(`gradNorm is ${report.gradNorm}`);
+  if (isClipped && Number.isFinite(report.gradNorm)) return;
+  const odd = findNonFinite(gradients);
+  if (odd) refuse(`the gradient of the variable "${odd[0]}" has ${odd[1]}`);
+  if (isClipped) refuse(`gradNorm is ${report.gradNorm}`);
 }
 
 /** Gives `work()`. If it throws, the variables get their values back. Call it inside a tidy. */
@@ -78,14 +76,13 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
     throw new RangeError(`trainStep: maxGradNorm must be above 0, but got ${maxGradNorm}.`);
   }
 
-  function evaluate(args: Args): Gradients & { probe: tf.Tensor } {
+  function evaluate(args: Args): Gradients {
     const run = (): Gradients => {
       const copies = args.map((arg) => (isTensorCollection(arg) ? arg.copy() : arg)) as Args;
       return differentiate(() => loss(...copies), params);
     };
     const { figures, gradients } = isRecordingGradients() ? run() : withOwnTape(run);
-    const probe = (maxGradNorm ? jointNorm : checksum)(gradients);
-    return { gradients, probe, figures: maxGradNorm ? { ...figures, gradNorm: probe } : figures };
+    return { gradients, figures: maxGradNorm ? { ...figures, gradNorm: jointNorm(gradients) } : figures };
   }
   // The names make it trace again when a weight is frozen or added.
   const traced = jit((args: Args, _trained: string) => evaluate(args));
@@ -98,9 +95,9 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
       // Batch normalisation writes its moving statistics while the loss runs, so one bad batch would spoil them.
       const statistics = variables.filter(({ trainable }) => !trainable);
       return restoringOnThrow(statistics, () => {
-        const { figures, gradients, probe } = fused ? traced(args, trained()) : evaluate(args);
+        const { figures, gradients } = fused ? traced(args, trained()) : evaluate(args);
         const report = Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, value.dataSync()[0]]));
-        requireFinite(report, probe.dataSync()[0], gradients);
+        requireFinite(report, gradients, maxGradNorm !== undefined);
         update(gradients, maxGradNorm ? tf.scalar(Math.min(1, maxGradNorm / report.gradNorm)) : undefined);
         return report;
       });
