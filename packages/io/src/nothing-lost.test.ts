@@ -1,9 +1,21 @@
-import { cpSync, mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import { selectBackend } from '@tensorweave/backend';
 import { NonTensorData, TensorDict } from '@tensorweave/tensordict';
 import { withInput } from './api/read-table.js';
 import { withTree } from './api/read-tree.js';
+import { targetOf } from './fs/atomic.js';
 import * as io from './index.js';
 import { loadTree } from './tensors/load.js';
 import { pythonFile, scratchPaths } from './testing/scratch.js';
@@ -28,6 +40,14 @@ describe('saving over a path', () => {
     writeFileSync(join(path, 'notes/todo.txt'), 'mine');
     await expect(io.save(rows(4), path)).rejects.toThrow(/other files, such as 'todo.txt'/);
     expect([await valuesAt(path), readFileSync(join(path, 'notes/todo.txt'), 'utf8')]).toEqual([[3], 'mine']);
+  });
+
+  it('keeps the folder that a roundabout path names', async () => {
+    const file = scratch('notes.txt', 'mine');
+    await expect(io.save(rows(1), `${dirname(file)}/absent/..`)).rejects.toThrow(/other files/);
+    expect(readFileSync(file, 'utf8')).toBe('mine');
+    // Not through `save`: if this broke, that would replace the current folder.
+    expect(() => targetOf('')).toThrow(/path is empty/);
   });
 
   it('refuses what could not be loaded again', async () => {
@@ -75,6 +95,31 @@ describe('appending', () => {
     await io.appendMemmap(path, rows(3));
     expect(await valuesAt(path)).toEqual([1, 2, 3]);
   });
+});
+
+it.each([
+  ['external-link.h5', /'e' is a link that leads to another file/],
+  ['external-storage.h5', /'x': its data is stored in another file/],
+  ['lzf.h5', /'x': its compression \(lzf\)/],
+])('refuses the HDF5 file %s, which h5py wrote', async (name, message) => {
+  await expect(io.load(join(__dirname, 'testing', name))).rejects.toThrow(message);
+});
+
+it('says that a damaged HDF5 chunk is damaged, and keeps no report of it open', async () => {
+  const bytes = readFileSync(pythonFile('hdf5/chunked-gzip.hdf5'));
+  const path = scratch('damaged.h5', bytes.fill(7, bytes.indexOf('x^') + 2, bytes.indexOf('x^') + 12));
+  await expect(io.load(path)).rejects.toThrow(/.speed.: HDF5 reports: filter/);
+  if (process.platform !== 'linux') return;
+  const open = readdirSync('/proc/self/fd').map((fd) => `/proc/self/fd/${fd}`);
+  expect(open.filter((link) => existsSync(link) && readlinkSync(link).includes('tmpfile_'))).toEqual([]);
+});
+
+it.each([
+  [{ columns: 'x' }, /columns must be a list/],
+  [{ rows: 5 }, /rows must be \[start, stop\].*but is 5/],
+])('names the option in %j', async (options, message) => {
+  for (const name of ['a', 'a.csv'])
+    await expect(io.load(await saved(name), options as never)).rejects.toThrow(message);
 });
 
 describe('zarr', () => {

@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { quote } from '../core/errors.js';
-import type { ProgressOptions } from '../core/options.js';
+import { checkPath, type ProgressOptions } from '../core/options.js';
 import { batchesOfTree } from '../formats/array-scanner.js';
 import { checkFormat, folderFormat, formatOfExtension } from '../formats/detect.js';
 import type { FormatName, WriteOptions } from '../formats/format.js';
 import { FORMATS } from '../formats/registry.js';
-import { replaceFile, replaceFolder } from '../fs/atomic.js';
+import { replaceFile, replaceFolder, targetOf } from '../fs/atomic.js';
 import { tableRows, withBatchSize } from '../stored/batch-size.js';
 import type { Batch } from '../stored/batches.js';
 import { checkEntries } from '../stored/keys.js';
@@ -41,6 +41,7 @@ function refuseOtherFiles(path: string): void {
 
 /** The option, else the extension's format. A path with no extension is a memmap folder, as in Python. */
 export function targetFormat(path: string, { format }: WriteOptions): FormatName {
+  checkPath(path);
   if (format !== undefined) return checkFormat(format);
   const found = formatOfExtension(path) ?? storeFormat(path) ?? (extname(path) === '' ? 'memmap' : undefined);
   if (found) return found;
@@ -68,9 +69,11 @@ export function replace(
     // A device or a pipe cannot be replaced.
     return old && !old.isFile() ? write(path) : replaceFile(path, checked);
   }
-  if (old && !old.isDirectory())
+  const target = targetOf(path);
+  const occupant = statSync(target, { throwIfNoEntry: false });
+  if (occupant && !occupant.isDirectory())
     throw new Error(`it is a file, but ${format} is written as a folder. Choose another path.`);
-  if (old) refuseOtherFiles(path);
+  if (occupant) refuseOtherFiles(target);
   return replaceFolder(path, checked);
 }
 

@@ -34,24 +34,33 @@ export interface ProgressOptions {
   signal?: AbortSignal;
 }
 
+export function checkPath(path: string): void {
+  if (path === '') throw new TypeError('the path is empty. Name a file or folder.');
+  if (typeof path !== 'string') throw new TypeError('the path must be a string. For a URL, use fileURLToPath.');
+}
+
 export const isTextColumn = ({ text }: TextOptions, name: string): boolean =>
   typeof text === 'object' ? text.includes(name) : text === true;
 
-export const joinName = (name: ColumnName): string => (typeof name === 'string' ? name : name.join('.'));
+const joinName = (name: ColumnName): string => (typeof name === 'string' ? name : name.join('.'));
+
+/** The names that a selection asks for, with nested keys joined. */
+export function wantedNames(columns: readonly ColumnName[]): string[] {
+  if (Array.isArray(columns)) return columns.map(joinName);
+  throw new TypeError("the option columns must be a list of names, such as ['x'].");
+}
 
 /** Whether a selection may need anything of a top-level column, so that a reader can skip the others. */
 export function mayNeed({ columns }: Selection, name: string): boolean {
-  return (
-    columns?.map(joinName).some((wanted) => `${wanted}.`.startsWith(`${name}.`) || name.startsWith(`${wanted}.`)) ??
-    true
-  );
+  if (!columns) return true;
+  return wantedNames(columns).some((wanted) => `${wanted}.`.startsWith(`${name}.`) || name.startsWith(`${wanted}.`));
 }
 
 export function rowRange({ rows = [0] }: Selection, numRows = Infinity): [start: number, stop: number] {
-  const [start, stop = Infinity] = rows;
+  const [start, stop = Infinity] = Array.isArray(rows) ? rows : [NaN];
   if (!Number.isInteger(start) || start < 0 || !(stop >= start) || Math.floor(stop) !== stop || rows.length > 2) {
     throw new RangeError(
-      `the option rows must be [start, stop], with 0 <= start <= stop, but is [${rows.join(', ')}].`,
+      `the option rows must be [start, stop], with 0 <= start <= stop, but is ${Array.isArray(rows) ? `[${rows.join(', ')}]` : rows}.`,
     );
   }
   return [Math.min(start, numRows), Math.min(stop, numRows)];

@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
+import { checkPath } from '../core/options.js';
 import { finishReplacing } from '../fs/atomic.js';
 import { openFile } from '../fs/file-source.js';
 import { readZip } from '../zip/read.js';
@@ -31,6 +32,7 @@ export function folderFormat(path: string, among = NAMES): [FormatName, string] 
 
 /** Opens a path and tells its format: by content, and by extension for text. The caller closes the source. */
 export function openInput(path: string, given?: FormatName): Input {
+  checkPath(path);
   if (given) checkFormat(given);
   finishReplacing(path);
   if (statSync(path).isDirectory()) {

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { encodeUtf8 } from '../core/bytes.js';
 import { atPath, codeOf } from '../core/errors.js';
+import { checkPath } from '../core/options.js';
 import { withDescriptor } from './file-source.js';
 
 /** What a file is made of: one piece, or pieces in order. */
@@ -69,14 +70,21 @@ export function scratchBeside(path: string): string {
   return sibling(path, `${process.pid}-${randomBytes(4).toString('hex')}`);
 }
 
+/** What writing to `path` replaces. A path that leads nowhere, such as `absent/..`, may still name something that exists. */
+export function targetOf(path: string): string {
+  checkPath(path);
+  const found = [path, resolve(path)].find((candidate) => fs.existsSync(candidate));
+  return found === undefined ? resolve(path) : fs.realpathSync.native(found);
+}
+
 /** Has `write` make the new content under a scratch name, flushes it, and has `commit` put it in place. */
 async function stage(
   path: string,
   write: (staged: string) => unknown,
   commit: (staged: string, target: string) => void,
 ): Promise<void> {
-  const old = fs.statSync(path, { throwIfNoEntry: false });
-  const target = old ? fs.realpathSync(path) : resolve(path);
+  const target = targetOf(path);
+  const old = fs.statSync(target, { throwIfNoEntry: false });
   fs.mkdirSync(dirname(target), { recursive: true });
   const staged = scratchBeside(target);
   try {

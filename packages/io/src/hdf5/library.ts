@@ -5,6 +5,21 @@ export type Hdf5 = Awaited<typeof h5.ready>;
 /** HDF5's classes of types. */
 export const TypeClass = { integer: 0, float: 1, string: 3, compound: 6, enum: 8 } as const;
 
+/** What is used of Emscripten's file system. */
+interface FileSystem {
+  streams: ({ path?: string } | null)[];
+  open(path: string, flags: number, mode: number): unknown;
+  close(stream: object): void;
+  ErrnoError: new (code: number) => Error;
+}
+
+const fileSystem = (): FileSystem => h5.FS as unknown as FileSystem;
+
+/** Emscripten's EACCES and O_EXCL. */
+const [NO_ACCESS, MUST_BE_NEW] = [2, 128];
+/** Filters from this number on are plugins, which the library lacks. */
+const FIRST_PLUGIN = 256;
+
 /** By default the library prints a failure and goes on with garbage. */
 export async function loadLibrary(): Promise<Hdf5> {
   const library = await h5.ready;
@@ -17,6 +32,9 @@ export function guarded<T>(work: () => T): T {
   try {
     return work();
   } catch (cause) {
+    // The library writes its report to a temporary file, and throws before it has closed that.
+    for (const stream of fileSystem().streams)
+      if (stream?.path?.startsWith('/tmp/tmpfile_')) fileSystem().close(stream);
     const text = String((cause as Error).message ?? cause);
     const innermost = [...text.matchAll(/#\d+: .*?\(\): (.*)/g)].at(-1)?.[1];
     if (innermost === undefined) throw cause;
@@ -36,6 +54,25 @@ export function withHeap<T>(library: Hdf5, size: number, work: (pointer: number)
   }
 }
 
+/** A dataset may name any other file as its storage. That shows only when the library goes to open it. */
+function withinFile(work: () => void): void {
+  const files = fileSystem();
+  const { open } = files;
+  let hasLeft = false;
+  files.open = (path, flags, mode) => {
+    if (flags & MUST_BE_NEW) return open.call(files, path, flags, mode); // the report of a failure
+    hasLeft = true;
+    throw new files.ErrnoError(NO_ACCESS);
+  };
+  try {
+    work();
+  } catch (cause) {
+    throw hasLeft ? new Error('its data is stored in another file. Copy it into this one.') : cause;
+  } finally {
+    files.open = open;
+  }
+}
+
 /** The count, offset and strides that select a range of the first dimension. */
 function slab(
   shape: readonly number[],
@@ -52,12 +89,16 @@ function slab(
 
 /** The bytes of a dataset's rows. They pass through the library's heap a block at a time, because it never shrinks. */
 export class RawRows {
+  private readonly plugin: h5.Filter | undefined;
+
   constructor(
     private readonly library: Hdf5,
     private readonly dataset: h5.Dataset,
     private readonly shape: readonly number[],
     private readonly width: number,
-  ) {}
+  ) {
+    this.plugin = dataset.filters.find(({ id }) => id >= FIRST_PLUGIN);
+  }
 
   read(start: number, stop: number): Uint8Array {
     const bytes = new Uint8Array((stop - start) * this.width);
@@ -80,12 +121,13 @@ export class RawRows {
     bytes: Uint8Array,
     work: (block: Uint8Array, pointer: number, selection: ReturnType<typeof slab>) => void,
   ): void {
-    const { width } = this;
+    const { library, plugin, width } = this;
+    if (plugin) throw new Error(`its compression (${plugin.name || plugin.id}) is not supported. Save it with gzip.`);
     const step = Math.ceil(2 ** 24 / width) * width;
     for (let at = 0; at < bytes.length; at += step) {
       const block = bytes.subarray(at, at + step);
-      withHeap(this.library, block.length, (pointer) =>
-        work(block, pointer, slab(this.shape, start + at / width, block.length / width)),
+      withHeap(library, block.length, (pointer) =>
+        withinFile(() => work(block, pointer, slab(this.shape, start + at / width, block.length / width))),
       );
     }
   }

@@ -86,7 +86,9 @@ export function openGroup(
   for (const name of source.keys()) {
     const childKey = [...key, name];
     count(childKey);
-    const child = inDataset(childKey, () => source.get(name));
+    // The library would follow a link to any other file.
+    const link = inDataset(childKey, () => library.get_external_link(source.file_id, `${source.path}/${name}`));
+    const child = link.filename === undefined ? inDataset(childKey, () => source.get(name)) : null;
     if (child instanceof h5.Group) level.entries.set(name, openGroup(library, child, childKey, writable, count));
     else if (child instanceof h5.Dataset)
       level.entries.set(
@@ -94,7 +96,9 @@ export function openGroup(
         inDataset(childKey, () => openDataset(library, child, childKey, writable)),
       );
     else if (!(child instanceof h5.Datatype))
-      throw new Error(`${showKey(childKey)} is a link that leads to another file, or nowhere.`);
+      throw new Error(
+        `${showKey(childKey)} is a link that leads to another file, or nowhere. Copy its data into this one.`,
+      );
   }
   return level;
 }

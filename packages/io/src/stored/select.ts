@@ -1,12 +1,12 @@
 import { quote, showKey } from '../core/errors.js';
-import { joinName, mayNeed, type ColumnName, type Selection } from '../core/options.js';
+import { mayNeed, wantedNames, type ColumnName, type Selection } from '../core/options.js';
 import { rowBytes } from './arrays.js';
 import { type Group, type Key, type Stack, type Stored } from './tree.js';
 
 /** The parts of the tree that the names pick, in their order. A dotted name matches a nested key. */
 export function selectColumns<T extends Group | Stack>(root: T, columns: readonly ColumnName[] | undefined): T {
   if (!columns) return root;
-  const wanted = columns.map(joinName);
+  const wanted = wantedNames(columns);
   const found = new Set<string>();
   const pick = (node: Stored, prefix: string): Stored => {
     if (node.kind === 'stack') return { ...node, members: node.members.map((member) => pick(member, prefix) as Group) };
@@ -78,7 +78,9 @@ export function neededColumns<T>(
       `two columns are named ${quote(names.find((name, i) => names.lastIndexOf(name) > i) ?? '')}. Rename one.`,
     );
   }
-  const unknown = selection.columns?.find((wanted) => !names.some((name) => mayNeed({ columns: [wanted] }, name)));
-  if (unknown !== undefined) throw noSuchColumn(joinName(unknown), names);
+  const unknown = wantedNames(selection.columns ?? []).find(
+    (wanted) => !names.some((name) => mayNeed({ columns: [wanted] }, name)),
+  );
+  if (unknown !== undefined) throw noSuchColumn(unknown, names);
   return columns.filter(([name]) => mayNeed(selection, name));
 }

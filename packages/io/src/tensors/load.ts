@@ -58,7 +58,7 @@ export function load<T = TensorDict>(path: string, options: LoadOptions<T> = {})
  * holds the old content or the new at every moment. A key that the format cannot hold is refused by name.
  */
 export function save(tensordict: TensorCollection, path: string, options: SaveOptions = {}): Promise<void> {
-  return atPath(typeof path === 'string' ? path : String(tensordict), () => {
+  return atPath(typeof tensordict === 'string' ? tensordict : String(path), () => {
     const unbatched = typeof path === 'string' && targetFormat(path, options) === 'safetensors';
     return writeTree(toTree(tensordict, { unbatched }), path, options);
   });
