@@ -43,11 +43,10 @@ const triangularPrimitive: Primitive<Required<TriangularOptions>> = primitive<Re
 });
 
 /** Solves a · x = b, reading one triangle of `a` `[..., n, n]`. `b` is `[..., n, k]`, and batch axes broadcast. */
-export function triangularSolve(
-  a: Numeric,
-  b: Numeric,
-  { lower = true, transpose = false }: TriangularOptions = {},
-): tf.Tensor {
+export function triangularSolve(a: Numeric, b: Numeric, options: TriangularOptions = {}): tf.Tensor {
+  if (typeof options !== 'object')
+    throw new TypeError(`triangularSolve takes { lower, transpose }, but got ${options}.`);
+  const { lower = true, transpose = false } = options;
   return tf.tidy(() => {
     const [matrix, side] = [toFloat(a), toFloat(b)];
     checkSystem('triangularSolve', matrix, side);

@@ -79,6 +79,9 @@ describeOnBackends('linalg', () => {
     expectClose(linalg.cholesky(tf.tensor([-1, 4], [2, 1, 1])), [NaN, 2]);
     expect(linalg.inv(singular).dataSync().some(Number.isFinite)).toBe(false);
     expect(() => linalg.cholesky(tf.ones([2, 3]))).toThrow('cholesky: a must be square');
+    expect(() => linalg.triangularSolve([[1]], [[1]], false as any)).toThrow('takes { lower, transpose }');
+    expect(() => linalg.inv([[1, 0], [0]])).toThrow('equally long');
+    expect(() => linalg.inv([[null]] as any)).toThrow('found null');
     expect(() => linalg.solve(singular, [1, 2])).toThrow('Give a vector a last axis');
   });
 });
