@@ -64,6 +64,23 @@ const REFUSED: [RegExp, () => unknown][] = [
   [/Normal.klDivergence: there is no formula for other, a Categorical/, () => normal.klDivergence(coin)],
   [/estimateKL: numSamples must be/, () => d.estimateKL(normal, normal, { seed: 0 })],
   [/a Categorical, carry no gradient/, () => d.estimateKLReparameterized(coin, coin, { seed: 0, numSamples: 1 })],
+  [/Uniform: there is no argument min. It takes \{ low, high \}/, () => new d.Uniform({ min: 2, max: 3 })],
+  [/Uniform: pass one object/, () => new d.Uniform(2, 3)],
+  [/Diag: there is no argument scale\./, () => new d.MultivariateNormalDiag({ loc: [0], scale: [2] })],
+  [/ScalarAffine: there is no argument log_scale/, () => new d.ScalarAffine({ shift: 0, log_scale: 1 })],
+  [/Quantized: there is no argument maximum/, () => new d.Quantized(normal, { maximum: 1 })],
+  [/Normal.sample: pass sampleShape, not shape/, () => normal.sample({ seed: 0, shape: [3] })],
+  [/estimateKL: pass \{ seed, numSamples \}/, () => d.estimateKL(normal, normal)],
+  [
+    /log-determinant of shape \[2\] .* one number for each event/,
+    () =>
+      new d.Lambda({ forward: tf.neg, forwardLogDetJacobian: tf.zerosLike, eventNdimsIn: 1 }).forwardAndLogDet([1, 2]),
+  ],
+  [/registerKL takes two classes/, () => d.registerKL(normal, normal, () => 0)],
+  [/Silent has no sampler/, () => new (class Silent extends d.Distribution {})().sample({ seed: 0 })],
+  ...['MaskedCoupling', 'SplitCoupling', 'MixtureOfTwo', 'MixtureSameFamily', 'HMM'].map(
+    (name): [RegExp, () => unknown] => [new RegExp(`^${name}: `), () => new d[name]()],
+  ),
   ...['Bernoulli', 'Binomial', 'Geometric', 'NegativeBinomial', 'Categorical', 'OneHotCategorical', 'Multinomial'].map(
     (name): [RegExp, () => unknown] => [
       new RegExp(`^${name}: pass exactly one of logits and probs`),

@@ -1,5 +1,5 @@
 import { ops, selectBackend, tf, tidy } from '@tensorweave/backend';
-import { Chain, Independent, Normal, ScalarAffine, Tanh } from '@tensorweave/distributions';
+import { Categorical, Chain, Independent, Lambda, Normal, ScalarAffine, Tanh } from '@tensorweave/distributions';
 import { tensor, TensorClass } from '@tensorweave/tensorclass';
 import { TensorDict } from '@tensorweave/tensordict';
 import { expectClose, expectNoLeak } from '../../../tools/testing/tensors.js';
@@ -53,6 +53,25 @@ describe("the other packages' trees", () => {
     expectClose(stddevs(normal), [5, 6, 5, 6]);
     expectClose(vmap((one: Normal) => one.mean())(new Normal({ loc: [7, 8], scale: 1 })), [7, 8]);
     expectNoLeak(() => stddevs(normal));
+  });
+
+  it('are not mapped along other axes', () => {
+    const choose = (logits: tf.Tensor) => new Categorical({ logits });
+    expect(() => vmap(choose, { outAxes: 1 })(square())).toThrow(
+      'outAxes names axis 1 of the result, which has 0 batch',
+    );
+    expect(() => vmap((p: Categorical) => p.entropy(), { inAxes: 1 })(choose(square()))).toThrow('has 1 batch axes');
+  });
+
+  it('cannot carry a traced tensor out in a closure', () => {
+    const scaling = jit((scale: tf.Tensor) => new Lambda({ forward: (x) => tf.mul(x, scale) }));
+    const [, second] = [2, 3].map((scale) => scaling(tf.scalar(scale)));
+    expect(() => second.forward(1)).toThrow('belongs to a call of jit that has ended');
+  });
+
+  it('are not written to in vain', () => {
+    const negate = jit((td: any) => void td.set('x', tf.neg(td.get('x'))));
+    expect(() => negate(new TensorDict({ x: square() }, { batchSize: [2] }))).toThrow('Return that argument');
   });
 
   it('come out of vmap with the mapped axis in their batch shape', () => {

@@ -25,6 +25,8 @@ export interface NodeParts<T = unknown> {
   rebuild(children: unknown[], change?: AxisChange): T;
   /** For a node whose tensors broadcast against each other: a copy in which each has every batch axis, for `vmap`. */
   expanded?(): T;
+  /** For a node whose tensors have other axes after the batch axes: how many axes `vmap` may choose from. */
+  batchRank?(): number;
 }
 
 /** An object that `jit`, `vmap` and `tree` can take apart and put together again. */

@@ -3,7 +3,7 @@ import { Foreign, requireMethods } from '../core/adapters.js';
 import { Bijector } from '../core/bijector.js';
 import type { BijectorOptions, WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
-import { leading } from '../core/shapes.js';
+import { leading, show } from '../core/shapes.js';
 import { toShape } from '../math/ops.js';
 
 /** What another library's bijector needs, to work inside ours. */
@@ -31,7 +31,13 @@ class AdaptedBijector extends Bijector {
 
 /** New handles on a result and its log-determinant, which is broadcast to one for each event. */
 export function fullPair([value, logDet]: readonly tf.Tensor[], eventNdims: number): WithLogDet {
-  return [ops.alias(value), toShape(logDet, leading(value.shape, eventNdims))];
+  const shape = leading(value.shape, eventNdims);
+  if (logDet.rank > shape.length) {
+    throw new Error(
+      `A bijector gave a log-determinant of shape ${show(logDet.shape)} for a result of shape ${show(value.shape)}. It needs one number for each event: sum it over the last ${eventNdims} axes.`,
+    );
+  }
+  return [ops.alias(value), toShape(logDet, shape)];
 }
 
 /** Any object with `forwardAndLogDet` and `inverseAndLogDet` as a `Bijector`. It stays the caller's to dispose. */

@@ -2,7 +2,7 @@ import { tf } from '@tensorweave/backend';
 import type { WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
 import { leading } from '../core/shapes.js';
-import { greaterEqual, lessEqual, neg, or, toShape, where } from '../math/ops.js';
+import { greaterEqual, lessEqual, neg, or, toShape } from '../math/ops.js';
 import type { Operand } from '../math/ops.js';
 import { ShapePreserving } from './shape-preserving.js';
 
@@ -51,8 +51,7 @@ export abstract class ClosedForm extends ShapePreserving {
     return tf.tidy(() => {
       const output = this.readOutput(y);
       const unreached = or(lessEqual(output, image[0]), greaterEqual(output, image[1]));
-      const [x, logDet] = this.inverseAndLogDet(output);
-      return [where(unreached, 0, x), where(unreached, -Infinity, logDet)];
+      return this.withStandIns(unreached, this.inverseAndLogDet(output));
     });
   }
 }

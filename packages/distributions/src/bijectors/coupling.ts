@@ -22,7 +22,7 @@ export abstract class Coupling<Params> extends ShapePreserving {
   protected constructor(args: CouplingArgs<Params>, eventNdims: number) {
     super({ eventNdimsIn: eventNdims });
     for (const name of ['conditioner', 'bijector'] as const) {
-      if (typeof args[name] !== 'function') this.refuse(`${name} must be a function.`);
+      if (typeof args?.[name] !== 'function') this.refuse(`${name} must be a function.`);
     }
     this.conditioner = args.conditioner;
     this.bijector = args.bijector;

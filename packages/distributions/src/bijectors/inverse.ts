@@ -36,6 +36,16 @@ export class Inverse extends Bijector {
     return tf.tidy(() => this.bijector.forwardAndLogDet(this.readOutput(y)));
   }
 
+  /** For whole events it does not run the map again, as that would triple the cost of an inverted flow under `jit`. */
+  override pullBack(y: Numeric): WithLogDet {
+    if (this.eventNdimsIn + this.eventNdimsOut === 0) return super.pullBack(y);
+    return tf.tidy(() => {
+      const output = this.readOutput(y);
+      const pair = this.inverseAndLogDet(output);
+      return this.withStandIns(this.unreachedEvents(output, pair[0]), pair);
+    });
+  }
+
   override forwardShape(shape: Shape): Shape {
     return this.bijector.inverseShape(shape);
   }

@@ -34,6 +34,7 @@ export class Lambda extends Bijector {
 
   constructor(args: LambdaArgs) {
     super(args);
+    this.allowOnly(Lambda, args, [...FUNCTIONS, 'eventNdimsIn', 'eventNdimsOut', 'isConstantJacobian']);
     const given = FUNCTIONS.filter((name) => args?.[name] !== undefined);
     for (const name of given) if (typeof args[name] !== 'function') this.refuse(`${name} must be a function.`);
     if (!given.includes('forward') && !given.includes('inverse')) this.refuse('pass forward, inverse or both.');

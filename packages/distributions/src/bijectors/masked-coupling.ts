@@ -1,9 +1,10 @@
-import { ops, tf } from '@tensorweave/backend';
+import { ops } from '@tensorweave/backend';
+import type { tf } from '@tensorweave/backend';
 import type { WithLogDet } from '../core/bijector.js';
 import { FLAG, shapeOfValue } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
-import { broadcastShapes, ones, sameShape, show, trailing } from '../core/shapes.js';
-import { sumLast, where } from '../math/ops.js';
+import { broadcastShapes, sameShape, show, trailing } from '../core/shapes.js';
+import { perEvent, sumLast, where } from '../math/ops.js';
 import { fullPair } from './as-bijector.js';
 import { Coupling } from './coupling.js';
 import type { CouplingArgs, Direction } from './coupling.js';
@@ -22,8 +23,9 @@ export class MaskedCoupling<Params = tf.Tensor> extends Coupling<Params> {
   readonly innerEventNdims: number;
 
   constructor(args: MaskedCouplingArgs<Params>) {
-    const { mask, innerEventNdims = 0, eventNdims = shapeOfValue(mask).length + innerEventNdims } = args;
+    const { mask, innerEventNdims = 0, eventNdims = shapeOfValue(mask).length + innerEventNdims } = args ?? {};
     super(args, eventNdims);
+    this.allowOnly(MaskedCoupling, args, ['mask', 'conditioner', 'bijector', 'eventNdims', 'innerEventNdims']);
     this.innerEventNdims = this.axisCount('innerEventNdims', innerEventNdims);
     if (eventNdims < innerEventNdims) this.refuse('eventNdims must be at least innerEventNdims.');
     this.hold(args, { mask: { ...FLAG, rank: eventNdims - innerEventNdims, broadcasts: true, keepType: true } });
@@ -36,7 +38,7 @@ export class MaskedCoupling<Params = tf.Tensor> extends Coupling<Params> {
 
   protected couple(value: tf.Tensor, direction: Direction): WithLogDet {
     const { mask, innerEventNdims } = this;
-    const keeps = tf.reshape(mask, [...mask.shape, ...ones(innerEventNdims)]);
+    const keeps = perEvent(mask, innerEventNdims);
     const event = trailing(value.shape, this.eventNdimsIn);
     if (!sameShape(broadcastShapes(event, trailing(keeps.shape, event.length)) ?? [NaN], event)) {
       throw new Error(

@@ -58,6 +58,14 @@ export class RationalQuadraticSpline extends ShapePreserving {
 
   constructor(args: RationalQuadraticSplineArgs) {
     super();
+    this.allowOnly(RationalQuadraticSpline, args, [
+      'params',
+      'rangeMin',
+      'rangeMax',
+      'boundarySlopes',
+      'minBinSize',
+      'minKnotSlope',
+    ]);
     this.hold(args, { params: vector(REAL) });
     this.rangeMin = args.rangeMin;
     this.rangeMax = args.rangeMax;

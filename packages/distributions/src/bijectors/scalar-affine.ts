@@ -12,6 +12,7 @@ export type ScalarAffineArgs = ShiftArgs &
 export class ScalarAffine extends ClosedForm {
   constructor(args: ScalarAffineArgs) {
     super({ isConstantJacobian: true });
+    this.allowOnly(ScalarAffine, args, ['shift', 'scale', 'logScale']);
     this.hold(args, { shift: REAL });
     if (args.logScale === undefined) this.hold(args, { scale: optional(NON_ZERO, 1) });
     else if (args.scale === undefined) this.hold(args, { logScale: REAL });

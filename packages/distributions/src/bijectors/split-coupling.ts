@@ -22,7 +22,8 @@ export class SplitCoupling<Params = tf.Tensor> extends Coupling<Params> {
   readonly swap: boolean;
 
   constructor(args: SplitCouplingArgs<Params>) {
-    super(args, args.eventNdims);
+    super(args, args?.eventNdims);
+    this.allowOnly(SplitCoupling, args, ['splitIndex', 'eventNdims', 'conditioner', 'bijector', 'swap', 'splitAxis']);
     this.splitIndex = args.splitIndex;
     this.splitAxis = args.splitAxis ?? -1;
     this.swap = args.swap ?? false;

@@ -26,6 +26,7 @@ export class TriangularLinear extends Linear {
 
   constructor(args: TriangularLinearArgs) {
     super();
+    this.allowOnly(TriangularLinear, args, ['matrix', 'isLower']);
     this.hold(args, { matrix: matrix(REAL) });
     this.isLower = args.isLower ?? true;
     this.requireEnding('matrix', [this.eventDims, this.eventDims]);

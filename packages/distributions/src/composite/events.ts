@@ -1,7 +1,7 @@
 import { tf } from '@tensorweave/backend';
 import type { Distribution, Input } from '../core/distribution.js';
 import { toFloat } from '../core/parameters.js';
-import { isShape, leading, mapNest, ones, trailing } from '../core/shapes.js';
+import { isShape, leading, mapNest, trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 
 /**
@@ -22,9 +22,6 @@ export function mapEvents<Value>(
     );
   return mapNest(distribution.eventShape, isShape, visitLeaf, values) as Value;
 }
-
-/** Adds `count` last axes of length 1, so that something per member lines up with events. */
-export const perEvent = (x: tf.Tensor, count: number): tf.Tensor => tf.reshape(x, [...x.shape, ...ones(count)]);
 
 /** Adds an axis of length 1 before the event axes of a value, to score it under every member along that axis. */
 export const againstLastAxis = <Value>(distribution: Distribution<Value>, value: unknown): Input<Value> =>

@@ -9,8 +9,8 @@ import type { Numeric, Validated } from '../core/parameters.js';
 import { show } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { log1m, logProduct, safeLog } from '../math/guarded.js';
-import { add, less, logAddExp, sub, where } from '../math/ops.js';
-import { mapEvents, perEvent } from './events.js';
+import { add, less, logAddExp, perEvent, sub, where } from '../math/ops.js';
+import { mapEvents } from './events.js';
 import { Mixture } from './mixture.js';
 
 export interface MixtureOfTwoArgs<Value = tf.Tensor> extends Validated {
@@ -26,7 +26,7 @@ export class MixtureOfTwo<Value = tf.Tensor> extends Mixture<Value> {
 
   constructor(args: MixtureOfTwoArgs<Value>) {
     super();
-    const a = asDistribution(args.componentA, 'MixtureOfTwo: componentA');
+    const a = asDistribution(args?.componentA, 'MixtureOfTwo: componentA');
     const b = asDistribution(args.componentB, 'MixtureOfTwo: componentB');
     if (show(a.eventShape) !== show(b.eventShape)) {
       this.refuse(`componentA has the event shape ${show(a.eventShape)}, but componentB ${show(b.eventShape)}.`);

@@ -8,8 +8,9 @@ import { show } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { Choice } from '../discrete/choice.js';
 import { logProduct } from '../math/guarded.js';
+import { perEvent } from '../math/ops.js';
 import { pick } from '../math/pick.js';
-import { againstLastAxis, mapEvents, perEvent } from './events.js';
+import { againstLastAxis, mapEvents } from './events.js';
 import { Mixture } from './mixture.js';
 
 export interface MixtureSameFamilyArgs<Value = tf.Tensor> {
@@ -24,8 +25,9 @@ export class MixtureSameFamily<Value = tf.Tensor> extends Mixture<Value> {
   declare readonly mixtureDistribution: Choice;
   declare readonly componentsDistribution: Distribution<Value>;
 
-  constructor({ mixtureDistribution, componentsDistribution }: MixtureSameFamilyArgs<Value>) {
+  constructor(args: MixtureSameFamilyArgs<Value>) {
     super();
+    const { mixtureDistribution, componentsDistribution } = args ?? {};
     const components = asDistribution(componentsDistribution, 'MixtureSameFamily: componentsDistribution');
     if (!(mixtureDistribution instanceof Choice)) this.refuse('mixtureDistribution must be a Categorical.');
     if (components.batchShape.at(-1) !== mixtureDistribution.numCategories) {

@@ -24,6 +24,7 @@ const WHOLE: ParameterSpec = { expected: 'a whole number', accepts: (x) => Math.
 export class Quantized extends FromCdf {
   constructor(distribution: Distribution | DistributionLike, args: QuantizedArgs = {}) {
     super(distribution, args, { low: optional(WHOLE, -Infinity), high: optional(WHOLE, Infinity) });
+    this.allowOnly(Quantized, args, ['low', 'high']);
   }
 
   get low(): tf.Tensor {

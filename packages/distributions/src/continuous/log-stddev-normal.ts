@@ -15,6 +15,7 @@ export interface LogStddevNormalArgs extends Validated {
 export class LogStddevNormal extends Normal {
   constructor(args: LogStddevNormalArgs) {
     super({ ...args, scale: 1 }); // `specs` leaves this scale out
+    this.allowOnly(LogStddevNormal, args, ['loc', 'logScale', 'maxScale']);
     if (args.maxScale !== undefined) this.hold(args, { maxScale: POSITIVE });
   }
 

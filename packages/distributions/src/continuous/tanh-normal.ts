@@ -47,6 +47,7 @@ const EDGE = 1 - MARGIN;
 export class TanhNormal extends Univariate {
   constructor(args: TanhNormalArgs) {
     super();
+    this.allowOnly(TanhNormal, args, ['loc', 'scale', 'low', 'high']);
     this.hold(args, { loc: REAL, scale: POSITIVE });
     if (args.low === undefined && args.high === undefined) return;
     this.hold(args, { low: optional(REAL, -1), high: optional(REAL, 1) });

@@ -20,6 +20,7 @@ export interface UniformArgs extends Validated {
 export class Uniform extends Univariate {
   constructor(args: UniformArgs = {}) {
     super();
+    this.allowOnly(Uniform, args, ['low', 'high']);
     this.hold(args, { low: optional(REAL, 0), high: optional(REAL, 1) });
     this.require(args, ['low', 'high'], 'low must be less than high.', () => less(this.given.low, this.given.high));
   }

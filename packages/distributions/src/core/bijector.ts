@@ -1,5 +1,5 @@
-import { detach, isOnHost, isRecordingGradients, isTracing, tf, tidy } from '@tensorweave/backend';
-import { and, isNotANumber, not, where } from '../math/ops.js';
+import { detach, isOnHost, isRecordingGradients, isTracing, ops, tf, tidy } from '@tensorweave/backend';
+import { and, isNotANumber, not, perEvent, where } from '../math/ops.js';
 import { Parameterized } from './parameterized.js';
 import { toFloat } from './parameters.js';
 import type { Numeric } from './parameters.js';
@@ -30,7 +30,7 @@ export abstract class Bijector extends Parameterized {
   private readonly statedConstantJacobian: boolean;
 
   constructor({ eventNdimsIn = 0, eventNdimsOut = eventNdimsIn, isConstantJacobian = false }: BijectorOptions = {}) {
-    super(eventNdimsIn);
+    super();
     this.eventNdimsIn = this.axisCount('eventNdimsIn', eventNdimsIn);
     this.eventNdimsOut = this.axisCount('eventNdimsOut', eventNdimsOut);
     this.statedConstantJacobian = isConstantJacobian;
@@ -72,20 +72,36 @@ export abstract class Bijector extends Parameterized {
 
   /**
    * `inverseAndLogDet` as a density needs it: a `y` that no input gives has the log-determinant `-Infinity` and a
-   * finite stand-in for its inverse. Unless overridden, such a `y` is recognised when the map is elementwise.
+   * finite stand-in for its inverse. Unless overridden, such a `y` is one whose inverse is not finite.
    */
   pullBack(y: Numeric): WithLogDet {
     return tf.tidy(() => {
       const output = this.readOutput(y);
       let [x, logDet] = this.inverseAndLogDet(output);
-      if (this.eventNdimsIn > 0 || this.eventNdimsOut > 0 || this.statedConstantJacobian) return [x, logDet];
-      const unreached = and(not(tf.isFinite(detach(x))), not(isNotANumber(output)));
+      if (this.statedConstantJacobian) return [x, logDet];
+      const unreached = this.unreachedEvents(output, x);
       // Stock operations would carry a discarded NaN into the gradient, so they run again on a value that is reached.
       if (isRecordingGradients() && mayHold(unreached)) {
-        [x, logDet] = this.inverseAndLogDet(where(unreached, detach(this.forward(0.5)), output));
+        const reached = detach(this.forward(tf.fill(trailing(x.shape, this.eventNdimsIn), 0.5)));
+        [x, logDet] = this.inverseAndLogDet(where(perEvent(unreached, this.eventNdimsOut), reached, output));
       }
-      return [where(unreached, 0, x), where(unreached, -Infinity, logDet)];
+      return this.withStandIns(unreached, [x, logDet]);
     });
+  }
+
+  /** For each event of `y`, whether it holds no NaN and yet its inverse `x` is not finite. */
+  protected unreachedEvents(y: tf.Tensor, x: tf.Tensor): tf.Tensor {
+    const isBroken = anyInEvent(not(tf.isFinite(detach(x))), this.eventNdimsIn);
+    return and(isBroken, not(anyInEvent(isNotANumber(y), this.eventNdimsOut)));
+  }
+
+  /** Gives the events `unreached` their stand-ins. */
+  protected withStandIns(unreached: tf.Tensor, [x, logDet]: WithLogDet): WithLogDet {
+    return [where(perEvent(unreached, this.eventNdimsIn), 0, x), where(unreached, -Infinity, logDet)];
+  }
+
+  protected override fieldRank(): number {
+    return this.eventNdimsIn;
   }
 
   /** An input as a checked float32 tensor. Call it inside `tidy`. */
@@ -124,3 +140,6 @@ export abstract class Bijector extends Parameterized {
 
 /** Whether any flag is set, or reading them back to find out is impossible or slow. */
 const mayHold = (flags: tf.Tensor): boolean => isTracing() || !isOnHost() || flags.dataSync().some(Boolean);
+
+const anyInEvent = (flags: tf.Tensor, ndims: number): tf.Tensor =>
+  ndims === 0 ? flags : ops.any(flags, trailing([...flags.shape.keys()], ndims));

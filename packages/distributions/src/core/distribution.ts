@@ -55,8 +55,24 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   private readonly statedEventShape: unknown;
 
   constructor({ batchShape, eventShape }: DistributionShapes<Value> = {}) {
-    super(isShape(eventShape) ? eventShape.length : 0, batchShape);
+    super(batchShape);
     this.statedEventShape = eventShape ?? [];
+    if (batchShape !== undefined && !isShape(batchShape))
+      this.refuse(`batchShape must be an array of whole numbers, got ${show(batchShape)}.`);
+    if (typeof this.statedEventShape !== 'object')
+      this.refuse(`eventShape must be an array of whole numbers, got ${show(eventShape)}.`);
+  }
+
+  static {
+    // Nothing makes a subclass in JavaScript write `draw`, and it may have written `sample` instead.
+    const { sample } = this.prototype;
+    Object.defineProperty(this.prototype, 'draw', {
+      writable: true,
+      value(this: Distribution, seed: RandomKey, shape: Shape) {
+        if (this.sample === sample) throw new Error(`${this.className} has no sampler. Write draw(key, shape).`);
+        return this.sample({ seed, sampleShape: leading(shape, this.batchShape.length) });
+      },
+    });
   }
 
   /** The shape of one value. */
@@ -197,6 +213,10 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
     return tf.tidy(() => toShape(formula(), [...this.batchShape, ...memberShape]));
   }
 
+  protected override fieldRank(): number {
+    return isShape(this.eventShape) ? this.eventShape.length : 0;
+  }
+
   protected noFormula(what: string, remedy = 'Estimate it from samples.'): NoFormulaError {
     return new NoFormulaError(`${this.className} has no formula for ${what}. ${remedy}`);
   }
@@ -211,6 +231,11 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
     const { seed, sampleShape = [] } = options ?? {};
     const shape = typeof sampleShape === 'number' ? [sampleShape] : sampleShape;
     if (seed === undefined) throw new Error(`${this.className}.sample: pass { seed }, an integer or a random.key.`);
+    const misnamed = Object.keys(options!).find(
+      (name) => name !== 'sampleShape' && /shape|sample|^(n|size)$/i.test(name),
+    );
+    if (misnamed && options!.sampleShape === undefined)
+      throw new Error(`${this.className}.sample: pass sampleShape, not ${misnamed}.`);
     if (!isShape(shape)) {
       throw new Error(`${this.className}.sample: sampleShape must hold whole numbers, got ${show(sampleShape)}.`);
     }

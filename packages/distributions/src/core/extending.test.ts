@@ -47,6 +47,42 @@ const logNormal = (y: number, scale: number) =>
   -((Math.log(y) / scale) ** 2) / 2 - Math.log(y * scale * Math.sqrt(2 * Math.PI));
 
 describeOnBackends("a user's classes", () => {
+  it('may write sample in place of draw, and their shapes as fields', () => {
+    class Ball extends (d.Distribution as any) {
+      constructor(readonly centre: tf.Tensor) {
+        super();
+        // As class fields do in JavaScript.
+        const field = (value: unknown) => ({ value, enumerable: true, writable: true });
+        Object.defineProperties(this, { batchShape: field(centre.shape.slice(0, -1)), eventShape: field([3]) });
+      }
+      sample({ seed, sampleShape = [] }: any) {
+        return tf.add(this.centre, random.normal(seed, [...sampleShape, ...this.centre.shape]));
+      }
+      logProb(x: tf.Tensor) {
+        return tf.neg(tf.sum(tf.squaredDifference(x, this.centre), -1));
+      }
+    }
+    const balls: any = new Ball(tf.tensor([1, 2, 3, 4, 5, 6], [2, 3]));
+    expect(balls.sampleAndLogProb({ seed: 0, sampleShape: 4 })[1].shape).toEqual([4, 2]);
+    expect([balls.at(1).batchShape, balls.at(1).centre.arraySync()]).toEqual([[], [4, 5, 6]]);
+    expect(vmap((centre: tf.Tensor) => new Ball(centre))(balls.centre).batchShape).toEqual([2]);
+  });
+
+  it('give -Infinity and a finite gradient off the image of a bijector of whole events', () => {
+    const exps = {
+      eventNdimsIn: 1,
+      forwardAndLogDet: (x: tf.Tensor) => [tf.exp(x), tf.sum(x, -1)],
+      inverseAndLogDet: (y: tf.Tensor) => [tf.log(y), tf.neg(tf.sum(tf.log(y), -1))],
+    };
+    const inverted = new d.Inverse(new d.Inverse(new d.Block(new d.Exp(), 1)));
+    const values = tf.tensor([1, 2, 1, -2], [2, 2]);
+    for (const bijector of [exps, inverted]) {
+      const flow = new d.Transformed(new d.MultivariateNormalDiag({ loc: [0, 0] }), bijector);
+      expectClose(flow.logProb(values), [logNormal(1, 1) + logNormal(2, 1), -Infinity]);
+      expectClose(tf.grad((y) => flow.logProb(y))(values), [-1, -(1 + Math.LN2) / 2, 0, 0]);
+    }
+  });
+
   it('get sampling, indexing and the wrappers from a sampler and a logProb', () => {
     const distribution = new Rayleigh([1, 2, 3]);
     const [draws, logProbs] = distribution.sampleAndLogProb({ seed: 0, sampleShape: 4 });

@@ -16,6 +16,9 @@ export function registerKL<P extends AnyDistribution, Q extends AnyDistribution>
   second: { prototype: Q },
   rule: (p: P, q: Q) => tf.Tensor,
 ): void {
+  if (![first, second].every((type) => type?.prototype) || typeof rule !== 'function') {
+    throw new TypeError('registerKL takes two classes, and then a function of their instances.');
+  }
   const row = rules.get(first.prototype) ?? new Map<object, Rule>();
   rules.set(first.prototype, row.set(second.prototype, rule));
 }

@@ -16,8 +16,6 @@ const shapeOf = (part: Part): Shape => (part instanceof Parameterized ? part.bat
 interface Layout {
   /** By parameter or field: how many trailing axes of it (of its batch shape, for a part) are not batch axes. */
   ranks: Record<string, number>;
-  /** The same for a tensor in any other field. */
-  tensorRank: number;
   /** Set when the subclass states its batch shape. */
   batchShape?: Shape;
 }
@@ -50,8 +48,13 @@ export abstract class Parameterized {
     });
   }
 
-  protected constructor(tensorRank: number, batchShape?: Shape) {
-    this[STATE] = newState({ ranks: {}, tensorRank, batchShape });
+  protected constructor(batchShape?: Shape) {
+    this[STATE] = newState({ ranks: {}, batchShape });
+  }
+
+  /** How many trailing axes of a tensor in an ordinary field are not batch axes. */
+  protected fieldRank(): number {
+    return 0;
   }
 
   /** The shape of the array of independent members that this object stands for. */
@@ -82,13 +85,21 @@ export abstract class Parameterized {
   }
 
   [FLATTEN](): NodeParts<this> {
-    const keys = Object.keys(this);
-    const { layout } = this[STATE];
+    const fields = this.listFields();
+    const keys = fields.map(([key]) => key);
+    // A subclass in JavaScript may state its batch shape as a field, which must change with the batch.
+    const layout = { ...this[STATE].layout, ...(Object.hasOwn(this, 'batchShape') && { batchShape: this.batchShape }) };
     const prototype = Object.getPrototypeOf(this) as object;
     const build = (children: unknown[], batchShape: Shape | undefined): this => {
       const copy = Object.create(prototype) as this;
       copy[STATE] = newState({ ...layout, batchShape });
-      return Object.assign(copy, Object.fromEntries(keys.map((key, i) => [key, withOwnHandles(children[i])])));
+      keys.forEach((key, i) => {
+        const value = withOwnHandles(children[i]);
+        // A class field may shadow a getter, such as `isReparameterized`, which an assignment cannot do.
+        if (key in prototype) Object.defineProperty(copy, key, { value, enumerable: true, writable: true });
+        else (copy as Record<string, unknown>)[key] = value;
+      });
+      return copy;
     };
     const rebuild = (children: unknown[], change?: AxisChange): this => {
       if (!change || tree.leaves(children).length === 0) return build(children, layout.batchShape);
@@ -100,7 +111,13 @@ export abstract class Parameterized {
       });
     };
     const expanded = (): this => tidy(() => this.mapBatch(expanding(this.batchShape)));
-    return { children: Object.values(this), meta: { keys, layout }, rebuild, expanded };
+    return {
+      children: fields.map(([, value]) => value),
+      meta: { keys, layout },
+      rebuild,
+      expanded,
+      batchRank: () => this.batchShape.length,
+    };
   }
 
   /** The class's name, for messages. */
@@ -130,6 +147,19 @@ export abstract class Parameterized {
       if (part instanceof Parameterized && isTemporary(part)) part.dispose();
       this[STATE].layout.ranks[name] = rank;
     });
+  }
+
+  /**
+   * In the constructor of `owner`: refuses an argument other than `names` and `validate`, since a misspelt optional one
+   * would silently get its default. A subclass may pass on arguments of its own.
+   */
+  protected allowOnly(owner: object, args: object | undefined, names: readonly string[]): void {
+    if (this.constructor !== owner || args === undefined) return;
+    const expected = `{ ${names.join(', ')} }`;
+    if (typeof args !== 'object' || args === null || args instanceof tf.Tensor)
+      this.refuse(`pass one object, ${expected}.`);
+    const unknown = Object.keys(args).find((name) => name !== 'validate' && !names.includes(name));
+    if (unknown !== undefined) this.refuse(`there is no argument ${unknown}. It takes ${expected}.`);
   }
 
   /** In a constructor: frees what is held so far, and throws. */
@@ -174,21 +204,22 @@ export abstract class Parameterized {
     return copy;
   }
 
-  private rankOf(name: string, fallback = 0): number {
-    return this[STATE].layout.ranks[name] ?? fallback;
+  private rankOf(name: string, part?: Part): number {
+    return this[STATE].layout.ranks[name] ?? (part instanceof tf.Tensor ? this.fieldRank() : 0);
+  }
+
+  private listFields(): [key: string, value: unknown][] {
+    return Object.entries(this).filter(([key]) => key !== 'batchShape');
   }
 
   /** The values of the fields, with each tensor, distribution and bijector replaced by what `visit` gives. */
   private mapParts(visit: (part: Part, rank: number, name: string) => Part): unknown[] {
     const mapField = (name: string, value: unknown): unknown => {
       const { leaves, structure } = tree.flatten(value, isPart);
-      const { tensorRank } = this[STATE].layout;
-      const mapped = leaves.map((part) =>
-        visit(part, this.rankOf(name, part instanceof Parameterized ? 0 : tensorRank), name),
-      );
+      const mapped = leaves.map((part) => visit(part, this.rankOf(name, part), name));
       return mapped.every((part, i) => part === leaves[i]) ? value : tree.unflatten(structure, mapped);
     };
-    return Object.entries(this).map(([key, value]) =>
+    return this.listFields().map(([key, value]) =>
       key === 'given'
         ? Object.fromEntries(Object.entries(this.given).map(([name, tensor]) => [name, mapField(name, tensor)]))
         : mapField(key, value),

@@ -17,6 +17,7 @@ export interface DeterministicArgs extends Validated {
 export class Deterministic extends Distribution {
   constructor(args: DeterministicArgs) {
     super();
+    this.allowOnly(Deterministic, args, ['loc', 'atol', 'rtol']);
     const tolerance = optional(NON_NEGATIVE, 0);
     this.hold(args, { loc: { ...REAL, keepType: true }, atol: tolerance, rtol: tolerance });
   }

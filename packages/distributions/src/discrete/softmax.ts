@@ -15,6 +15,7 @@ export interface SoftmaxArgs extends Validated {
 export class Softmax extends Choice {
   constructor(args: SoftmaxArgs) {
     super();
+    this.allowOnly(Softmax, args, ['logits', 'temperature']);
     this.hold(args, { logits: vector(LOG_WEIGHT), temperature: optional(POSITIVE, 1) });
     this.requirePossible(args, 'logits');
   }

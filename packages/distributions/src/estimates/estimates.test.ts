@@ -21,6 +21,13 @@ describeSweep('estimates', () => {
     expectClose(tf.grad(kl)(tf.scalar(0.5)), Math.log(4), { atol: 0.15 });
   });
 
+  it('of KL stay finite where draws round to a bound', () => {
+    const kl = (loc: tf.Tensor) => d.estimateKL(new d.Transformed(normal(loc), new d.Tanh()), normal(0), options);
+    const expected = d.estimateKLReparameterized(new d.Transformed(normal(9), new d.Tanh()), normal(0), options);
+    expectClose(kl(tf.scalar(9)), expected, { atol: 0.3 });
+    expect(tf.grad(kl)(tf.scalar(9)).arraySync()).not.toBeNaN();
+  });
+
   it('of KL are exact where there is a formula', () => {
     expectClose(d.estimateKLBestEffort(normal(0), normal(2), { seed: 0, numSamples: 1 }), 2);
     const expected = Math.LN2 + Math.sqrt(2 / Math.PI) - Math.log(2 * Math.PI * Math.E) / 2;
@@ -58,7 +65,7 @@ describeSweep('estimates', () => {
     const [p, q, few] = [normal(0), new d.Cauchy({ loc: 0, scale: 1 }), { seed: 0, numSamples: 3 }];
     expectNoLeak(() => [
       [d.estimateKL, d.estimateKLReparameterized, d.estimateKLBestEffort].map((estimate) => estimate(p, q, few)),
-      [d.estimateMode(p, few), d.importanceRatios(p, q, 1), d.straightThroughSample(p, few)],
+      [d.estimateMode(p, few), d.importanceRatios(p, q, 1), d.straightThroughSample(p, { seed: 0 })],
     ]);
   });
 });

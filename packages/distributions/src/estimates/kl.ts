@@ -1,19 +1,21 @@
 import { detach, ops, random, tf, tree } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
 import type { Distribution, Input } from '../core/distribution.js';
-import { drawAndScoreAs, drawAs } from '../core/draws.js';
+import { drawAndScoreAs } from '../core/draws.js';
 import { NoFormulaError } from '../core/errors.js';
 import { broadcastShapes, show } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { weighted } from '../math/guarded.js';
-import { exp, sub } from '../math/ops.js';
+import { exp, isInfinite, sub, where } from '../math/ops.js';
 
 export interface EstimateOptions {
   seed: Seed;
   numSamples: number;
 }
 
-export function checkNumSamples(caller: string, { numSamples }: EstimateOptions): number {
+export function checkNumSamples(caller: string, options: EstimateOptions): number {
+  const numSamples = options?.numSamples;
+  if (options?.seed === undefined) throw new Error(`${caller}: pass { seed, numSamples }.`);
   if (Number.isInteger(numSamples) && numSamples > 0) return numSamples;
   throw new RangeError(`${caller}: numSamples must be a whole number, 1 or more, got ${numSamples}.`);
 }
@@ -39,8 +41,13 @@ function drawsFor<Value>(
 export function estimateKL<Value>(p: Distribution<Value>, q: Distribution<Value>, options: EstimateOptions): tf.Tensor {
   const shape = drawsFor('estimateKL', p, q, options);
   return tf.tidy(() => {
-    const draws = tree.map(drawAs(p, random.key(options.seed), shape), detach) as Input<Value>;
-    const logP = p.logProb(draws);
+    const [draws, asDrawn] = tree.map(drawAndScoreAs(p, random.key(options.seed), shape), detach) as [
+      Input<Value>,
+      tf.Tensor,
+    ];
+    // A draw that has rounded to a bound of the support cannot be scored again.
+    const scored = p.logProb(draws);
+    const logP = where(isInfinite(scored), asDrawn, scored);
     const logRatio = sub(logP, q.logProb(draws));
     // The weight is 1, and its gradient is the score.
     return ops.mean(weighted(exp(sub(logP, detach(logP))), logRatio), 0);

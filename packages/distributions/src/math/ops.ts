@@ -2,7 +2,7 @@
 // Like tfjs's own, they leave intermediate tensors behind: call them inside `tidy`.
 import { defineElementwise, detach, ops, tf } from '@tensorweave/backend';
 import type { Numeric } from '@tensorweave/backend';
-import { sameShape } from '../core/shapes.js';
+import { ones, sameShape } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 
 export type Operand = tf.Tensor | number;
@@ -79,6 +79,10 @@ export const sumFirst = (x: tf.Tensor): tf.Tensor => ops.sum(x, 0);
 
 /** Adds a last axis of length 1. */
 export const column = (x: tf.Tensor): tf.Tensor => tf.reshape(x, [...x.shape, 1]);
+
+/** Adds `count` last axes of length 1, so that something per member lines up with events. */
+export const perEvent = (x: tf.Tensor, count: number): tf.Tensor =>
+  count === 0 ? x : tf.reshape(x, [...x.shape, ...ones(count)]);
 
 /** `x` broadcast to `shape`, always as a new handle. */
 export function toShape(x: Operand, shape: Shape): tf.Tensor {

@@ -20,6 +20,7 @@ export interface MultivariateNormalDiagPlusLowRankArgs extends Validated {
 export class MultivariateNormalDiagPlusLowRank extends MultivariateNormal {
   constructor(args: MultivariateNormalDiagPlusLowRankArgs) {
     super();
+    this.allowOnly(MultivariateNormalDiagPlusLowRank, args, ['loc', 'scaleDiag', 'scaleUMatrix', 'scaleVMatrix']);
     this.hold(args, { scaleUMatrix: matrix(REAL) });
     const [size, rank] = trailing(this.given.scaleUMatrix.shape, 2);
     this.hold(args, { scaleDiag: optional(vector(POSITIVE), ones(size)) });

@@ -20,6 +20,7 @@ export interface MultivariateNormalDiagArgs extends Validated {
 export class MultivariateNormalDiag extends MultivariateNormal {
   constructor(args: MultivariateNormalDiagArgs) {
     super();
+    this.allowOnly(MultivariateNormalDiag, args, ['loc', 'scaleDiag']);
     if (args?.loc === undefined && args?.scaleDiag === undefined) this.refuse('pass loc, scaleDiag or both.');
     this.hold(args, { scaleDiag: optional(vector(POSITIVE), ones(shapeOfValue(args.loc).at(-1) ?? 1)) });
     this.holdLoc(args, { scaleDiag: trailing(this.given.scaleDiag.shape, 1) });

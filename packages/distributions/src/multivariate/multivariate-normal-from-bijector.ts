@@ -14,6 +14,7 @@ export class MultivariateNormalFromBijector extends MultivariateNormal {
 
   constructor(args: MultivariateNormalFromBijectorArgs) {
     super();
+    this.allowOnly(MultivariateNormalFromBijector, args, ['loc', 'scale']);
     if (!(args?.scale instanceof Linear)) {
       this.refuse('scale must be a DiagLinear, TriangularLinear or DiagPlusLowRankLinear bijector.');
     }

@@ -19,6 +19,7 @@ export interface MultivariateNormalFullCovarianceArgs extends Validated {
 export class MultivariateNormalFullCovariance extends MultivariateNormal {
   constructor(args: MultivariateNormalFullCovarianceArgs) {
     super();
+    this.allowOnly(MultivariateNormalFullCovariance, args, ['loc', 'covarianceMatrix']);
     this.hold(args, { covarianceMatrix: matrix(REAL) });
     const { covarianceMatrix: given } = this.given;
     this.holdLoc(args, { covarianceMatrix: trailing(given.shape, 2) });

@@ -21,6 +21,7 @@ export class MultivariateNormalTri extends MultivariateNormal {
 
   constructor(args: MultivariateNormalTriArgs) {
     super();
+    this.allowOnly(MultivariateNormalTri, args, ['loc', 'scaleTri', 'isLower']);
     this.hold(args, { scaleTri: matrix(REAL) });
     this.isLower = args.isLower ?? true;
     this.holdLoc(args, { scaleTri: trailing(this.given.scaleTri.shape, 2) });

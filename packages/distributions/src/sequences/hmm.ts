@@ -1,5 +1,4 @@
 import { detach, ops, random, tf, tidy, tree } from '@tensorweave/backend';
-import { perEvent } from '../composite/events.js';
 import { asDistribution } from '../core/adapters.js';
 import type { DistributionLike } from '../core/adapters.js';
 import type { Distribution, SampleOptions } from '../core/distribution.js';
@@ -18,6 +17,7 @@ import {
   exp,
   less,
   log,
+  perEvent,
   sliceAxis,
   sub,
   sumFirst,
@@ -74,8 +74,9 @@ export class HMM extends Parameterized {
   declare readonly transDist: Choice;
   declare readonly obsDist: Distribution;
 
-  constructor({ initDist, transDist, obsDist }: HMMArgs) {
-    super(0);
+  constructor(args: HMMArgs) {
+    super();
+    const { initDist, transDist, obsDist } = args ?? {};
     const emissions = asDistribution(obsDist, 'HMM: obsDist');
     if (!(initDist instanceof Choice) || initDist.batchShape.length > 0) {
       this.refuse('initDist must be one Categorical, with no batch axes.');

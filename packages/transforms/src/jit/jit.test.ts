@@ -114,6 +114,61 @@ describeOnBackends('jit', () => {
     expectClose(shifted(x, list.fill(20)), [23]);
   });
 
+  it('sees changes deep inside an argument that is not a tree', () => {
+    class Model {
+      gain = 1;
+      layers = [{ weight: tf.scalar(2) }];
+      self = this;
+    }
+    const [model, x] = [new Model(), tf.scalar(1)];
+    const apply = jit((m: Model, y: tf.Tensor) => tf.mul(tf.mul(y, m.gain), m.layers[0].weight));
+    expectClose([apply(model, x), apply(model, x)], [2, 2]);
+    expect(apply.cacheSize).toBe(1);
+    model.gain = 3;
+    expectClose(apply(model, x), 6);
+    model.layers[0].weight = tf.scalar(5);
+    expectClose(apply(model, x), 15);
+
+    const count = jit((m: Model) => tf.scalar(m.gain++));
+    expectClose([count(model), count(model)], [3, 4]);
+    expect(explained(count)).toContain('changed an object');
+  });
+
+  it('follows the outside state that dependsOn lists', () => {
+    let offset = tf.scalar(1);
+    const settings = { gain: 1 };
+    const compiled = jit(() => tf.mul(offset, settings.gain), { dependsOn: () => [offset, settings] });
+    expectClose([compiled(), compiled()], [1, 1]);
+    expect([compiled.cacheSize, explained(compiled)]).toEqual([1, expect.stringContaining('outside tensors')]);
+    offset = tf.scalar(2);
+    expectClose(compiled(), 2);
+    settings.gain = 5;
+    expectClose(compiled(), 10);
+    expect(() => jit(compiled, { staticArgnums: 0 } as any)).toThrow('but got staticArgnums');
+  });
+
+  it('traces again when an outside tensor that it read is replaced', () => {
+    let limit = tf.scalar(1);
+    const compiled = jit(() => tf.scalar(limit.arraySync() as number));
+    expectClose(compiled(), 1);
+    limit.dispose();
+    limit = tf.scalar(2);
+    expectClose(compiled(), 2);
+  });
+
+  it('follows a frozen variable, and the settings of an optimizer that it is given', () => {
+    const [a, b] = [tf.variable(tf.scalar(0)), tf.variable(tf.scalar(0))];
+    const adam = tf.train.adam(1);
+    const step = jit((optimizer: tf.Optimizer) => optimizer.minimize(() => tf.add(a, b), false, [a, b]));
+    [0, 1, 2].forEach(() => step(adam));
+    expect(explained(step)).not.toContain('not kept');
+    b.trainable = false;
+    step(adam);
+    Object.assign(adam, { learningRate: 10 });
+    step(adam);
+    expectClose([a, b], [-14, -3], { rtol: 1e-3 });
+  });
+
   it('traces again when shapes depend on values, or when it stores a result', () => {
     const distinct = jit((x: tf.Tensor) => tf.scalar(tf.unique(x).values.size));
     expectClose([distinct(tf.tensor([1, 1, 2])), distinct(tf.tensor([1, 3, 2]))], [2, 3]);

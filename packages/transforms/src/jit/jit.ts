@@ -1,7 +1,8 @@
-import { isTracing, tf, tidy } from '@tensorweave/backend';
+import { isTracing, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
-import { tracedKey } from '@tensorweave/backend/internal';
+import { showShape, tracedKey } from '@tensorweave/backend/internal';
 import { availableThreads } from '@tensorweave/kernels';
+import { checkOptions } from '../options.js';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
 import { checkResult, isData, putTogether, readKeys, takeApart } from '../trace/trees.js';
@@ -16,6 +17,8 @@ export interface JitOptions {
   maxTraces?: number;
   /** The most threads that a long loop may use. By default one for each core, in Node; the results are the same. */
   threads?: number;
+  /** Lists outside state that the function reads, such as a `let`. A change to it, or inside it, traces again. */
+  dependsOn?: () => unknown[];
 }
 
 export interface Jitted<Args extends unknown[], Result> {
@@ -35,7 +38,17 @@ interface Entry {
   trace: Trace;
   executable: Executable;
   result: Layout;
+  /** For each captured tensor, whether it was a trainable variable. */
+  trainable: boolean[];
+  /** Whether the function wrote to an object that it was given or depends on, which a replay would not do. */
+  changedState: boolean;
 }
+
+const isTrainable = (tensor: tf.Tensor): boolean => tensor instanceof tf.Variable && tensor.trainable;
+
+/** A captured tensor that is disposed has been replaced, and the function may now read another. */
+const isFresh = ({ trace: { captured }, trainable }: Entry): boolean =>
+  captured.every((tensor, i) => !tensor.isDisposed && isTrainable(tensor) === trainable[i]);
 
 /** A variable stays itself, so that the function can assign it or take its gradient. */
 const isArgument = (value: unknown): value is tf.Tensor | RandomKey => isData(value) && !(value instanceof tf.Variable);
@@ -44,24 +57,43 @@ function compile(
   fn: (...args: never[]) => unknown,
   layout: Layout,
   tensors: tf.Tensor[],
-  signature: Signature,
+  signatureNow: () => Signature,
   threads: number,
 ): Entry {
+  const signature = signatureNow();
   let result!: Layout;
+  let onlyWrote = false;
   const flat = (inputs: tf.Tensor[]): tf.Tensor[] => {
-    const parts = takeApart(fn(...putTogether<never[]>(layout, [...inputs], tracedKey)));
+    const args = putTogether<never[]>(layout, [...inputs], tracedKey);
+    const before = tree.leaves(args);
+    const parts = takeApart(fn(...args));
+    onlyWrote = parts.tensors.length === 0 && tree.leaves(args).some((leaf) => !before.includes(leaf));
     result = parts.layout;
     return parts.tensors;
   };
   const traced = trace(flat, tensors, { transform: 'jit', reused: true });
   checkResult('jit', result);
-  return { signature, trace: traced, executable: new Executable(traced.graph, threads), result };
+  if (onlyWrote && traced.assigned.length === 0) {
+    throw new Error(
+      'jit gives the function copies of its arguments, so what it wrote to one would be lost. Return that argument.',
+    );
+  }
+  return {
+    signature,
+    trace: traced,
+    executable: new Executable(traced.graph, threads),
+    result,
+    trainable: traced.captured.map(isTrainable),
+    changedState: !sameSignature(signature, signatureNow()),
+  };
 }
 
 /** Why a trace is good for one call only, if it is. */
-function whyNotKept({ usedMathRandom, madeVariables, keptResults, shapedByValues }: Trace): string | undefined {
+function whyNotKept({ trace: traced, changedState }: Entry): string | undefined {
+  const { usedMathRandom, madeVariables, keptResults, shapedByValues } = traced;
   if (madeVariables) return 'it made variables. Make them outside, if it does so on every call.';
   if (keptResults) return 'it stored a result outside itself. Return the result instead, or assign a variable.';
+  if (changedState) return 'it changed an object that it was given or depends on. Make that change outside.';
   if (shapedByValues) return `the shape that ${shapedByValues} gives depends on the values. Call it outside.`;
   return usedMathRandom
     ? 'it used Math.random, as an unseeded tf.randomNormal or dropout does. Pass a random.key.'
@@ -77,9 +109,12 @@ function whyNotKept({ usedMathRandom, madeVariables, keptResults, shapedByValues
  */
 export function jit<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
-  { maxTraces = 32, threads = availableThreads() }: JitOptions = {},
+  options: JitOptions = {},
 ): Jitted<Args, Result> {
   if (typeof fn !== 'function') throw new TypeError(`jit takes a function, but got ${typeof fn}.`);
+  checkOptions('jit', options, ['maxTraces', 'threads', 'dependsOn']);
+  const { maxTraces = 32, threads = availableThreads(), dependsOn = () => [] } = options;
+  if (typeof dependsOn !== 'function') throw new TypeError('jit: dependsOn must be a function, as in () => [state].');
   for (const [name, count] of Object.entries({ maxTraces, threads })) {
     if (!Number.isInteger(count) || count < 1)
       throw new RangeError(`jit: ${name} must be a whole number of 1 or more, but got ${count}.`);
@@ -88,13 +123,12 @@ export function jit<Args extends unknown[], Result>(
   let latest: Entry | undefined;
 
   function entryFor(layout: Layout, tensors: tf.Tensor[]): Entry {
-    const signature = signatureOf(layout, tensors);
+    const signatureNow = (): Signature => signatureOf(layout, tensors, [dependsOn()].flat());
+    const signature = signatureNow();
     const position = cache.findIndex((entry) => sameSignature(entry.signature, signature));
     const [known] = position < 0 ? [] : cache.splice(position, 1);
-    // A captured tensor that is disposed has been replaced, and the function may now read another.
-    const fresh = known && !known.trace.captured.some((tensor) => tensor.isDisposed);
-    const entry = fresh ? known : compile(fn, layout, tensors, signature, threads);
-    if (!whyNotKept(entry.trace) && cache.unshift(entry) > maxTraces) cache.pop();
+    const entry = known && isFresh(known) ? known : compile(fn, layout, tensors, signatureNow, threads);
+    if (!whyNotKept(entry) && cache.unshift(entry) > maxTraces) cache.pop();
     return entry;
   }
 
@@ -110,9 +144,12 @@ export function jit<Args extends unknown[], Result>(
 
   function explain({ print = console.log }: { print?: (text: string) => void } = {}): string {
     if (!latest) throw new Error('There is nothing to explain yet. Call the function first.');
-    const reason = whyNotKept(latest.trace);
+    const reason = whyNotKept(latest);
+    const fixed = latest.trace.captured.filter((tensor) => !(tensor instanceof tf.Variable));
+    const shapes = fixed.map(({ shape }) => showShape(shape)).join(', ');
     const notes = [
       ...(canFuse() ? [] : ['Nothing is fused: that takes a backend on the CPU, and WebAssembly SIMD.']),
+      ...(shapes ? [`It uses these outside tensors again until they are disposed: ${shapes}.`] : []),
       ...(reason ? [`This trace is not kept, since ${reason}`] : []),
     ];
     const text = describeTasks(latest.executable.tasks, notes);

@@ -104,6 +104,15 @@ function install(onCustomGradient: CustomGradientHandler): (() => void)[] {
     guardRead('readSync', 'dataSync()'),
     guardRead('read', 'data()'),
     wrap(
+      tf.Tensor.prototype,
+      'dataSync',
+      (original) =>
+        function dataSync(this: tf.Tensor) {
+          activeRecorder()?.reading(this);
+          return original.call(this);
+        } as typeof original,
+    ),
+    wrap(
       tf.Variable.prototype,
       'assign',
       (original) =>

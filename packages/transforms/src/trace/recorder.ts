@@ -45,6 +45,7 @@ export class Recorder implements Tracer {
 
   /** Makes `tensor` an argument of the graph. */
   input(tensor: tf.Tensor): Value {
+    this.varying.push(tensor);
     return this.bind(tensor, { shape: tensor.shape, dtype: tensor.dtype }, 'an argument');
   }
 
@@ -87,6 +88,20 @@ export class Recorder implements Tracer {
     return this.varying.some((tensor) => !tensor.isDisposed);
   }
 
+  /** Once the run is over and tidied. A disposed handle still works while its data lives, and would give a stale value. */
+  retireHandles(): void {
+    const { transform } = this;
+    const get = (): never => {
+      throw new Error(
+        `This tensor belongs to a call of ${transform} that has ended. A function that closes over it, such as that of ` +
+          'a Lambda, cannot leave the call: return the tensor, and make the function outside.',
+      );
+    };
+    for (const tensor of this.varying) {
+      if (tensor.isDisposed) Object.defineProperty(tensor, 'dataId', { get, enumerable: false });
+    }
+  }
+
   copiedHandle(source: tf.Tensor, handle: tf.Tensor): void {
     this.values.set(handle, this.valueOf(source));
   }
@@ -96,6 +111,11 @@ export class Recorder implements Tracer {
     if (!this.assigned.has(variable)) this.assigned.set(variable, tf.keep(share(variable)));
     this.valueOf(variable);
     this.values.set(variable, this.valueOf(tensor));
+  }
+
+  /** Counts an outside tensor whose values are read as captured, so that its replacement is noticed. */
+  reading(tensor: tf.Tensor): void {
+    if (!this.isNew(tensor) && !(tensor instanceof tf.Variable)) this.valueOf(tensor);
   }
 
   /** Throws if a later run could find other values in this data. */

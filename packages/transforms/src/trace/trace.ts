@@ -82,6 +82,7 @@ export function trace(
       before.dispose();
     }
   }
+  recorder.retireHandles();
   const captured = [...recorder.captures.keys()];
   return {
     graph,

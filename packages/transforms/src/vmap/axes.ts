@@ -1,4 +1,5 @@
-import { FLATTEN, random, tree } from '@tensorweave/backend';
+import { FLATTEN, random, tf, tree } from '@tensorweave/backend';
+import { tensorFields } from '../trace/trees.js';
 
 /** An axis; `null` for none; or arrays and objects of those, laid out like the top of the tree that they describe. */
 export type AxisSpec = number | null | readonly AxisSpec[] | { readonly [key: string]: AxisSpec };
@@ -17,6 +18,31 @@ export const isKeyList = (value: unknown): value is unknown[] =>
   !random.isKey(value) &&
   value.length > 0 &&
   value.every((item) => random.isKey(item) || isKeyList(item));
+
+const isNumbers = (value: unknown): boolean =>
+  ArrayBuffer.isView(value) ||
+  (Array.isArray(value) &&
+    !random.isKey(value) &&
+    value.length > 0 &&
+    value.every((item) => typeof item === 'number' || isNumbers(item)));
+
+const hidesTensors = (value: unknown): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  !tree.partsOf(value) &&
+  tensorFields(value).some((field) => !(field instanceof tf.Variable));
+
+/** Refuses an argument that has an axis and looks like data, but that every example would get whole. */
+export function requireMappable(args: readonly unknown[], inAxes: AxisSpec): void {
+  args.forEach((value, i) => {
+    if (typeof (typeof inAxes === 'object' ? (inAxes as AxisSpec[] | null)?.[i] : inAxes) !== 'number') return;
+    const refuse = (problem: string): never => {
+      throw new Error(`vmap: arguments[${i}] ${problem}, or give it the axis null.`);
+    };
+    if (isNumbers(value)) refuse('is an array of numbers, which is not mapped. Make it a tensor');
+    if (hidesTensors(value)) refuse('holds tensors, but is not a tree. Give its class a [FLATTEN] method');
+  });
+}
 
 export interface Division {
   parts: Part[];

@@ -34,11 +34,22 @@ const einsum: BatchingRule<tf.EinsumAttrs> = ({ inputs, batched, attrs: { equati
 
 const IMAGE_INPUTS = ['x', 'dy', 'input', 'images', 'output'];
 
-/** These kernels have a batch axis of their own, which takes in the mapped one. All examples must share the weights. */
+/** tfjs has no convolution with a filter for each example, so this kernel alone runs once for each. */
+const oneByOne: BatchingRule<unknown> = (batch) => {
+  const { inputs, batched, size, node } = batch;
+  if (size === 0) return tf.zeros([0, ...node.outputs[0].shape]);
+  const examples = inputs.map((input, i) => (batched[i] ? tf.unstack(input) : undefined));
+  const run = (_: unknown, example: number): tf.Tensor =>
+    batch.apply(inputs.map((input, i) => examples[i]?.[example] ?? input))[0];
+  return ops.stack(Array.from({ length: size }, run));
+};
+
+/** These kernels have a batch axis of their own, which takes in the mapped one if the examples share the weights. */
 const overImages: BatchingRule<{ inputShape?: number[] }> = (batch) => {
-  const inputs = (batch.node.operation as StockOperation).inputNames!.map((name, i) => {
-    if (!IMAGE_INPUTS.includes(name))
-      return batch.batched[i] ? noRule(batch, ` with a mapped ${name}`) : batch.inputs[i];
+  const isImage = (batch.node.operation as StockOperation).inputNames!.map((name) => IMAGE_INPUTS.includes(name));
+  if (batch.batched.some((isMapped, i) => isMapped && !isImage[i])) return oneByOne(batch);
+  const inputs = batch.inputs.map((input, i) => {
+    if (!isImage[i]) return input;
     const images = batch.full(i);
     return tf.reshape(images, [batch.size * images.shape[1]!, ...images.shape.slice(2)]);
   });
@@ -68,5 +79,7 @@ export const LAYER_RULES: Record<string, BatchingRule> = {
   _FusedMatMul: fusedMatMul,
   Einsum: einsum,
   FusedBatchNorm: batchNorm,
+  Conv2DBackpropFilter: oneByOne,
+  DepthwiseConv2dNativeBackpropFilter: oneByOne,
   ...Object.fromEntries(IMAGE_KERNELS.map((name) => [name, overImages])),
 };

@@ -82,7 +82,6 @@ describeOnBackends('vmap', () => {
       vmap(convolve, { inAxes: [0, null] })(left, row(right, 0)),
       tf.stack([0, 1, 2].map((i) => convolve(row(left, i), row(right, 0)))),
     );
-    expect(() => vmap(convolve)(left, right)).toThrow('no batching rule for Conv2D with a mapped filter');
     expect(() => vmap((x: any) => tf.bincount(x, [], 2))(at([[0], [1]]))).toThrow('no batching rule for Bincount');
   });
 
@@ -149,6 +148,31 @@ describeOnBackends('vmap', () => {
       jit((w: tf.Tensor) => vmap((x: tf.Tensor) => ops.add(loss(w, x), sine(w)))(right)),
       [weights],
     );
+  });
+
+  it('maps the filters of a convolution, and gives their gradients for each example', () => {
+    const convolve: Fn = (x, w) => tf.conv2d(image(x), tf.reshape(w, [2, 3, 1, 1]) as tf.Tensor4D, 1, 'same');
+    const slope: Fn = (x, w) => tf.grad((v) => tf.square(convolve(x, v)))(w);
+    expectClose(
+      vmap(convolve)(left, right),
+      [0, 1, 2].map((i) => convolve(row(left, i), row(right, i))),
+    );
+    const filter = row(right, 0);
+    expectClose(
+      vmap(slope, { inAxes: [0, null] })(left, filter),
+      [0, 1, 2].map((i) => slope(row(left, i), filter)),
+    );
+  });
+
+  it('refuses options and arguments that it would pass over', () => {
+    expect(() => vmap(ops.add, [0, null] as any)).toThrow('options { inAxes, outAxes }, but got [0,null]');
+    expect(() => vmap(ops.add, { in_axes: 1 } as any)).toThrow('but got in_axes');
+    expect(() => vmap(ops.add)(left, [1, 2, 3])).toThrow('arguments[1] is an array of numbers');
+    expect(vmap(ops.add, { inAxes: [0, null] })(left, [1, 2, 3]).shape).toEqual([3, 2, 3]);
+    class Box {
+      item = right;
+    }
+    expect(() => vmap((x: tf.Tensor, box: Box) => ops.add(x, box.item))(left, new Box())).toThrow('is not a tree');
   });
 
   it('refuses what it cannot map, and leaks nothing', () => {

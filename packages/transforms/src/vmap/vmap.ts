@@ -1,11 +1,12 @@
 import { ops, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { tracedKey } from '@tensorweave/backend/internal';
+import { checkOptions } from '../options.js';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
 import { checkResult, putTogether, readKeys, takeApart } from '../trace/trees.js';
 import type { Layout } from '../trace/trees.js';
-import { divide, isKeyList } from './axes.js';
+import { divide, isKeyList, requireMappable } from './axes.js';
 import type { AxisSpec, Division, Part } from './axes.js';
 import { moveAxis } from './batch.js';
 import { firstExample, runBatched } from './run-batched.js';
@@ -42,7 +43,18 @@ function resolveAxis({ axis, path, value }: Part, rank: number, option: string):
 /** A distribution's parameters broadcast, so that one axis number can mean different batch axes until they are expanded. */
 const expanded = (value: unknown): unknown => tree.partsOf(value)?.expanded?.() ?? value;
 
+/** An event axis of a distribution is an axis of its tensors too, and mapping it would give another distribution. */
+function requireBatchAxis({ value, axis, path }: Part, option: 'inAxes' | 'outAxes'): void {
+  const rank = tree.partsOf(value)?.batchRank?.();
+  if (rank === undefined || axis === null || tree.leaves(value).length === 0) return;
+  if (axis < (option === 'inAxes' ? rank : rank + 1)) return;
+  throw new Error(
+    `vmap: ${option} names axis ${axis} of ${path}, which has ${rank} batch axes. Use a batch axis, or null.`,
+  );
+}
+
 function stackArgument(part: Part): Stacked {
+  requireBatchAxis(part, 'inAxes');
   if (isKeyList(part.value)) {
     resolveAxis({ ...part, value: undefined }, 1, 'inAxes');
     const examples = part.value.map((example) => takeApart(example));
@@ -117,12 +129,15 @@ function unstackResult({ part, layout }: Stacked, outputs: Output[], size: numbe
  */
 export function vmap<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
-  { inAxes = 0, outAxes = 0 }: VmapOptions = {},
+  options: VmapOptions = {},
 ): (...args: { [I in keyof Args]: Mapped<Args[I]> }) => Result {
   if (typeof fn !== 'function') throw new TypeError(`vmap takes a function, but got ${typeof fn}.`);
+  checkOptions('vmap', options, ['inAxes', 'outAxes']);
+  const { inAxes = 0, outAxes = 0 } = options;
   return (...args) =>
     tidy(() => {
       const given = divide(args, inAxes, 'inAxes', 'arguments');
+      requireMappable(args, inAxes);
       const stacked = given.parts.filter(({ axis }) => axis !== null).map(stackArgument);
       const size = commonSize(stacked);
       const inputs = stacked.flatMap(({ tensors }) => tensors);
@@ -135,6 +150,7 @@ export function vmap<Args extends unknown[], Result>(
           axis === null ? value : putTogether(layouts.shift()!, queue, tracedKey, { kind: 'removed', axis, size }),
         );
         result = divide(fn(...(given.join(values) as Args)), outAxes, 'outAxes', 'the result');
+        result.parts.forEach((part) => part.axis && requireBatchAxis(part, 'outAxes'));
         returned = result.parts.map((part) => ({ part, ...takeApart(part.axis ? expanded(part.value) : part.value) }));
         return returned.flatMap(({ tensors }) => tensors);
       }, inputs.map(firstExample));
