@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -70,6 +70,17 @@ function killAfter(job, name, milliseconds) {
   });
 }
 
+/** As when every rank of a job saves the same checkpoint. */
+async function saveAtOnce() {
+  const folder = mkdtempSync(join(scratch, 'case-'));
+  const path = join(folder, 'shared');
+  const script = fileURLToPath(new URL('rival.mjs', import.meta.url));
+  const rivals = [1, 2, 3].map(() => spawn(process.execPath, [script, path, '150'], { stdio: 'inherit' }));
+  const statuses = await Promise.all(rivals.map(async (rival) => (await once(rival, 'exit'))[0]));
+  assert.deepEqual([statuses, readdirSync(folder)], [[0, 0, 0], ['shared']]);
+  assert.deepEqual(readFileSync(join(path, 'a')), readFileSync(join(path, 'inner/b')));
+}
+
 const STEPWISE = [
   ['save', 'steps'],
   ['save', 'steps.safetensors'],
@@ -80,6 +91,7 @@ const TIMED = [
   ['append', 'steps'],
 ];
 await runChecks([
+  ['three processes save one folder', saveAtOnce],
   ...STEPWISE.map(([job, name]) => [`${job} ${name} at every step`, () => killAtEveryStep(job, name)]),
   ...TIMED.map(([job, name], i) => [`${job} ${name} from outside`, () => killAfter(job, name, 20 + 7 * i)]),
 ]);

@@ -124,7 +124,7 @@ describe('guards', () => {
   it('never bring a deleted folder back from what a killed save left', async () => {
     const path = scratch('steps');
     await io.save(small(), path);
-    renameSync(path, join(dirname(path), '.steps.tensorweave-ready'));
+    renameSync(path, join(dirname(path), '.steps.tensorweave-1-0-ready'));
     await expect(io.load(path)).rejects.toThrow(/no such file/);
   });
 

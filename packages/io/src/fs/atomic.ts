@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { encodeUtf8 } from '../core/bytes.js';
@@ -56,25 +56,42 @@ export function isRunning(pid: number): boolean {
   }
 }
 
-/** A hidden name beside `path`, short enough for any file system. */
-const sibling = (path: string, suffix: string): string =>
-  join(dirname(path), `.${basename(path).slice(0, 60)}.tensorweave-${suffix}`);
+/** How the hidden names beside `path` start. They are short enough for any file system. */
+function scratchPrefix(path: string): string {
+  const name = basename(path);
+  const short =
+    name.length > 50
+      ? name.slice(0, 40).replace(/\p{Cs}/u, '') + createHash('sha256').update(name).digest('hex').slice(0, 12)
+      : name;
+  return `.${short}.tensorweave-`;
+}
+
+/** The work in progress beside `path`, each with the id of its process. */
+function scratchesBeside(path: string): [path: string, pid: number][] {
+  const prefix = scratchPrefix(path);
+  const names = fs.readdirSync(dirname(path)).filter((name) => name.startsWith(prefix));
+  return names.map((name) => [join(dirname(path), name), parseInt(name.slice(prefix.length))]);
+}
 
 /** A new name for work in progress beside `path`. What killed processes left under such names is removed. */
 export function scratchBeside(path: string): string {
-  const prefix = basename(sibling(path, ''));
-  for (const name of fs.readdirSync(dirname(path))) {
-    const pid = name.startsWith(prefix) ? parseInt(name.slice(prefix.length)) : 0;
-    if (pid > 0 && !isRunning(pid)) fs.rmSync(join(dirname(path), name), { recursive: true, force: true });
+  for (const [left, pid] of scratchesBeside(path)) {
+    if (pid > 0 && !isRunning(pid)) fs.rmSync(left, { recursive: true, force: true });
   }
-  return sibling(path, `${process.pid}-${randomBytes(4).toString('hex')}`);
+  return join(dirname(path), `${scratchPrefix(path)}${process.pid}-${randomBytes(4).toString('hex')}`);
 }
 
 /** What writing to `path` replaces. A path that leads nowhere, such as `absent/..`, may still name something that exists. */
 export function targetOf(path: string): string {
   checkPath(path);
-  const found = [path, resolve(path)].find((candidate) => fs.existsSync(candidate));
-  return found === undefined ? resolve(path) : fs.realpathSync.native(found);
+  for (const candidate of [path, resolve(path)]) {
+    try {
+      return fs.realpathSync.native(candidate);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw error;
+    }
+  }
+  return resolve(path);
 }
 
 /** Has `write` make the new content under a scratch name, flushes it, and has `commit` put it in place. */
@@ -113,29 +130,40 @@ export function replaceFolder(path: string, write: (staged: string) => unknown):
   finishReplacing(path);
   const fill = (staged: string): unknown => (fs.mkdirSync(staged), write(staged));
   return stage(path, fill, (staged, target) => {
-    if (!fs.existsSync(target)) return fs.renameSync(staged, target);
-    const [ready, retired] = swapNames(target);
-    for (const stale of [retired, ready]) fs.rmSync(stale, { recursive: true, force: true });
+    const [ready, retired] = [staged + READY, staged + RETIRED];
     fs.renameSync(staged, ready);
-    fs.renameSync(target, retired);
-    finishReplacing(target);
-    fs.renameSync(retired, staged); // from where it is removed
+    try {
+      renameUnlessRaced(target, retired);
+    } catch (error) {
+      fs.renameSync(ready, staged); // from where it is removed
+      throw error;
+    }
+    renameUnlessRaced(ready, target);
+    // It is still there if another writer's folder got in first, which then counts as the later save.
+    renameUnlessRaced(ready, staged);
+    fs.rmSync(retired, { recursive: true, force: true });
   });
 }
 
 /** Both exist only in the middle of a swap. Either alone is litter, which must not bring a deleted folder back. */
-const swapNames = (target: string): string[] =>
-  ['ready', 'retired'].map((state) => join(dirname(target), `.${basename(target)}.tensorweave-${state}`));
+const [READY, RETIRED] = ['-ready', '-retired'];
+
+/** Another process may have moved the folder away, or put its own in the place. */
+function renameUnlessRaced(from: string, to: string): void {
+  try {
+    fs.renameSync(from, to);
+  } catch (error) {
+    if (!['ENOENT', 'ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) throw error;
+  }
+}
 
 export function finishReplacing(path: string): void {
   if (fs.existsSync(path)) return;
   const isLink = fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
   const target = isLink ? resolve(dirname(path), fs.readlinkSync(path)) : resolve(path);
-  const [ready, retired] = swapNames(target);
-  try {
-    if (fs.existsSync(retired)) fs.renameSync(ready, target);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error;
+  if (!fs.existsSync(dirname(target))) return;
+  for (const [left] of scratchesBeside(target)) {
+    if (left.endsWith(RETIRED)) renameUnlessRaced(left.slice(0, -RETIRED.length) + READY, target);
   }
 }
 
