@@ -122,6 +122,23 @@ it.each([
     await expect(io.load(await saved(name), options as never)).rejects.toThrow(message);
 });
 
+describe('Arrow', () => {
+  it('refuses a file whose second batch is wiped', async () => {
+    const path = scratch('a.arrow');
+    await io.writeTable([await io.parseCsv('x\n1'), await io.parseCsv('x\n2')], path);
+    const bytes = readFileSync(path);
+    const starts = [...bytes.toString('latin1').matchAll(/\xff{4}(?!\0{4})/g)].map(({ index }) => index);
+    writeFileSync(path, bytes.fill(0, starts.at(-1), starts.at(-1)! + 8));
+    await expect(io.load(path)).rejects.toThrow(/record batch 2 of 2 is damaged/);
+  });
+
+  it('does not drop the second of two streams', async () => {
+    const stream = readFileSync(pythonFile('arrow/mix-0.arrow'));
+    const path = scratch('two.arrow', Buffer.concat([stream, stream]));
+    await expect(io.readTable(path)).rejects.toThrow(`damaged at byte ${stream.length - 8}, or a second one`);
+  });
+});
+
 describe('zarr', () => {
   it('refuses a group that has lost its metadata', async () => {
     const path = await saved('a.zarr', rows(1, 2).set(['next', 'y'], [3, 4]));
