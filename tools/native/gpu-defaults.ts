@@ -9,13 +9,15 @@ const rows = Array.from({ length: ROWS }, (_, row) => Array.from({ length: COLUM
 const backend = tf.backend();
 const [write, readSync] = [backend.write.bind(backend), backend.readSync.bind(backend)];
 let [uploads, downloads]: number[][] = [[], []];
+// Indices do cross, since gather and scatterND check their range on the host. So do the constants of tf.zeros.
+const isData = (values: unknown): boolean => values instanceof Float32Array && new Set(values).size > 1;
 backend.write = (values, shape, dtype) => {
-  if (new Set(values as Float32Array).size > 1) uploads.push(values.length); // tf.zeros and tf.ones write too
+  if (isData(values)) uploads.push(values.length);
   return write(values, shape, dtype);
 };
 backend.readSync = (dataId) => {
   const values = readSync(dataId);
-  if (!(values instanceof Int32Array)) downloads.push(values.length); // the stock gather reads its indices
+  if (isData(values)) downloads.push(values.length);
   return values;
 };
 
