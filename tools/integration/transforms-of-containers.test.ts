@@ -2,8 +2,8 @@ import { ops, selectBackend, tf, tidy } from '@tensorweave/backend';
 import { Categorical, Chain, Independent, Lambda, Normal, ScalarAffine, Tanh } from '@tensorweave/distributions';
 import { tensor, TensorClass } from '@tensorweave/tensorclass';
 import { TensorDict } from '@tensorweave/tensordict';
-import { expectClose, expectNoLeak } from '../../../tools/testing/tensors.js';
-import { jit, vmap } from './index.js';
+import { expectClose, expectNoLeak } from '../testing/tensors.js';
+import { jit, vmap } from '@tensorweave/transforms';
 
 const square = () => tf.tensor([1, 2, 3, 4], [2, 2]);
 
