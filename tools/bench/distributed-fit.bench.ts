@@ -6,8 +6,11 @@ import { outputOf, script, speedUps } from './distributed/processes.js';
 import type { Section } from './harness.js';
 import { inScratch } from './tables/commands.js';
 
-const JOB = { rows: 100_000, columns: 24, units: 64, epochs: 5 };
-type Job = typeof JOB;
+const JOBS = [
+  { rows: 100_000, columns: 24, units: 64, epochs: 5 },
+  { rows: 200_000, columns: 24, units: 96, epochs: 3 },
+];
+type Job = (typeof JOBS)[number];
 const BIN = script('../../../../packages/cli/bin/tensorweave.js');
 const MOST_RANKS = 64;
 /** Assumed, not measured. */
@@ -76,5 +79,7 @@ function measure(job: Job): Promise<Section[]> {
 }
 
 export default async function run(): Promise<Section[]> {
-  return isInstalled('mpiexec', 'mpich') ? measure(JOB) : [];
+  const sections: Section[] = [];
+  for (const job of isInstalled('mpiexec', 'mpich') ? JOBS : []) sections.push(...(await measure(job)));
+  return sections;
 }
