@@ -1,14 +1,12 @@
 import { tree } from '@tensorweave/backend';
 
+export { sameShape, sizeOf } from '@tensorweave/backend/internal';
+
 export type Shape = readonly number[];
 
 export const show = (shape: unknown): string => JSON.stringify(shape).replaceAll(',', ', ');
 
-export const sizeOf = (shape: Shape): number => shape.reduce((size, length) => size * length, 1);
-
 export const ones = (count: number): number[] => Array<number>(Math.max(count, 0)).fill(1);
-
-export const sameShape = (a: Shape, b: Shape): boolean => a.length === b.length && a.every((n, i) => n === b[i]);
 
 /** All but the last `count` axes. */
 export const leading = (shape: Shape, count: number): number[] => shape.slice(0, Math.max(shape.length - count, 0));
