@@ -30,6 +30,9 @@ export function runProgram(command: string, args: string[], env: Record<string, 
   });
 }
 
+/** The environment in which ranks talk as they do between hosts. */
+export const OVER_TCP = { UCX_TLS: 'self,tcp', UCX_NET_DEVICES: 'lo', MPIR_CVAR_NOLOCAL: '1' };
+
 /** Runs a Node program on ranks that use only loopback and shared memory. */
 export function runRanks(ranks: number, args: string[], env: Record<string, string> = {}): Promise<Outcome> {
   const launch = ['-hosts', '127.0.0.1', '-iface', 'lo', '-n', String(ranks), process.execPath];

@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { transformSync } from 'esbuild';
 import { examplesOf } from './doc-examples.js';
-import { runProgram, runRanks, type Outcome } from './programs.js';
+import { OVER_TCP, runProgram, runRanks, type Outcome } from './programs.js';
 import { RedisServer } from './redis-server.js';
 import { ROOT } from './tally.js';
 
@@ -36,10 +36,8 @@ try {
   await server.stop();
 }
 
-// Over TCP, as between hosts.
-const OVER_LOOPBACK = { UCX_TLS: 'self,tcp', UCX_NET_DEVICES: 'lo', MPIR_CVAR_NOLOCAL: '1' };
 for (const path of ['docs/mpi.md', 'docs/distributed-fitting.md'].flatMap(programsOf)) {
-  outputOf(await runRanks(2, [path], OVER_LOOPBACK));
+  outputOf(await runRanks(2, [path], OVER_TCP));
 }
 
 const losses: number[] = [];

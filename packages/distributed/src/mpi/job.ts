@@ -3,6 +3,7 @@ import { checkOptions, checkTimeout, messageOf } from '../checks.js';
 import { CLOSE, findDisagreement, type Intent } from './agreement.js';
 import { Collectives } from './collectives.js';
 import { GroupError } from './errors.js';
+import { finalize } from './finalize.js';
 import { loadMpi, type Mpi } from './library.js';
 import { Mailbox } from './mailbox.js';
 import { Poller } from './poller.js';
@@ -92,7 +93,7 @@ export class Job {
       while (await findDisagreement(this.collectives, { call: CLOSE }));
     };
     const [[unread]] = await Promise.all([this.letters.close(), this.inTurn(awaitOthers)]);
-    this.mpi.call('Finalize');
+    await finalize(this.mpi, this.collectives);
     process.off('beforeExit', this.closeAtEnd).off('exit', this.reportDesertion);
     if (!unread) return;
     const message = `a message${unread.tag ? ` with tag ${unread.tag}` : ''} from rank ${unread.from}`;

@@ -4,6 +4,8 @@ import { messageOf } from '../checks.js';
 import { GroupError } from './errors.js';
 
 export const WORLD = 0x44000000;
+export const SELF = 0x44000001;
+export const NO_INFO = 0x1c000000;
 export const BYTE = 0x4c00010d;
 export const ANY_SOURCE = -2;
 export const ANY_TAG = -1;
@@ -45,6 +47,8 @@ const SIGNATURES = {
   Ireduce: 'ppiiiiip',
   Iscatterv: 'pppipiiiip',
   Isend: 'piiiiip',
+  Lookup_name: 'pip',
+  Publish_name: 'pip',
   Test: 'ppp',
 };
 
@@ -104,6 +108,8 @@ export async function loadMpi(named: string | undefined): Promise<Mpi> {
   // UCX would otherwise take over the signals by which V8 checks WebAssembly's bounds, and SIGHUP.
   process.env.UCX_ERROR_SIGNALS ??= '';
   process.env.UCX_DEBUG_SIGNO ??= '0';
+  // UCX tests its memory hooks by calling brk, which races with the main thread's malloc and can crash the process.
+  process.env.UCX_MEM_EVENTS ??= 'no';
   const { file, library } = await openLibrary(named ? [named] : FILES);
   checkAbi(file, library);
   const functions = Object.fromEntries(

@@ -1,5 +1,5 @@
 import { Communicator } from '../mpi.js';
-import { isInstalled, runProgram, runRanks } from '../../../../tools/testing/programs.js';
+import { isInstalled, OVER_TCP, runProgram, runRanks } from '../../../../tools/testing/programs.js';
 
 // These programs import the built packages.
 const fixture = (name: string) => `${__dirname}/../testing/${name}`;
@@ -34,6 +34,15 @@ it('gives the command that installs a missing MPI library', async () => {
     const { status, stdout, stderr } = await runRanks(2, [fixture('faults.mjs'), fault]);
     expect(stdout + stderr).toMatch(message);
     expect(status).not.toBe(0);
+  });
+
+  it.each([2, 3])('closes over TCP on %i ranks, of which one is slow to poll', async (ranks) => {
+    const { status, stdout, stderr } = await runRanks(ranks, [fixture('slow-close.mjs')], OVER_TCP);
+    expect({ status, stderr, closed: stdout.match(/closed/g)?.length }).toEqual({
+      status: 0,
+      stderr: '',
+      closed: ranks,
+    });
   });
 
   it('refuses the launcher of another MPI', async () => {

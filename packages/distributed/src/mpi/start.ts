@@ -5,7 +5,7 @@ import { Worker } from 'node:worker_threads';
 import { showSeconds } from '../checks.js';
 import { startDeadline } from '../deadline.js';
 import { GroupError } from './errors.js';
-import { ERRORS_RETURN, WORLD, type Mpi } from './library.js';
+import { ERRORS_RETURN, SELF, WORLD, type Mpi } from './library.js';
 
 // MPI_Init waits for every rank and has no non-blocking form, so a thread calls it. koffi's own asynchronous calls
 // will not do: MPICH overflows their stack. 2 is MPI_THREAD_SERIALIZED.
@@ -32,7 +32,8 @@ export async function joinJob(mpi: Mpi, timeout: number): Promise<{ rank: number
   if (status !== 0) throw new GroupError('MPI_Init failed. Check that "mpiexec -n 2 hostname" works.');
 
   const [rank, size] = [new Int32Array(1), new Int32Array(1)];
-  mpi.call('Comm_set_errhandler', WORLD, ERRORS_RETURN);
+  // Since MPI 4, the errors of a call that takes no communicator go to SELF.
+  for (const communicator of [WORLD, SELF]) mpi.call('Comm_set_errhandler', communicator, ERRORS_RETURN);
   mpi.call('Comm_rank', WORLD, rank);
   mpi.call('Comm_size', WORLD, size);
   // Under another MPI's launcher each process takes itself for the whole job.
