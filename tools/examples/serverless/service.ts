@@ -84,7 +84,7 @@ export function createService(bytes: Uint8Array | ArrayBuffer): Service {
     if (method !== 'POST') return reply(405, { error: 'Use POST.' }, { allow: 'POST' });
     if (body.length > MOST_CHARACTERS) return reply(413, { error: `The body exceeds ${MOST_CHARACTERS} characters.` });
     // Outside `try`: a damaged model is the server's fault, and the host answers 500.
-    const model = await (opening ??= TableModel.fromBytes(bytes));
+    const model = await (opening ??= TableModel.fromBytes(bytes, { quickStart: true }));
     const notices: string[] = [];
     const onNotice = ({ message }: Notice): unknown => notices.push(message);
     try {

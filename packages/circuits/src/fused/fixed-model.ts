@@ -24,6 +24,11 @@ export interface FusedOptions {
 
 const MOST_THREADS = 256;
 
+export const checkThreads = (threads: unknown): number => checkInteger('threads', threads, 1, MOST_THREADS);
+
+export const disposedError = (): CircuitError =>
+  new CircuitError('This model has been disposed. Compile or load it again.');
+
 /** What in the circuit keeps it from the fused engine, if anything. */
 export function whyNotFused({ layers, tensors }: Circuit): string | undefined {
   for (const { id, imag } of tensors.values()) if (imag) return `the tensor ${show(id)} is complex`;
@@ -52,7 +57,7 @@ export class FixedModel {
       throw new CircuitError(`The fused engine cannot run this circuit: ${obstacle}. Use the engine 'ops'.`);
     this.live = new Evaluator(circuit, {
       seed,
-      threads: checkInteger('threads', threads, 1, MOST_THREADS),
+      threads: checkThreads(threads),
       optimize,
       simd,
     });
@@ -141,7 +146,7 @@ export class FixedModel {
   }
 
   protected get evaluator(): Evaluator {
-    if (!this.live) throw new CircuitError('This model has been disposed. Compile or load it again.');
+    if (!this.live) throw disposedError();
     return this.live;
   }
 

@@ -31,6 +31,11 @@ export function checkFinite(name: string, value: unknown): number {
   throw new CircuitError(`${name} must be a finite number, but got ${show(value)}.`);
 }
 
+export function checkBoolean(name: string, value: unknown): boolean {
+  if (typeof value === 'boolean') return value;
+  throw new CircuitError(`${name} must be true or false, but got ${show(value)}.`);
+}
+
 export function checkList(name: string, value: unknown): readonly unknown[] {
   if (Array.isArray(value)) return value;
   throw new CircuitError(`${name} must be a list, but got ${show(value)}.`);

@@ -1,5 +1,6 @@
 import { CircuitError, locate, show } from '../errors.js';
 import {
+  checkBoolean,
   checkChoice,
   checkFields,
   checkFinite,
@@ -42,7 +43,7 @@ export interface TensorOptions {
 export function tensorSpec({ id, shape, learnable = true, data, imag, init }: TensorOptions): TensorSpec {
   try {
     if (typeof id !== 'string' || id === '') throw new CircuitError('id must be text.');
-    if (typeof learnable !== 'boolean') throw new CircuitError(`learnable must be true or false: ${show(learnable)}.`);
+    checkBoolean('learnable', learnable);
     shape = Object.freeze(checkList('shape', shape).map((length) => checkInteger('each length of shape', length, 1)));
     if ((data === undefined) === (init === undefined)) throw new CircuitError('give either data or init.');
     if (data === undefined) {
@@ -65,11 +66,10 @@ function checkValues(name: string, values: ArrayLike<number>, shape: Shape): Flo
     throw new CircuitError(`the shape ${show(shape)} needs ${sizeOf(shape)} values, but ${name} has ${values.length}.`);
   }
   const floats = values instanceof Float32Array ? values : new Float32Array(values);
-  for (let i = 0; i < floats.length; i++) {
-    if (floats[i] < Infinity) continue;
-    throw new CircuitError(`${name}[${i}] must be a finite float32 or minus infinity, but got ${values[i]}.`);
-  }
-  return floats;
+  // Built-in searches are fast even at a cold start.
+  if (!floats.includes(NaN) && !floats.includes(Infinity)) return floats;
+  const at = floats.findIndex((value) => !(value < Infinity));
+  throw new CircuitError(`${name}[${at}] must be a finite float32 or minus infinity, but got ${values[at]}.`);
 }
 
 const INIT_FIELDS = { normal: ['mean', 'stddev'], uniform: ['low', 'high'], dirichlet: ['alpha'] } as const;

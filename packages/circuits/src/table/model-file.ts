@@ -94,10 +94,20 @@ function checkCircuit(circuit: Circuit, columns: readonly ColumnModel[]): void {
     throw new CircuitError('its circuit does not match its columns.');
   }
   for (const { id, shape, data } of circuit.tensors.values()) {
-    for (let row = 0; row < shape[0]; row++) {
-      let sum = 0;
-      for (let i = row * shape[1]; data && i < (row + 1) * shape[1]; i++) sum += data[i] >= 0 ? data[i] : NaN;
-      if (!(Math.abs(sum - 1) < 1e-3)) throw new CircuitError(`the probabilities in ${show(id)} do not sum to 1.`);
-    }
+    if (data && shape.length === 2 && holdsDistributions(data, shape[1])) continue;
+    throw new CircuitError(`the probabilities in ${show(id)} do not sum to 1.`);
   }
+}
+
+function holdsDistributions(rows: Float32Array, width: number): boolean {
+  for (let i = 0; i < rows.length;) {
+    let sum = 0;
+    for (const end = i + width; i < end; i++) {
+      const value = rows[i];
+      if (value < 0) return false;
+      sum += value;
+    }
+    if (Math.abs(sum - 1) >= 1e-3) return false;
+  }
+  return true;
 }

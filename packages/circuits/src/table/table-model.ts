@@ -1,11 +1,11 @@
 import { Table, type Cell, type Seed } from '@tensorweave/host';
 import { CircuitError, locate, show } from '../errors.js';
-import { FixedModel } from '../fused/fixed-model.js';
-import { checkFields, checkInteger, checkObject } from '../symbolic/checks.js';
+import { checkBoolean, checkFields, checkInteger, checkObject } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import type { Category, CategorySpec } from './columns/category-model.js';
 import { GIVEN, type ColumnKind } from './columns/column-model.js';
 import { isRecord, placed, toTable, type TableRows } from './input.js';
+import { LazyEngine } from './lazy-engine.js';
 import { decodeModel, encodeModel, type ModelParts, type Training } from './model-file.js';
 import { READING_OPTIONS, resolveReading, type ReadingOptions } from './notices.js';
 import { AnomalyScorer, type Anomaly } from './queries/anomaly.js';
@@ -28,6 +28,11 @@ export interface LoadOptions extends ReadingOptions {
   source?: string;
   /** At most this many. Small jobs start none. */
   threads?: number;
+  /**
+   * For cold starts: scores the first few rows in plain JavaScript, and compiles kernels only when more is asked.
+   * Such a score differs from a later one of the same row by float32 rounding. Default false.
+   */
+  quickStart?: boolean;
 }
 
 export interface QueryOptions extends ReadingOptions {
@@ -70,8 +75,9 @@ export class TableModel {
   readonly circuit: Circuit;
   // Private, so that neither tf.tidy nor console.log walks the engine.
   readonly #parts: ModelParts;
-  readonly #posterior: Posterior;
+  readonly #engine: LazyEngine;
   readonly #reading: Required<ReadingOptions>;
+  #madePosterior?: Posterior;
   #anomalies?: AnomalyScorer;
 
   /** Models come from `fit` and `fromBytes`. */
@@ -87,12 +93,12 @@ export class TableModel {
     this.circuit = circuit;
     this.#parts = parts;
     this.#reading = resolveReading(options);
-    this.#posterior = new Posterior(schema, new FixedModel(circuit, { threads: options.threads }));
+    this.#engine = new LazyEngine(circuit, options.threads, checkBoolean('quickStart', options.quickStart ?? false));
   }
 
   /** Opens what `toBytes` or `tensorweave fit` wrote. */
   static async fromBytes(bytes: Uint8Array | ArrayBuffer, options: LoadOptions = {}): Promise<TableModel> {
-    checkOptions('fromBytes', options, ['source', 'threads']);
+    checkOptions('fromBytes', options, ['source', 'threads', 'quickStart']);
     return new this(decodeModel(bytes, options.source), options);
   }
 
@@ -104,11 +110,10 @@ export class TableModel {
   /** Each row's log-density in the table's own units, with its gaps summed out. A row of gaps scores 0. */
   score(rows: TableRows | object, options: ReadingOptions = {}): Float64Array {
     checkOptions('score', options);
-    const { schema, engine } = this.#posterior;
     const table = toTable(rows);
     const scores = new Float64Array(table.numRows);
     for (const run of this.#encode(table, options)) {
-      scores.set(addLogShares(schema, run, engine.logProb(run.codes)), run.start);
+      scores.set(addLogShares(this.#parts.schema, run, this.#engine.logProb(run.codes)), run.start);
     }
     return scores;
   }
@@ -169,16 +174,20 @@ export class TableModel {
 
   /** How many rows so far were too improbable for float32, and were evaluated again in the slower log domain. */
   get logDomainRows(): number {
-    return this.#posterior.engine.logDomainRows;
+    return this.#engine.logDomainRows;
   }
 
   /** Frees the engine's memory now. Garbage collection does so too. */
   dispose(): void {
-    this.#posterior.engine.dispose();
+    this.#engine.dispose();
   }
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  get #posterior(): Posterior {
+    return (this.#madePosterior ??= new Posterior(this.#parts.schema, this.#engine.get()));
   }
 
   #encode(table: Table, options: ReadingOptions): Generator<EncodedRows> {
