@@ -35,7 +35,8 @@ export function encodeCheckpoint(runtime: Runtime, settings: RunSettings, state:
       arrays.set(`${group}/${name}`, { dtype: 'float32', shape: [data.length], data });
     }
   }
-  return encodeModel(runtime.circuit.withValues(state.values), runtime.settings.semiring, { settings, arrays });
+  const training = { settings: { ...settings, methodArrays: state.method.size }, arrays };
+  return encodeModel(runtime.circuit.withValues(state.values), runtime.settings.semiring, training);
 }
 
 /** Refuses a checkpoint of another circuit, or of a run with other settings. */
@@ -47,7 +48,8 @@ export function decodeCheckpoint(
 ): TrainingState {
   const { circuit, training } = decodeModel(bytes, 'The checkpoint');
   if (!training) throw new CircuitError('resume takes a checkpoint of fit, but got a model. Use loadModel for it.');
-  checkSameRun(checkObject('The settings in the checkpoint', training.settings), settings);
+  const { methodArrays, ...saved } = checkObject('The settings in the checkpoint', training.settings);
+  checkSameRun(saved, settings);
   checkSameCircuit(circuit, runtime.circuit);
 
   const group = (prefix: string): Map<string, Float32Array> => {
@@ -66,6 +68,7 @@ export function decodeCheckpoint(
   for (const [id, { length }] of history.some((report) => 'valid' in report) ? values : []) {
     if (best.get(id)?.length !== length) throw damaged(`the best values of ${show(id)}`);
   }
+  if (method.size < Number(methodArrays)) throw damaged("some of the optimizer's state");
   return { history, values, best: best.size > 0 ? best : undefined, method };
 }
 

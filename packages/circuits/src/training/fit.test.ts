@@ -102,4 +102,11 @@ it('refuses to resume with other rows, another tree or a damaged checkpoint', as
     metadata,
   );
   await expect(run([-1, 0, 1], train, { resume: damaged })).rejects.toThrow(/lacks the best values of "z1.weight"/);
+
+  await run([-1, 0, 1], train, { method: 'adam', onCheckpoint: (bytes) => (resume = bytes) });
+  const file = decodeSafetensors(resume);
+  file.tensors.delete('method/first/z1.weight');
+  await expect(
+    run([-1, 0, 1], train, { method: 'adam', resume: encodeSafetensors(file.tensors, file.metadata) }),
+  ).rejects.toThrow(/lacks some of the optimizer's state/);
 });
