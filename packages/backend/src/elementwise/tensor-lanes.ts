@@ -1,5 +1,6 @@
 import { tf } from '../tf.js';
 import type { Lanes } from './lanes.js';
+import { isOnWebgl, runShader } from './webgl-shaders.js';
 
 /** A formula as stock tensor operations, which keeps the data on a GPU. */
 export const tensorLanes: Lanes<tf.Tensor, tf.Tensor> = {
@@ -14,8 +15,7 @@ export const tensorLanes: Lanes<tf.Tensor, tf.Tensor> = {
   sqrt: tf.sqrt,
   floor: tf.floor,
   exp: tf.exp,
-  // GLSL leaves log(0) undefined, and SwiftShader gives −88.
-  log: (x) => (tf.getBackend() === 'webgl' ? tf.where(tf.equal(x, 0), -Infinity, tf.log(x)) : tf.log(x)),
+  log: (x) => (isOnWebgl() ? runShader('Log', x) : tf.log(x)),
   lt: tf.less,
   le: tf.lessEqual,
   eq: tf.equal,

@@ -14,7 +14,21 @@ const sample = (shape: number[], offset: number) =>
   );
 const at = (values: any) => tf.tensor(values, undefined, 'int32');
 
-const UNARY = ['exp', 'expm1', 'log1p', 'tanh', 'sigmoid', 'softplus', 'logSigmoid', 'elu', 'atanh', 'asinh', 'abs'];
+const UNARY = [
+  'exp',
+  'expm1',
+  'log1p',
+  'tanh',
+  'sigmoid',
+  'softplus',
+  'logSigmoid',
+  'elu',
+  'atanh',
+  'asinh',
+  'abs',
+  'sin',
+  'cos',
+];
 const ALONG_AXIS = [
   'sum',
   'mean',

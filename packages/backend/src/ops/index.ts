@@ -37,6 +37,7 @@ export {
 } from './logic.js';
 export { bandPart, matMul } from './mat-mul.js';
 export { all, any, argMax, argMin, logSoftmax, logSumExp, max, mean, min, prod, softmax } from './reductions.js';
+export { cos, sin } from './sines.js';
 export { cumprod, cumsum } from './scans.js';
 export { pad, reverse, slice, stridedSlice, tile } from './slicing.js';
 export { argsort, sort, topk } from './sorting.js';

@@ -34,7 +34,7 @@ const varianceSums = (s1: Complex, s2: Complex): tf.Tensor =>
 
 function exp([{ re, im }]: readonly Complex[]): Complex {
   const size = ops.exp(re);
-  return im ? { re: ops.mul(size, tf.cos(im)), im: ops.mul(size, tf.sin(im)) } : { re: size };
+  return im ? { re: ops.mul(size, ops.cos(im)), im: ops.mul(size, ops.sin(im)) } : { re: size };
 }
 
 function mixing(a: tf.Tensor): tf.Tensor {

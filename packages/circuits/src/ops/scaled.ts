@@ -54,7 +54,7 @@ export function fromLog({ re, im }: Complex): Scaled {
   const fixed = detach(re);
   const scale = ops.where(ops.equal(fixed, -Infinity), tf.zerosLike(fixed), fixed);
   const size = ops.exp(ops.sub(re, scale));
-  return im ? { scale, re: ops.mul(size, tf.cos(im)), im: ops.mul(size, tf.sin(im)) } : { scale, re: size };
+  return im ? { scale, re: ops.mul(size, ops.cos(im)), im: ops.mul(size, ops.sin(im)) } : { scale, re: size };
 }
 
 /** log |value|. At zero it is −Infinity, with a gradient of 0. */

@@ -1,4 +1,4 @@
-import { defineElementwise, detach, random, special, tf } from '@tensorweave/backend';
+import { defineElementwise, detach, ops, random, special, tf } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { registerKL } from '../core/kl-registry.js';
 import { NON_NEGATIVE, REAL } from '../core/parameters.js';
@@ -47,7 +47,7 @@ const reparameterized = defineElementwise('VonMisesReparameterized', {
 const wrapped = (angle: tf.Tensor): tf.Tensor => sub(angle, mul(2 * Math.PI, floor(add(div(angle, 2 * Math.PI), 0.5))));
 
 /** 1 − cos(angle), without cancelling near 0. */
-const versine = (angle: tf.Tensor): tf.Tensor => mul(2, square(tf.sin(div(angle, 2))));
+const versine = (angle: tf.Tensor): tf.Tensor => mul(2, square(ops.sin(div(angle, 2))));
 
 /**
  * Von Mises distribution of angles: p(x) = exp(κ · cos(x − loc)) / (2π · I₀(κ)), with κ = concentration.

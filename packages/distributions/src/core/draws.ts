@@ -1,4 +1,4 @@
-import { tf, tree } from '@tensorweave/backend';
+import { ops, tf, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import type { Distribution } from './distribution.js';
 import { leading, padShape, sameShape, sizeOf, trailing } from './shapes.js';
@@ -17,7 +17,7 @@ function stretched<Result>(batchShape: Shape, shape: Shape, sample: (sampleShape
   return tree.map(sample(drawn.map((axis) => shape[axis])), (leaf) => {
     const event = leaf.shape.slice(drawn.length + batchShape.length);
     const grouped = tf.reshape(leaf, [...order.map((axis) => shape[axis]), sizeOf(event)]);
-    const arranged = tf.transpose(grouped, [...axes.map((axis) => order.indexOf(axis)), shape.length]);
+    const arranged = ops.transpose(grouped, [...axes.map((axis) => order.indexOf(axis)), shape.length]);
     return tf.reshape(arranged, [...shape, ...event]);
   });
 }

@@ -10,7 +10,7 @@ export function moveAxis(x: tf.Tensor, from: number, to: number): tf.Tensor {
   const order = [...x.shape.keys()];
   const [moved] = order.splice(from, 1);
   order.splice(to < 0 ? to + x.rank : to, 0, moved);
-  return order.every((axis, i) => axis === i) ? x : tf.transpose(x, order);
+  return order.every((axis, i) => axis === i) ? x : ops.transpose(x, order);
 }
 
 /** An n by n constant that is true where `keep(row, column)`. */

@@ -58,7 +58,7 @@ export const UNARY = {
   asin: toFloat(tf.asin),
   atan: toFloat(tf.atan),
   ceil: rounding(tf.ceil),
-  cos: toFloat(tf.cos),
+  cos: toFloat(ops.cos),
   cosh: toFloat(tf.cosh),
   erf: toFloat(ops.erf),
   /** `1 − erf(x)`, accurate in the tail. */
@@ -82,7 +82,7 @@ export const UNARY = {
   round: rounding(ops.round),
   sigmoid: toFloat(ops.sigmoid),
   sign: keepsDType(ops.sign),
-  sin: toFloat(tf.sin),
+  sin: toFloat(ops.sin),
   sinh: toFloat(tf.sinh),
   sqrt: toFloat(ops.sqrt),
   tan: toFloat(tf.tan),
