@@ -1,21 +1,15 @@
+import { isShape } from '@tensorweave/host';
+import { broadcastShapes as commonShape, range, showShape } from '@tensorweave/host/internal';
+
+export { aroundAxis, padShape, range, sameShape, showShape, sizeOf } from '@tensorweave/host/internal';
+
 export type Shape = readonly number[];
 
 /** One axis, several, or all of them when absent. Negative axes count from the end. */
 export type Axes = number | readonly number[] | null | undefined;
 
-export const sizeOf = (shape: Shape): number => shape.reduce((size, length) => size * length, 1);
-
-export const sameShape = (a: Shape, b: Shape): boolean => a.length === b.length && a.every((n, i) => n === b[i]);
-
-export const range = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
-
-export const showShape = (shape: Shape): string => `[${shape.join(', ')}]`;
-
-/** `shape` with leading ones up to `rank`. */
-export const padShape = (shape: Shape, rank: number): number[] => [...Array(rank - shape.length).fill(1), ...shape];
-
 export function checkShape(caller: string, shape: Shape): void {
-  if (!Array.isArray(shape) || !shape.every((length) => Number.isInteger(length) && length >= 0)) {
+  if (!isShape(shape)) {
     throw new Error(
       `${caller}: a shape is an array of whole numbers, such as [2, 3], but got ${JSON.stringify(shape)}.`,
     );
@@ -24,18 +18,10 @@ export function checkShape(caller: string, shape: Shape): void {
 
 /** The shape to which all of `shapes` broadcast, by NumPy's rules. */
 export function broadcastShapes(caller: string, shapes: readonly Shape[]): number[] {
-  const rank = Math.max(0, ...shapes.map((shape) => shape.length));
-  const result = Array<number>(rank).fill(1);
-  for (const shape of shapes) {
-    for (let i = 0, axis = rank - shape.length; i < shape.length; i++, axis++) {
-      if (result[axis] === 1) result[axis] = shape[i];
-      else if (shape[i] !== 1 && shape[i] !== result[axis]) {
-        const shown = shapes.map(showShape).join(' and ');
-        throw new Error(`${caller}: the shapes ${shown} do not broadcast. Trailing axes must be equal or 1.`);
-      }
-    }
-  }
-  return result;
+  const result = commonShape(...shapes);
+  if (result) return result;
+  const shown = shapes.map(showShape).join(' and ');
+  throw new Error(`${caller}: the shapes ${shown} do not broadcast. Trailing axes must be equal or 1.`);
 }
 
 /** The row-major steps with which data of `shape` is read as if it had the shape `target`: 0 where it repeats. */
@@ -60,9 +46,4 @@ export function normalizeAxes(caller: string, axes: Axes, rank: number): number[
   const list = (typeof axes === 'number' ? [axes] : axes).map((axis) => normalizeAxis(caller, axis, rank));
   if (new Set(list).size < list.length) throw new Error(`${caller}: the axes ${showShape(list)} repeat.`);
   return list.sort((a, b) => a - b);
-}
-
-/** `shape` as `[before, length, after]` around one axis, which spares kernels the ranks that they mishandle. */
-export function aroundAxis(shape: Shape, axis: number): [number, number, number] {
-  return [sizeOf(shape.slice(0, axis)), shape[axis], sizeOf(shape.slice(axis + 1))];
 }

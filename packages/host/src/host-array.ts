@@ -1,3 +1,5 @@
+import { showShape, sizeOf } from './shapes.js';
+
 /** The typed array that holds each element type. The 16-bit floats are kept as their bits, and a bool is 0 or 1. */
 export interface DataOf {
   bool: Uint8Array;
@@ -51,7 +53,7 @@ export function isShape(value: unknown): value is number[] {
 }
 
 export function byteLengthOf(dtype: HostDType, shape: readonly number[]): number {
-  return shape.reduce((count, size) => count * size, ARRAY_TYPES[dtype].BYTES_PER_ELEMENT);
+  return sizeOf(shape) * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
 }
 
 /** The bytes of a typed array, not copied. */
@@ -63,7 +65,7 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
 export function hostArrayOf<D extends HostDType>(dtype: D, shape: readonly number[], bytes: Uint8Array): HostArray<D> {
   const expected = byteLengthOf(dtype, shape);
   if (bytes.length !== expected) {
-    throw new RangeError(`${dtype} of shape [${shape.join(', ')}] takes ${expected} bytes, but got ${bytes.length}.`);
+    throw new RangeError(`${dtype} of shape ${showShape(shape)} takes ${expected} bytes, but got ${bytes.length}.`);
   }
   const width = ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
   const aligned = bytes.byteOffset % width === 0 ? bytes : new Uint8Array(bytes);

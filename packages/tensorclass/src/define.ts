@@ -1,7 +1,7 @@
 // Makes a class from a declaration of fields.
 import { TensorDict } from '@tensorweave/tensordict';
-import { describe, isPlainObject, RECORD_RULES, showKey } from '@tensorweave/tensordict/internal';
-import { checkOptions, Field, nested } from './fields.js';
+import { checkOptions, describe, isPlainObject, RECORD_RULES, showKey } from '@tensorweave/tensordict/internal';
+import { Field, nested } from './fields.js';
 import { ClassRules, type Declaration } from './rules.js';
 import { statics } from './statics.js';
 import type { AnyClass, ClassOptions, NestedClass } from './types.js';
@@ -38,11 +38,10 @@ function declare(made: AnyClass, specs: unknown, options: ClassOptions, inherite
   if (!isPlainObject(specs)) {
     throw new TypeError(`Fields are declared in an object such as {image: tensor()}, but got ${describe(specs)}.`);
   }
-  const { frozen = inherited.frozen, allowMethodNames } = checkOptions(
-    options,
-    ['frozen', 'allowMethodNames'],
-    'A class',
-  );
+  const { frozen = inherited.frozen, allowMethodNames } = checkOptions('A class', options, [
+    'frozen',
+    'allowMethodNames',
+  ]);
   if (inherited.frozen && !frozen) throw new TypeError('A subclass of a frozen class is frozen too.');
   const fields = new Map(inherited.fields);
   for (const [key, spec] of Object.entries(specs)) {

@@ -10,7 +10,14 @@ import type {
   TensorDict,
   TensorSource,
 } from '@tensorweave/tensordict';
-import { describe, type HostDType, isHostDType, isPlainObject, showShape } from '@tensorweave/tensordict/internal';
+import {
+  checkOptions,
+  describe,
+  type HostDType,
+  isHostDType,
+  isPlainObject,
+  showShape,
+} from '@tensorweave/tensordict/internal';
 import type { AnyClass, InputsOf, NestedClass } from './types.js';
 
 /** An `optional` field may be absent. One with a `default` may be left out, and is then filled in. */
@@ -63,13 +70,6 @@ export type NonTensorField<T, P extends Presence = 'required'> = Field<
   P
 >;
 
-export function checkOptions<T extends object>(options: T, allowed: readonly string[], owner: string): T {
-  if (!isPlainObject(options)) throw new TypeError(`${owner} takes an options object, but got ${describe(options)}.`);
-  const odd = Object.keys(options).find((name) => !allowed.includes(name));
-  if (odd === undefined) return options;
-  throw new TypeError(`${owner} has no option "${odd}". Its options are ${allowed.join(', ')}.`);
-}
-
 function checkDeclaredShape(shape: unknown): DeclaredShape {
   const isSize = (size: unknown): boolean => size === null || (Number.isInteger(size) && (size as number) >= 0);
   if (Array.isArray(shape) && shape.every(isSize)) return shape.slice();
@@ -89,7 +89,7 @@ export function tensor(first?: HostDType | TensorOptions, second: TensorOptions 
   if (dtype !== undefined && !isHostDType(dtype)) {
     throw new TypeError(`${describe(dtype)} is no dtype. Write tensor('float32', {shape: [3]}), or leave it out.`);
   }
-  const options = checkOptions(given, ['shape', 'optional', 'default'], 'tensor()');
+  const options = checkOptions('tensor()', given, ['shape', 'optional', 'default']);
   const shape = options.shape === undefined ? undefined : checkDeclaredShape(options.shape);
   return new Field('tensor', options, { dtype, shape });
 }
@@ -99,7 +99,7 @@ export function nonTensor<T = unknown>(options?: { optional?: false }): NonTenso
 export function nonTensor<T = unknown>(options: { optional: boolean }): NonTensorField<T, 'optional'>;
 export function nonTensor<T = unknown>(options: { default: T }): NonTensorField<T, 'default'>;
 export function nonTensor(options: { optional?: boolean; default?: unknown } = {}): Field {
-  return new Field('nonTensor', checkOptions(options, ['optional', 'default'], 'nonTensor()'));
+  return new Field('nonTensor', checkOptions('nonTensor()', options, ['optional', 'default']));
 }
 
 export interface NestedOptions<Input> {
@@ -123,6 +123,6 @@ export function nested(first?: unknown, second: NestedOptions<unknown> = {}): Fi
       `${first.name || 'The class'} is no tensorclass. Extend TensorClass({...}), or use nonTensor().`,
     );
   }
-  const options = checkOptions(isClass ? second : (first ?? second), ['optional', 'default'], 'nested()');
+  const options = checkOptions('nested()', isClass ? second : (first ?? second), ['optional', 'default']);
   return new Field('nested', options, { class: isClass ? (first as unknown as AnyClass) : undefined });
 }

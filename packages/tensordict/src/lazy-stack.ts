@@ -1,3 +1,4 @@
+import { checkInteger } from '@tensorweave/host/internal';
 import { TensorDictBase } from './base.js';
 import { adopt, DenseNode } from './core/dense-node.js';
 import { Edit, isLocked } from './core/edit.js';
@@ -6,7 +7,6 @@ import { attach, faceOf, nodeOf, prototypes } from './core/facade.js';
 import type { LazyNode } from './core/lazy-node.js';
 import type { DictNode } from './core/node.js';
 import { scoped } from './core/ownership.js';
-import { checkInteger } from './core/shapes.js';
 import { checkMembers, givenNodes, itemsOf, linkedMember, stackLazily } from './functions/stacking.js';
 import type { TensorDict } from './tensor-dict.js';
 import type { TensorCollection } from './types/schema.js';
@@ -49,7 +49,7 @@ export class LazyStackedTensorDict<S = unknown> extends Base<S> {
 
   /** Adds a member before the one at `position`, which may be negative. */
   insert(position: number, tensordict: TensorCollection<S>): this {
-    addMembers(nodeOf(this) as LazyNode, checkInteger(position, 'The position'), [tensordict]);
+    addMembers(nodeOf(this) as LazyNode, checkInteger('The position', position), [tensordict]);
     return this;
   }
 

@@ -1,6 +1,7 @@
 // Draws whose parameters decide how many random words they take. They run on the host, one stream for each key.
 import { RandomStream } from '@tensorweave/host';
 import type { Seed } from '@tensorweave/host';
+import { drawLogGamma } from '@tensorweave/host/internal';
 import { mulOrZero } from '../elementwise/define.js';
 import { tensorOf, valuesOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
@@ -16,7 +17,7 @@ import { logDrawSlope } from '../special/scalars.js';
 import { defineSmooth } from '../special/smooth.js';
 import { tf } from '../tf.js';
 import { wordsOf } from './keys.js';
-import { drawBinomial, drawLogGamma, drawPoisson, drawVonMises } from './rejection.js';
+import { drawBinomial, drawPoisson, drawVonMises } from './rejection.js';
 
 type Draw = (stream: RandomStream, first: number, second: number) => number;
 

@@ -1,23 +1,9 @@
 // Single draws by rejection, in double precision. A parameter out of range gives NaN.
 import type { RandomStream } from '@tensorweave/host';
+import { drawLogGamma } from '@tensorweave/host/internal';
 import { logGamma } from '../special/scalars.js';
 
 const { abs, cos, exp, floor, log, log1p, PI, sqrt } = Math;
-
-/** The logarithm of a Gamma(shape, 1) draw, by Marsaglia and Tsang (2000). */
-export function drawLogGamma(stream: RandomStream, shape: number): number {
-  if (!(shape > 0 && shape < Infinity)) return shape === 0 ? -Infinity : shape > 0 ? Infinity : NaN;
-  if (shape < 1) return drawLogGamma(stream, shape + 1) + log(stream.uniform()) / shape;
-  const mode = shape - 1 / 3;
-  for (;;) {
-    const x = stream.normal();
-    const root = 1 + x / sqrt(9 * mode);
-    if (root <= 0) continue;
-    const cube = root * root * root;
-    const u = stream.uniform();
-    if (u < 1 - 0.0331 * x ** 4 || log(u) < (x * x) / 2 + mode * (1 - cube + log(cube))) return log(mode * cube);
-  }
-}
 
 /** Beyond this variance, the acceptance tests lose their digits and a rounded normal is exact enough for float32. */
 const HUGE_VARIANCE = 1e10;

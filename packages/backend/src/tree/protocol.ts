@@ -1,3 +1,7 @@
+import { isPlainObject } from '@tensorweave/host/internal';
+
+export { isPlainObject } from '@tensorweave/host/internal';
+
 /** The method by which a class becomes a tree. It is a `Symbol.for`, so a class can opt in without importing it. */
 export const FLATTEN: unique symbol = Symbol.for('tensorweave.tree.flatten');
 
@@ -32,13 +36,6 @@ export interface NodeParts<T = unknown> {
 /** An object that `jit`, `vmap` and `tree` can take apart and put together again. */
 export interface TreeNode {
   [FLATTEN](): NodeParts;
-}
-
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  // Two steps up rather than a comparison with Object.prototype, which differs between realms.
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 const keepChildren = (children: unknown[]): unknown[] => children;

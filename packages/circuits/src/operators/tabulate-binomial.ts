@@ -1,3 +1,4 @@
+import { logBinomialCoefficients } from '../binomial-coefficients.js';
 import type { FixedTensors } from '../build/fixed.js';
 import type { LayerList } from '../build/layer-list.js';
 import type { Layer } from '../symbolic/layer.js';
@@ -31,9 +32,7 @@ export function tabulateBinomial(layer: Layer, list: LayerList, fixed: FixedTens
 
   const weightedIndicators = fixed.get(`logChoose(${trials})`, [categories, categories], () => {
     const table = new Float32Array(categories * categories).fill(-Infinity);
-    for (let value = 0, logChoose = 0; value <= trials; logChoose += Math.log((trials - value) / ++value)) {
-      table[value * categories + value] = logChoose;
-    }
+    logBinomialCoefficients(trials).forEach((log, value) => (table[value * categories + value] = log));
     return table;
   });
   const entries = units * categories;

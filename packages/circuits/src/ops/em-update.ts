@@ -1,4 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
+import { range } from '@tensorweave/host/internal';
 import type { ParameterStore } from '../folding/parameter-store.js';
 import type { Plan } from '../folding/plan.js';
 import type { EmOptions } from '../fused/fused-model.js';
@@ -81,7 +82,7 @@ function presentValues({ role: { link, min, max }, variable, folds }: Cohort): t
 
 function assignValues({ role, variable, folds }: Cohort, values: tf.Tensor): void {
   const count = variable.shape[0];
-  const order = Array.from({ length: count }, (_, fold) => fold);
+  const order = range(count);
   folds.forEach((fold, member) => (order[fold] = count + member));
   variable.assign(take(ops.concat([variable, INVERSES[role.link](values, role)]), order));
 }

@@ -1,4 +1,5 @@
 import { detach, isTracing, ops, tf } from '@tensorweave/backend';
+import { logBinomialCoefficients } from '../binomial-coefficients.js';
 import { CircuitError } from '../errors.js';
 import type { BuiltInLayerType } from '../symbolic/layer-definitions.js';
 import type { Layer } from '../symbolic/layer.js';
@@ -64,9 +65,7 @@ function lookUp(table: Complex, observations: Observations, total: typeof ops.su
 }
 
 function logChoose(trials: number): tf.Tensor {
-  const logs = new Float64Array(trials + 1);
-  for (let k = 1; k <= trials; k++) logs[k] = logs[k - 1] + Math.log((trials - k + 1) / k);
-  return tf.tensor1d(Float32Array.from(logs));
+  return tf.tensor1d(Float32Array.from(logBinomialCoefficients(trials)));
 }
 
 /** chance^count, for `[F, K]` chances and `[F, B]` counts. A chance of zero has a gradient where the count is 1. */

@@ -1,4 +1,5 @@
 import { random, type Seed } from '@tensorweave/host';
+import { range } from '@tensorweave/host/internal';
 import { CircuitError } from '../errors.js';
 import { checkInteger, checkOptions } from '../symbolic/checks.js';
 import { checkVariableCount } from '../symbolic/limits.js';
@@ -11,7 +12,7 @@ export type Variables = number | readonly number[];
 function listVariables(variables: Variables): readonly number[] {
   if (!Array.isArray(variables)) {
     const length = checkVariableCount(checkInteger('The number of variables', variables, 1));
-    return Array.from({ length }, (_, variable) => variable);
+    return range(length);
   }
   if (variables.length === 0) throw new CircuitError('The list of variables is empty.');
   return variables;

@@ -1,24 +1,13 @@
 import { CircuitError, show } from '../errors.js';
 
+export { sameShape as sameList, sizeOf } from '@tensorweave/host/internal';
+
 export type Shape = readonly number[];
 
 export type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
 
 const LARGEST_INDEX = 2 ** 31 - 1;
 const NO_INPUTS: readonly number[] = Object.freeze([]);
-
-// Shapes, inputs and nodes are frozen, and `for … of` over a frozen array allocates at each turn: hot loops count instead.
-export function sizeOf(shape: Shape): number {
-  let size = 1;
-  for (let i = 0; i < shape.length; i++) size *= shape[i];
-  return size;
-}
-
-export function sameList(a: ArrayLike<number>, b: ArrayLike<number>): boolean {
-  if (a.length !== b.length) return false;
-  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
-  return true;
-}
 
 export function checkInteger(name: string, value: unknown, min: number, max = LARGEST_INDEX): number {
   if (Number.isInteger(value) && (value as number) >= min && (value as number) <= max) return value as number;

@@ -1,7 +1,8 @@
 import type { Table } from '@tensorweave/host';
+import { closestName } from '@tensorweave/host/internal';
 import { CircuitError, show } from '../errors.js';
 import type { Rows } from '../fused/rows.js';
-import { closestName, suggestName } from './column-names.js';
+import { suggestName } from './column-names.js';
 import type { CategorySpec } from './columns/category-model.js';
 import { badCell, GIVEN, UNSEEN, type ColumnModel } from './columns/column-model.js';
 import { GapMarkers } from './columns/gap-markers.js';

@@ -153,7 +153,7 @@ const checks = {
     await assert.rejects(group.scatter([scalar(1)]), /an array of 3 tensordicts/);
     await assert.rejects(group.allReduce(scalar(1n), { op: 'mean' }), /"value" is int64, which cannot hold a mean/);
     await assert.rejects(group.broadcast(scalar(1), { src: 1 }), /no option "src"/);
-    await assert.rejects(group.send(scalar(1), 3), /from 0 to 2, but is 3/);
+    await assert.rejects(group.send(scalar(1), 3), /from 0 to 2, but got 3/);
     await assert.rejects(
       group.send(
         scalar(() => 1),

@@ -1,4 +1,5 @@
 import type { HostDType } from '@tensorweave/host';
+import { sizeOf } from '@tensorweave/host/internal';
 import { LeafStorage, type StoredArray } from '@tensorweave/tensordict';
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
@@ -17,7 +18,7 @@ export class WindowStorage extends LeafStorage {
     stop: number,
   ) {
     super();
-    const inner = base.shape.slice(dim + 1).reduce((size, length) => size * length, 1);
+    const inner = sizeOf(base.shape, dim + 1);
     this.shape = base.shape.with(dim, stop - start);
     this.storedType = base.storedType;
     this.run = { offset: start * inner, width: (stop - start) * inner, stride: base.shape[dim] * inner };

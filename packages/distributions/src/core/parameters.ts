@@ -1,5 +1,6 @@
 import { isTracing, ops, tf } from '@tensorweave/backend';
 import type { Numeric as BackendNumeric } from '@tensorweave/backend';
+import { firstLengths, isList } from '@tensorweave/host/internal';
 
 /** A tensor, a number, or nested arrays of numbers. */
 export type Numeric = BackendNumeric;
@@ -41,14 +42,9 @@ export const vector = (spec: ParameterSpec): ParameterSpec => ({ ...spec, rank: 
 export const matrix = (spec: ParameterSpec): ParameterSpec => ({ ...spec, rank: 2 });
 export const optional = (spec: ParameterSpec, fallback: Numeric): ParameterSpec => ({ ...spec, fallback });
 
-const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
-
 /** The shape of a tensor or of nested arrays. */
 export function shapeOfValue(value: unknown): number[] {
-  if (value instanceof tf.Tensor) return value.shape;
-  const shape: number[] = [];
-  for (let level = value; isList(level); level = level[0]) shape.push(level.length);
-  return shape;
+  return value instanceof tf.Tensor ? value.shape : firstLengths(value);
 }
 
 /** The shape and float32 values of plain numbers. Unlike `tf.tensor`, this never reads `null` as 0. */

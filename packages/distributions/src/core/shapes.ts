@@ -1,6 +1,7 @@
 import { tree } from '@tensorweave/backend';
 
-export { sameShape, sizeOf } from '@tensorweave/backend/internal';
+export { isShape } from '@tensorweave/host';
+export { broadcastShapes, padShape, sameShape, sizeOf } from '@tensorweave/host/internal';
 
 export type Shape = readonly number[];
 
@@ -13,24 +14,6 @@ export const leading = (shape: Shape, count: number): number[] => shape.slice(0,
 
 /** The last `count` axes. */
 export const trailing = (shape: Shape, count: number): number[] => shape.slice(Math.max(shape.length - count, 0));
-
-/** Puts axes of length 1 in front, up to `rank`. */
-export const padShape = (shape: Shape, rank: number): number[] => [...ones(rank - shape.length), ...shape];
-
-/** NumPy's broadcast of the shapes, or `undefined` if they clash. */
-export function broadcastShapes(...shapes: Shape[]): number[] | undefined {
-  const result = ones(Math.max(0, ...shapes.map((shape) => shape.length)));
-  for (const shape of shapes) {
-    for (const [axis, length] of padShape(shape, result.length).entries()) {
-      if (result[axis] === 1) result[axis] = length;
-      else if (length !== 1 && length !== result[axis]) return undefined;
-    }
-  }
-  return result;
-}
-
-export const isShape = (value: unknown): value is Shape =>
-  Array.isArray(value) && value.every((length) => Number.isInteger(length) && length >= 0);
 
 /**
  * Walks a nest of arrays and objects down to what `isLeaf` accepts, in step with `others`, and gives the nest of what

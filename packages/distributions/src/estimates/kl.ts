@@ -1,5 +1,6 @@
 import { detach, ops, random, tf, tree } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
+import { checkInteger } from '@tensorweave/host/internal';
 import type { Distribution, Input } from '../core/distribution.js';
 import { drawAndScoreAs } from '../core/draws.js';
 import { NoFormulaError } from '../core/errors.js';
@@ -14,10 +15,8 @@ export interface EstimateOptions {
 }
 
 export function checkNumSamples(caller: string, options: EstimateOptions): number {
-  const numSamples = options?.numSamples;
   if (options?.seed === undefined) throw new Error(`${caller}: pass { seed, numSamples }.`);
-  if (Number.isInteger(numSamples) && numSamples > 0) return numSamples;
-  throw new RangeError(`${caller}: numSamples must be a whole number, 1 or more, got ${numSamples}.`);
+  return checkInteger(`${caller}: numSamples`, options.numSamples, 1);
 }
 
 /** Independent draws of `p` for every pair of members of the two batches. */

@@ -1,4 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
+import { orderMoving } from '@tensorweave/host/internal';
 import { broadcastShapes, leading, sizeOf } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { abs, column, log, mul, notEqual, sumLast, toShape, where } from './ops.js';
@@ -7,9 +8,7 @@ export const lastLength = (x: tf.Tensor): number => x.shape[x.rank - 1];
 
 /** Moves the axis at `from` to `to`. Both may count from the end. */
 export function moveAxis(x: tf.Tensor, from: number, to: number): tf.Tensor {
-  const order = [...x.shape.keys()];
-  const [moved] = order.splice(from, 1);
-  order.splice(to < 0 ? to + x.rank : to, 0, moved);
+  const order = orderMoving(x.rank, from, to);
   return order.every((axis, i) => axis === i) ? x : ops.transpose(x, order);
 }
 

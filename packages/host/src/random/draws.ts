@@ -1,3 +1,4 @@
+import { sizeOf } from '../shapes.js';
 import { checkCount, key, type Seed } from './keys.js';
 import { RandomStream } from './stream.js';
 import { threefry } from './threefry.js';
@@ -18,7 +19,7 @@ const unitFloat = (word: number): number => (word >>> 9) / 2 ** 23;
 export function bits(seed: Seed, shape: number | readonly number[]): Uint32Array {
   const sizes = typeof shape === 'number' ? [shape] : shape;
   sizes.forEach(checkCount);
-  const out = new Uint32Array(sizes.reduce((count, size) => count * size, 1));
+  const out = new Uint32Array(sizeOf(sizes));
   const [k0, k1] = key(seed);
   for (let i = 0; i < out.length; i++) out[i] = wordAt(k0 | 0, k1 | 0, i);
   return out;

@@ -1,11 +1,11 @@
 import { castArray, isShape, type HostDType } from '@tensorweave/host';
+import { nestValues, sizeOf } from '@tensorweave/host/internal';
 import { DataType, DateUnit, Vector, type Data, type Field } from 'apache-arrow';
 import { decodeUtf8, encodeUtf8 } from '../core/bytes.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { parseJsonBytes, parseJsonObject } from '../json/values.js';
-import { rowMajorPlaces, sizeOf } from '../stored/arrays.js';
-import { nestValues } from '../stored/row-values.js';
+import { rowMajorPlaces } from '../stored/arrays.js';
 import type { FieldType } from '../stored/tree.js';
 
 export const EXTENSION = 'ARROW:extension:name';

@@ -1,9 +1,10 @@
 import { castArray, type HostArray, type HostDType } from '@tensorweave/host';
+import { sizeOf } from '@tensorweave/host/internal';
 import * as arrow from 'apache-arrow';
 import { concatBytes, encodeUtf8 } from '../core/bytes.js';
 import { inPart, quote } from '../core/errors.js';
 import { stringifyJson } from '../json/values.js';
-import { readArray, sizeOf, withoutBfloat } from '../stored/arrays.js';
+import { readArray, withoutBfloat } from '../stored/arrays.js';
 import type { Batch } from '../stored/batches.js';
 import { toInt64, withSchema } from '../stored/field-type.js';
 import { rowValues } from '../stored/row-values.js';

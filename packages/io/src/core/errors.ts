@@ -1,3 +1,5 @@
+import { messageOf as ownMessage } from '@tensorweave/host/internal';
+
 /** A file that cannot be read or written. The message starts with its path. */
 export class FileError extends Error {
   override readonly name = 'FileError';
@@ -30,7 +32,7 @@ export function codeOf(error: unknown): string | undefined {
 }
 
 export function messageOf(error: unknown): string {
-  return SYSTEM_PROBLEMS[codeOf(error) ?? ''] ?? String((error as Error | undefined)?.message ?? error);
+  return SYSTEM_PROBLEMS[codeOf(error) ?? ''] ?? ownMessage(error);
 }
 
 /** Gives any error the path that it concerns. One that has a path, or that ends an aborted call, is left alone. */
@@ -56,7 +58,6 @@ export function quote(text: string): string {
 }
 
 export const showKey = (key: readonly string[]): string => quote(key.join('.'));
-export const showShape = (shape: readonly number[]): string => `[${shape.join(', ')}]`;
 
 /** Runs `work`, and says in any error which part of a file it concerns. */
 export async function inPart<T>(part: string, work: () => T | Promise<T>): Promise<T> {

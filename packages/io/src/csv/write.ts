@@ -1,5 +1,6 @@
 import type { Column, HostDType, Table } from '@tensorweave/host';
-import { quote, showShape } from '../core/errors.js';
+import { showShape } from '@tensorweave/host/internal';
+import { quote } from '../core/errors.js';
 import { floatText } from '../core/number-text.js';
 import type { Batch } from '../stored/batches.js';
 import { columnsOf } from '../stored/table.js';

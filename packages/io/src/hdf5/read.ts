@@ -1,10 +1,11 @@
+import { runsOf, sizeOf } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 import { encodeUtf8 } from '../core/bytes.js';
 import { partError, showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { parseJsonBytes, toPlain } from '../json/values.js';
 import { checkTextSize, elementOf, fieldReader, textLeaf } from '../numpy/dtypes.js';
-import { checkShape, runsOf, sizeOf } from '../stored/arrays.js';
+import { checkShape } from '../stored/arrays.js';
 import { group, type Group, type Key, type Leaf, type Stored } from '../stored/tree.js';
 import { guarded, RawRows, TypeClass, type Hdf5 } from './library.js';
 

@@ -1,9 +1,10 @@
 import { byteLengthOf } from '@tensorweave/host';
+import { sizeOf } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 import { showKey } from '../core/errors.js';
 import { jsonOf } from '../memmap/write-layout.js';
 import { stringsOf } from '../numpy/npy.js';
-import { blocksOf, chunkRowsOf, rowBytes, rowCount, sizeOf, castLeaf } from '../stored/arrays.js';
+import { blocksOf, chunkRowsOf, rowBytes, rowCount, castLeaf } from '../stored/arrays.js';
 import type { ArrayLeaf, Group, Key, SharedLeaf, ValuesLeaf } from '../stored/tree.js';
 import { guarded, RawRows, TypeClass, withHeap, type Hdf5 } from './library.js';
 

@@ -1,9 +1,9 @@
 import { accessSync, constants, statSync, type Stats } from 'node:fs';
+import { runsOf } from '@tensorweave/host/internal';
 import { withPath } from '../core/errors.js';
 import { writeFully } from '../fs/atomic.js';
 import { readFully, withDescriptor } from '../fs/file-source.js';
 import { replacementCheck } from '../fs/identity.js';
-import { runsOf } from '../stored/arrays.js';
 import { Mapping } from './mapping.js';
 
 /** Positional reads serve until a file has cost this many, so that small jobs never load koffi. */

@@ -2,8 +2,8 @@
 // ArrayBuffer over the mapping, the size of the whole file, as memory that it must collect.
 import { createRequire } from 'node:module';
 import { isMainThread } from 'node:worker_threads';
+import { runsOf } from '@tensorweave/host/internal';
 import { withDescriptor } from '../fs/file-source.js';
-import { runsOf } from '../stored/arrays.js';
 import { CopyThread, MEMCPY, type Memcpy } from './copy-thread.js';
 
 interface CLibrary {

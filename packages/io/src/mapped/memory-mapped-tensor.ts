@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import { byteLengthOf, bytesOf, hostArrayOf, isHostDType, isShape, type HostDType } from '@tensorweave/host';
+import { sizeOf } from '@tensorweave/host/internal';
 import { LeafStorage, type StoredArray } from '@tensorweave/tensordict';
 import { FileError } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
-import { rowBytes, sizeOf } from '../stored/arrays.js';
+import { rowBytes } from '../stored/arrays.js';
 import type { ArrayLeaf } from '../stored/tree.js';
 import { MappedFile } from './mapped-file.js';
 

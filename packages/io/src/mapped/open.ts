@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { HostArray } from '@tensorweave/host';
+import { sizeOf } from '@tensorweave/host/internal';
 import { ArrayStorage, storeNonTensorWrites, type TensorCollection, type TensorDict } from '@tensorweave/tensordict';
 import { withInput } from '../api/read-table.js';
 import { arrange, type TreeOptions } from '../api/read-tree.js';
@@ -7,7 +8,7 @@ import { FileError, showKey, withPath } from '../core/errors.js';
 import type { FormatName } from '../formats/format.js';
 import { FORMATS } from '../formats/registry.js';
 import { changeValues } from '../memmap/change-values.js';
-import { readArray, sizeOf } from '../stored/arrays.js';
+import { readArray } from '../stored/arrays.js';
 import { leavesOf } from '../stored/keys.js';
 import type { Leaf } from '../stored/tree.js';
 import { fromTree } from '../tensors/from-tree.js';

@@ -1,10 +1,11 @@
-import { byteLengthOf, castArray, hostArrayOf, isHostDType, type HostDType } from '@tensorweave/host';
+import { byteLengthOf, hostArrayOf, isHostDType, type HostDType } from '@tensorweave/host';
+import { nestValues, sizeOf } from '@tensorweave/host/internal';
 import { decodeUtf8 } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { parseJsonBytes } from '../json/values.js';
-import { checkShape, sizeOf } from '../stored/arrays.js';
+import { checkShape } from '../stored/arrays.js';
 import { checkLimit } from '../core/limits.js';
-import { nestValues } from '../stored/row-values.js';
+import { elementsOf } from '../stored/row-values.js';
 import type { FieldType } from '../stored/tree.js';
 
 /** How the values of an MDS column are read. */
@@ -20,9 +21,7 @@ const scalar = (dtype: HostDType | 'text' | 'json', decode: Encoding['decode']):
 });
 
 function numbersOf(dtype: HostDType, shape: readonly number[], bytes: Uint8Array): unknown[] {
-  const array = hostArrayOf(dtype, shape, bytes);
-  if (dtype === 'bool') return Array.from(array.data as Uint8Array, Boolean);
-  return Array.from<unknown>(dtype === 'float16' ? castArray(array, 'float32').data : array.data);
+  return elementsOf(hostArrayOf(dtype, shape, bytes));
 }
 
 /** An array that starts with what its encoding leaves out: a byte for the dtype, and a byte and the sizes for the shape. */

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { nestValues, sizeOf } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { parseJsonObject, toPlain } from '../json/values.js';
-import { checkShape, sizeOf } from '../stored/arrays.js';
-import { nestValues } from '../stored/row-values.js';
+import { checkShape } from '../stored/arrays.js';
 import type { Key, Leaf } from '../stored/tree.js';
 import { recover, replaceText } from './journal.js';
 import { childFolder, levelAt } from './levels.js';

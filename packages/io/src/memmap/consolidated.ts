@@ -1,6 +1,7 @@
 import { byteLengthOf, isShape } from '@tensorweave/host';
+import { showShape } from '@tensorweave/host/internal';
 import { encodeUtf8, viewOf, type ByteSource } from '../core/bytes.js';
-import { showKey, showShape } from '../core/errors.js';
+import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import type { Format } from '../formats/format.js';
 import { writeContent } from '../fs/atomic.js';

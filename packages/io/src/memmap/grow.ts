@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
-import { inPart, showKey, showShape } from '../core/errors.js';
+import { sameShape, showShape } from '@tensorweave/host/internal';
+import { inPart, showKey } from '../core/errors.js';
 import { finishReplacing, flush } from '../fs/atomic.js';
 import { parseJsonObject } from '../json/values.js';
 import { castLeaf, rowBytes, rowCount } from '../stored/arrays.js';
-import { batchSizeOf, sameShape, withBatchSize } from '../stored/batch-size.js';
+import { batchSizeOf, withBatchSize } from '../stored/batch-size.js';
 import { insert, nodeAt } from '../stored/keys.js';
 import { repeatValue } from '../stored/stack.js';
 import { group, type ArrayLeaf, type Container, type Group, type Key, type Stored } from '../stored/tree.js';

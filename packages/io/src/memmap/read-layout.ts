@@ -1,6 +1,7 @@
 import { byteLengthOf } from '@tensorweave/host';
+import { showShape } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
-import { partError, quote, showKey, showShape } from '../core/errors.js';
+import { partError, quote, showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import type { Json } from '../json/parser.js';
 import { asObject, parseJsonObject, toPlain } from '../json/values.js';

@@ -1,8 +1,9 @@
+import { sizeOf } from '@tensorweave/host/internal';
 import { partError, showKey } from '../core/errors.js';
 import { checkLimit, LIMITS } from '../core/limits.js';
 import type { Content } from '../fs/atomic.js';
 import { stringifyJson } from '../json/values.js';
-import { blocksOf, sizeOf } from '../stored/arrays.js';
+import { blocksOf } from '../stored/arrays.js';
 import type { ArrayLeaf, Key, Stored } from '../stored/tree.js';
 import { CLASSES, fileNameOf, shortClassName } from './names.js';
 import { LEVEL_FIELDS } from './read-layout.js';

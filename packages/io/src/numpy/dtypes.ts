@@ -1,10 +1,10 @@
 import { byteLengthOf, hostArrayOf, type HostDType } from '@tensorweave/host';
+import { nestValues, sizeOf } from '@tensorweave/host/internal';
 import { decodeUtf8 } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
-import { rowCount, sizeOf } from '../stored/arrays.js';
-import { nestValues } from '../stored/row-values.js';
+import { rowCount } from '../stored/arrays.js';
 import type { Leaf } from '../stored/tree.js';
 
 /** NumPy's type codes, which zarr v2 uses too. */

@@ -1,4 +1,5 @@
 import { accessSync, constants } from 'node:fs';
+import { runsOf } from '@tensorweave/host/internal';
 import type { SchemaSpec, TensorCollection } from '@tensorweave/tensordict';
 import { arrange, type TreeOptions } from '../api/read-tree.js';
 import { targetFormat, writeTree, type SaveOptions } from '../api/write.js';
@@ -8,7 +9,7 @@ import { openInput } from '../formats/detect.js';
 import type { FormatName, Indexed } from '../formats/format.js';
 import { FORMATS } from '../formats/registry.js';
 import { stringifyJson } from '../json/values.js';
-import { rowBytes, runsOf } from '../stored/arrays.js';
+import { rowBytes } from '../stored/arrays.js';
 import { nodeAt } from '../stored/keys.js';
 import { dense } from '../stored/stack.js';
 import type { ArrayLeaf, Group, ValuesLeaf } from '../stored/tree.js';

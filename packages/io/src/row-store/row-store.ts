@@ -1,3 +1,4 @@
+import { startsWith } from '@tensorweave/host/internal';
 import {
   KeyError,
   unravelKeyToTuple,
@@ -9,9 +10,6 @@ import {
 import { showKey } from '../core/errors.js';
 import type { DataField, RowLayout } from './layout.js';
 import { assemble, disassemble, pickRows, type Picked, type RowData } from './rows.js';
-
-const isPrefix = (start: readonly string[], key: readonly string[]): boolean =>
-  start.every((name, i) => name === key[i]);
 
 /**
  * Rows in storage that can only be reached asynchronously. It has the keys and the batch size of a tensordict, and
@@ -45,7 +43,7 @@ export abstract class RowStore<S = unknown> {
 
   has(key: NestedKey): boolean {
     const wanted = unravelKeyToTuple(key);
-    return this.layout.fields.some((field) => field.key.length === wanted.length && isPrefix(wanted, field.key));
+    return this.layout.fields.some((field) => field.key.length === wanted.length && startsWith(field.key, wanted));
   }
 
   /**
@@ -99,7 +97,7 @@ export abstract class RowStore<S = unknown> {
     const missing = wanted.find((key) => !this.has(key));
     if (missing) throw new KeyError(`The store has no ${showKey(missing)}. It has: ${this.keys().join(', ')}.`);
     const fields = this.layout.fields.filter(({ key }) =>
-      wanted.some((path) => isPrefix(path, key) || isPrefix(key, path)),
+      wanted.some((path) => startsWith(key, path) || startsWith(path, key)),
     );
     return { ...this.layout, fields };
   }

@@ -7,12 +7,11 @@ import {
   type HostArray,
   type HostDType,
 } from '@tensorweave/host';
+import { showShape, sizeOf } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
-import { showKey, showShape } from '../core/errors.js';
+import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import type { ArrayLeaf, Key } from './tree.js';
-
-export const sizeOf = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
 export const rowCount = (leaf: { shape: readonly number[] }): number => leaf.shape[0] ?? 1;
 export const rowBytes = (leaf: Pick<ArrayLeaf, 'dtype' | 'shape'>): number =>
   byteLengthOf(leaf.dtype, leaf.shape.slice(1));
@@ -90,14 +89,6 @@ export function toRowMajor(
   };
   if (out.length > 0) copy(0, 0);
   return out;
-}
-
-/** The stretches of `rows` that count up by one: where each begins in `rows`, its first row, and its length. */
-export function* runsOf(rows: Int32Array): Generator<[at: number, row: number, count: number]> {
-  for (let at = 0, end = 1; at < rows.length; at = end++) {
-    while (end < rows.length && rows[end] === rows[end - 1] + 1) end++;
-    yield [at, rows[at], end - at];
-  }
 }
 
 /** Rows per chunk of a chunked format: what the user asked for, or else all rows if that is at most 64 MB. */

@@ -1,12 +1,8 @@
 import { isShape } from '@tensorweave/host';
-import { showKey, showShape } from '../core/errors.js';
+import { commonPrefix, showShape, startsWith } from '@tensorweave/host/internal';
+import { showKey } from '../core/errors.js';
 import { leavesOf } from './keys.js';
 import type { Container, Key, Stored } from './tree.js';
-
-export const startsWith = (shape: readonly number[], prefix: readonly number[]): boolean =>
-  prefix.every((size, dim) => shape[dim] === size);
-export const sameShape = (a: readonly number[], b: readonly number[]): boolean =>
-  a.length === b.length && startsWith(a, b);
 
 /** Whether nested lists have at least the dimensions of `shape`. */
 function fits(values: unknown, shape: readonly number[], dim = 0): boolean {
@@ -21,9 +17,7 @@ export function commonShape(root: Container): readonly number[] {
   const arrays = leaves.flatMap((leaf) => (leaf.kind === 'array' ? [leaf.shape] : []));
   const shapes =
     arrays.length > 0 ? arrays : leaves.flatMap((leaf) => (leaf.kind === 'values' ? [[leaf.values.length]] : []));
-  const [first = []] = shapes;
-  const differs = first.findIndex((size, dim) => shapes.some((shape) => shape[dim] !== size));
-  return differs < 0 ? first : first.slice(0, differs);
+  return commonPrefix(shapes);
 }
 
 /** The stored batch size, or else the common one. */

@@ -1,21 +1,11 @@
 import { castArray, cellOf, type HostArray } from '@tensorweave/host';
+import { nestValues } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { shortestFloat32 } from '../core/number-text.js';
-import { readArray, sizeOf } from './arrays.js';
+import { readArray } from './arrays.js';
 import { type Key, type Stored } from './tree.js';
 
-/** Flat values as lists nested by `shape`, which has at least one dimension. */
-export function nestValues(flat: readonly unknown[], shape: readonly number[]): unknown[] {
-  let values = flat as unknown[];
-  for (let dim = shape.length - 1; dim > 0; dim--) {
-    const [inner, size] = [values, shape[dim]];
-    const length = sizeOf(shape.slice(0, dim));
-    values = Array.from({ length }, (_, i) => inner.slice(i * size, (i + 1) * size));
-  }
-  return values;
-}
-
-function elementsOf(array: HostArray): unknown[] {
+export function elementsOf(array: HostArray): unknown[] {
   if (array.dtype === 'bool') return Array.from(array.data, (value) => value !== 0);
   return Array.from<unknown>(array.dtype.endsWith('float16') ? castArray(array, 'float32').data : array.data);
 }

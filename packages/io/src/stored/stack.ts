@@ -1,11 +1,11 @@
 import { byteLengthOf } from '@tensorweave/host';
+import { nestValues, sameShape, sizeOf } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { stringifyJson } from '../json/values.js';
-import { castLeaf, rowCount, sizeOf } from './arrays.js';
-import { batchSizeOf, sameShape } from './batch-size.js';
+import { castLeaf, rowCount } from './arrays.js';
+import { batchSizeOf } from './batch-size.js';
 import { concatRows } from './batches.js';
-import { nestValues } from './row-values.js';
 import { group, type ArrayLeaf, type Container, type Group, type Key, type Stack, type Stored } from './tree.js';
 
 /** Checks what a file says of a lazy stack. `what` names the metadata. */

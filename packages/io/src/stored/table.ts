@@ -1,10 +1,11 @@
 import { castArray, cellOf, columnOf, Table, type Column, type HostArray, type TableOrigin } from '@tensorweave/host';
-import { quote, showShape } from '../core/errors.js';
+import { showShape, sizeOf } from '@tensorweave/host/internal';
+import { quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { isTextColumn, type TextOptions } from '../core/options.js';
 import { stringifyJson } from '../json/values.js';
 import type { Batch } from './batches.js';
-import { readArray, sizeOf } from './arrays.js';
+import { readArray } from './arrays.js';
 import { flatLeaves } from './keys.js';
 import { group, type Leaf } from './tree.js';
 

@@ -1,4 +1,5 @@
 import { byteLengthOf, castArray, hostArrayOf, type Column, type HostDType } from '@tensorweave/host';
+import { isList } from '@tensorweave/host/internal';
 import { checkLimit, LIMITS } from '../core/limits.js';
 import { toPlain } from '../json/values.js';
 import { memoryLeaf } from './arrays.js';
@@ -16,8 +17,6 @@ function safeNumber(value: bigint): number {
   wide[0] = value;
   return halves[1] * 2 ** 32 + (halves[0] >>> 0);
 }
-
-const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
 const only = (seen: number, kinds: number): boolean => (seen & ~(kinds | GAP)) === 0;
 
 function kindOf(value: unknown): number {

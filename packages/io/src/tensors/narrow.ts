@@ -1,9 +1,9 @@
 // Which of tfjs's three dtypes each stored type becomes.
 import { castArray, type HostArray } from '@tensorweave/host';
+import { nestValues } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { readArray } from '../stored/arrays.js';
 import { integersOf } from '../stored/field-type.js';
-import { nestValues } from '../stored/row-values.js';
 import type { ArrayLeaf, ColumnLeaf, Key, Leaf } from '../stored/tree.js';
 
 export interface NumberOptions {

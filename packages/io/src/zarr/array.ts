@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { byteLengthOf, bytesOf, hostArrayOf, type HostDType } from '@tensorweave/host';
+import { runsOf, sizeOf } from '@tensorweave/host/internal';
 import * as zarrita from 'zarrita';
 import { concatBytes } from '../core/bytes.js';
 import { inPart } from '../core/errors.js';
@@ -8,7 +9,7 @@ import { checkLimit } from '../core/limits.js';
 import { writeFully } from '../fs/atomic.js';
 import { closedFile, withDescriptor } from '../fs/file-source.js';
 import { checkTextSize, textLeaf } from '../numpy/dtypes.js';
-import { rowBytes, rowCount, rowMajorPlaces, runsOf, sizeOf, toRowMajor } from '../stored/arrays.js';
+import { rowBytes, rowCount, rowMajorPlaces, toRowMajor } from '../stored/arrays.js';
 import type { ArrayLeaf, Leaf } from '../stored/tree.js';
 import { openChunks, rowSelection, type ChunkedArray } from './chunks.js';
 import { chunkName, dtypeOf, isSharded, isUncompressed, shapeOf, type ZarrNode } from './metadata.js';

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync, gzipSync, unzipSync } from 'node:zlib';
+import { sizeOf } from '@tensorweave/host/internal';
 import * as zarrita from 'zarrita';
 import { encodeUtf8 } from '../core/bytes.js';
 import { messageOf } from '../core/errors.js';
@@ -8,7 +9,6 @@ import { checkLimit, LIMITS } from '../core/limits.js';
 import { replaceFile, writeContent } from '../fs/atomic.js';
 import { closedFile } from '../fs/file-source.js';
 import { staysInFolder } from '../memmap/names.js';
-import { sizeOf } from '../stored/arrays.js';
 import { asIntegers, type ZarrNode } from './metadata.js';
 
 export type ChunkedArray = zarrita.Array<zarrita.DataType, zarrita.AsyncMutable>;

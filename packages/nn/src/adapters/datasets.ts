@@ -4,7 +4,8 @@ import { ops, random, tf, tidy, tree } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
 import { cat, fromAny, isTensorCollection, stack } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
-import { describe, requireCount, requireTensorDict } from '../core/describe.js';
+import { checkInteger } from '@tensorweave/tensordict/internal';
+import { describe, requireTensorDict } from '../core/describe.js';
 
 /** A `tf.data.Dataset`, by the one method that is used. */
 export interface DatasetLike<Element = unknown> {
@@ -41,7 +42,7 @@ export function toDataset<S>(
   if (typeof data?.generator !== 'function') throw new TypeError('The order is toDataset(tf.data, td, options).');
   const source = requireTensorDict('toDataset', td);
   if (source.batchSize.length === 0) throw new RangeError('toDataset needs a batch dim. Give td a batchSize.');
-  const size = requireCount('toDataset: batchSize', batchSize ?? 1);
+  const size = checkInteger('toDataset: batchSize', batchSize ?? 1, 1);
   let pass = 0;
   function* elements(): Generator<never> {
     const order = seed === undefined ? { shuffle: false } : { seed: random.foldIn(seed, pass++) };

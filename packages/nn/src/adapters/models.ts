@@ -2,9 +2,10 @@
 import type { History, LayersModel, ModelFitArgs, ModelFitDatasetArgs } from '@tensorflow/tfjs-layers';
 import { ops, tf, tidy } from '@tensorweave/backend';
 import type { Merged, NestedKey, TensorCollection, TensorDict } from '@tensorweave/tensordict';
+import { sizeOf } from '@tensorweave/tensordict/internal';
 import { requireTensorDict } from '../core/describe.js';
 import { type InKeys, missingKey, readInKeys, showKeys } from '../core/keys.js';
-import { reshaped, sizeOf } from '../core/shapes.js';
+import { reshaped } from '../core/shapes.js';
 import type { Writes } from '../core/types.js';
 import { writeEntries } from '../modules/outputs.js';
 import { namesOf } from '../networks/layers.js';

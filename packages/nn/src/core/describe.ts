@@ -8,8 +8,3 @@ export function requireTensorDict(caller: string, value: unknown, remedy = ''): 
   if (isTensorCollection(value)) return value;
   throw new TypeError(`${caller} takes a tensordict, but got ${describe(value)}.${remedy && ' '}${remedy}`);
 }
-
-export function requireCount(label: string, value: unknown): number {
-  if (Number.isInteger(value) && (value as number) >= 1) return value as number;
-  throw new RangeError(`${label} must be a whole number of 1 or more, but got ${describe(value)}.`);
-}

@@ -1,5 +1,6 @@
 import { isNestedKey, isTensorCollection, KeyError, unravelKey, unravelKeyToTuple } from '@tensorweave/tensordict';
 import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
+import { showKey as showPath, startsWith } from '@tensorweave/tensordict/internal';
 import { describe } from './describe.js';
 
 /** Keys in order, or the key to read for each named argument. */
@@ -10,7 +11,7 @@ export const IGNORED = '_';
 
 const KEYS_SHOWN = 20;
 
-export const showKey = (key: NestedKey): string => JSON.stringify(key).replaceAll('","', '", "');
+export const showKey = (key: NestedKey): string => showPath([key].flat());
 
 export function showKeys(keys: readonly NestedKey[]): string {
   const more = keys.length > KEYS_SHOWN ? ` and ${keys.length - KEYS_SHOWN} more` : '';
@@ -44,8 +45,7 @@ export function readInKeys(label: string, inKeys: InKeys): { keys: NestedKey[]; 
 
 /** Whether `inner` is `outer`, or lies below it. */
 export function contains(outer: NestedKey, inner: NestedKey): boolean {
-  const path = unravelKeyToTuple(inner);
-  return unravelKeyToTuple(outer).every((part, level) => part === path[level]);
+  return startsWith(unravelKeyToTuple(inner), unravelKeyToTuple(outer));
 }
 
 /** Whether writing one of the keys can change what is read at the other. */

@@ -1,10 +1,6 @@
 import { ops, tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
-import { sizeOf } from '@tensorweave/backend/internal';
-import { sameShape } from '@tensorweave/tensordict/internal';
-
-export { sizeOf };
-export { sameShape, showShape, startsWith } from '@tensorweave/tensordict/internal';
+import { sameShape, sizeOf } from '@tensorweave/tensordict/internal';
 
 /** `x` itself if it has that shape. Call it inside a tidy. */
 export function reshaped(x: tf.Tensor, shape: Shape): tf.Tensor {

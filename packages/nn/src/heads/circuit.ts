@@ -2,8 +2,9 @@
 import { isTracing, ops, tf } from '@tensorweave/backend';
 import type { RandomKey, Seed, Shape } from '@tensorweave/backend';
 import { Distribution, type Numeric } from '@tensorweave/distributions';
+import { sizeOf } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
-import { reshaped, sizeOf } from '../core/shapes.js';
+import { reshaped } from '../core/shapes.js';
 import { defineHead, type Head } from './head.js';
 
 interface Conditional {

@@ -1,5 +1,6 @@
 import { type AnyDistribution, Categorical, type Distribution, MixtureSameFamily } from '@tensorweave/distributions';
-import { describe, requireCount } from '../core/describe.js';
+import { checkInteger } from '@tensorweave/tensordict/internal';
+import { describe } from '../core/describe.js';
 import { showKey } from '../core/keys.js';
 import { CompositeDistribution } from '../probabilistic/composite.js';
 import { asHead, type HeadLike } from './circuit.js';
@@ -8,7 +9,7 @@ import { defineHead, type Head } from './head.js';
 /** A mixture of `count` components from one head: `count` logits, and then the numbers of each component. */
 export function mixture(count: number, component: HeadLike<Distribution>): Head<MixtureSameFamily> {
   const head = asHead(component);
-  requireCount('heads.mixture: count', count);
+  checkInteger('heads.mixture: count', count, 1);
   const mixed = defineHead('mixture', [[count], [count, head.size]], ([logits, raw]) => {
     const mixtureDistribution = new Categorical({ logits });
     return new MixtureSameFamily({ mixtureDistribution, componentsDistribution: head.distribution(raw) });

@@ -2,7 +2,7 @@
 import { ops, tf } from '@tensorweave/backend';
 import * as distributions from '@tensorweave/distributions';
 import type { Distribution, RationalQuadraticSplineArgs } from '@tensorweave/distributions';
-import { requireCount } from '../core/describe.js';
+import { checkInteger } from '@tensorweave/tensordict/internal';
 import { scaleMapping, type ScaleOptions } from '../networks/mappings.js';
 import { defineHead, eventShapeOf, type EventSize, type Head } from './head.js';
 
@@ -94,6 +94,6 @@ export function spline(
   event: EventSize,
   { bins, ...options }: { bins: number } & Omit<RationalQuadraticSplineArgs, 'params'>,
 ): Head<distributions.RationalQuadraticSpline> {
-  const shape = [...eventShapeOf('spline', event), 3 * requireCount('heads.spline: bins', bins) + 1];
+  const shape = [...eventShapeOf('spline', event), 3 * checkInteger('heads.spline: bins', bins, 1) + 1];
   return defineHead('spline', [shape], ([params]) => new distributions.RationalQuadraticSpline({ params, ...options }));
 }

@@ -2,8 +2,9 @@ import { tf, tidy } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
 import type { Distribution } from '@tensorweave/distributions';
 import { ShapeError } from '@tensorweave/tensordict';
-import { describe, requireCount } from '../core/describe.js';
-import { cutLastAxis, showShape, sizeOf } from '../core/shapes.js';
+import { checkInteger, showShape, sizeOf } from '@tensorweave/tensordict/internal';
+import { describe } from '../core/describe.js';
+import { cutLastAxis } from '../core/shapes.js';
 
 /** Turns any real numbers, such as the output of a layer, into a valid distribution. */
 export interface Head<D = Distribution> {
@@ -17,7 +18,7 @@ export interface Head<D = Distribution> {
 export type EventSize = number | Shape;
 
 export function eventShapeOf(name: string, event: EventSize): number[] {
-  return [event].flat().map((length) => requireCount(`heads.${name}: each length`, length));
+  return [event].flat().map((length) => checkInteger(`heads.${name}: each length`, length, 1));
 }
 
 /** A head that cuts the output into pieces of the given shapes, and builds a distribution from them inside a tidy. */

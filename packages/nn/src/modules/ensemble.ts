@@ -2,11 +2,10 @@ import { ops, random, tidy } from '@tensorweave/backend';
 import type { RandomKey, Seed, tf } from '@tensorweave/backend';
 import { ShapeError, stack } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
+import { checkInteger, showShape } from '@tensorweave/tensordict/internal';
 import { vmap } from '@tensorweave/transforms';
-import { requireCount } from '../core/describe.js';
 import { isTraining } from '../core/modes.js';
 import { noteRun } from '../core/regularizers.js';
-import { showShape } from '../core/shapes.js';
 import { matchWeights } from '../params/convert.js';
 import { initialParams } from '../params/initial.js';
 import { TensorDictParams } from '../params/tensor-dict-params.js';
@@ -50,7 +49,7 @@ export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Writ
   ) {
     const { inKeys, outKeys } = requireModule('EnsembleModule', module);
     super({ inKeys, outKeys, name: options?.name });
-    this.numCopies = requireCount('EnsembleModule: numCopies', options?.numCopies);
+    this.numCopies = checkInteger('EnsembleModule: numCopies', options?.numCopies, 1);
     this.expandInput = options.expandInput ?? true;
     this.vectorize = options.vectorize ?? true;
     const { seed = 0, init = (params) => params } = options;

@@ -3,9 +3,10 @@ import type { layers, LayersModel } from '@tensorflow/tfjs-layers';
 import { tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
 import { ShapeError } from '@tensorweave/tensordict';
+import { sameShape, showShape, sizeOf } from '@tensorweave/tensordict/internal';
 import { isTraining } from '../core/modes.js';
 import { noteRun } from '../core/regularizers.js';
-import { reshaped, sameShape, showShape, sizeOf } from '../core/shapes.js';
+import { reshaped } from '../core/shapes.js';
 
 export type Layer = layers.Layer;
 

@@ -1,7 +1,8 @@
 import type { layers as layerTypes, Sequential } from '@tensorflow/tfjs-layers';
 import { random, tfLayers } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
-import { describe, requireCount } from '../core/describe.js';
+import { checkInteger } from '@tensorweave/tensordict/internal';
+import { describe } from '../core/describe.js';
 import { layerSeed } from '../params/initial.js';
 
 export interface MlpOptions {
@@ -18,7 +19,7 @@ export function mlp(sizes: readonly number[], options: MlpOptions): Sequential {
   if (!Array.isArray(sizes) || sizes.length < 2) {
     throw new TypeError(`mlp takes at least two widths, such as [4, 64, 2], but got ${describe(sizes)}.`);
   }
-  sizes.forEach((size) => requireCount('mlp: each width', size));
+  sizes.forEach((size) => checkInteger('mlp: each width', size, 1));
   if (options?.seed === undefined) throw new TypeError('mlp: pass { seed }, an integer or a random.key.');
   const { seed, activation = 'relu', outputScale = 1 } = options;
   const dense = (units: number, i: number): layerTypes.Layer => {

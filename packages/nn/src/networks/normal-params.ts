@@ -2,7 +2,8 @@
 import { ops, tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
 import { ShapeError } from '@tensorweave/tensordict';
-import { cutLastAxis, sameShape, showShape } from '../core/shapes.js';
+import { sameShape, showShape } from '@tensorweave/tensordict/internal';
+import { cutLastAxis } from '../core/shapes.js';
 import { type Mapping, scaleMapping, type ScaleOptions } from './mappings.js';
 
 /** The results are the caller's. Further inputs are handed on after the two. */

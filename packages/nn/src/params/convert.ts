@@ -2,9 +2,9 @@
 import { tf, tidy } from '@tensorweave/backend';
 import { KeyError, ShapeError, stack, unravelKey } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
+import { sameShape, showShape } from '@tensorweave/tensordict/internal';
 import { requireTensorDict } from '../core/describe.js';
 import { leafKeys, showKey, showKeys } from '../core/keys.js';
-import { sameShape, showShape } from '../core/shapes.js';
 import { tabulate, type Weight, type WeightOwner, weightsOf } from './weights.js';
 
 export interface FromModuleOptions {

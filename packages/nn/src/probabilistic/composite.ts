@@ -4,10 +4,10 @@ import { type AnyDistribution, Distribution, Independent, registerKL } from '@te
 import type { EventShape } from '@tensorweave/distributions';
 import { fromDict, isTensorCollection, ShapeError, TensorDict, unravelKey } from '@tensorweave/tensordict';
 import type { NestedKey, Source, TensorCollection } from '@tensorweave/tensordict';
+import { showShape, startsWith } from '@tensorweave/tensordict/internal';
 import { describe, requireTensorDict } from '../core/describe.js';
 import { missingKey, showKey, showKeys, suffixed } from '../core/keys.js';
 import { compositeLpAggregate, withCompositeLpAggregate } from '../core/modes.js';
-import { showShape, startsWith } from '../core/shapes.js';
 import { deterministicValue } from './interact.js';
 
 /** A distribution class, which takes its parameters by name. */

@@ -1,11 +1,7 @@
+import { isPlainObject } from '@tensorweave/host/internal';
 import { describe } from './errors.js';
 
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  // Object.prototype differs between realms, so count the steps to the end of the chain.
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
-}
+export { isPlainObject } from '@tensorweave/host/internal';
 
 const squash = (name: string): string => name.toLowerCase().replace(/_|s$/g, '');
 

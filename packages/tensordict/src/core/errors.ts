@@ -1,3 +1,7 @@
+import { editDistance, showShape } from '@tensorweave/host/internal';
+
+export { describe, showShape } from '@tensorweave/host/internal';
+
 /** A shape that does not fit a batch size, a dim or another shape. */
 export class ShapeError extends Error {
   override readonly name = 'ShapeError';
@@ -23,20 +27,8 @@ export class DisposedError extends Error {
   override readonly name = 'DisposedError';
 }
 
-export function showShape(shape: readonly unknown[]): string {
-  return `[${shape.map(String).join(', ')}]`;
-}
-
 export function showKey(path: readonly string[]): string {
   return path.length === 1 ? JSON.stringify(path[0]) : showShape(path.map((part) => JSON.stringify(part)));
-}
-
-/** A short description of a value that a call cannot take. */
-export function describe(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(value.slice(0, 40));
-  if (Array.isArray(value)) return `an array of ${value.length}`;
-  if (typeof value === 'function') return 'a function';
-  return typeof value === 'object' && value !== null ? `a ${value.constructor?.name ?? 'object'}` : String(value);
 }
 
 export function batchMismatch(
@@ -65,18 +57,6 @@ export function disposed(path: readonly string[], batchSize: readonly number[] =
     `The ${what} is disposed. It was freed by dispose(), or by ` +
       'the end of the tidy that made it: return it from that tidy, or call keep().',
   );
-}
-
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
-  for (let i = 1; i <= a.length; i++) {
-    const next = [i];
-    for (let j = 1; j <= b.length; j++) {
-      next[j] = Math.min(row[j] + 1, next[j - 1] + 1, row[j - 1] + Number(a[i - 1] !== b[j - 1]));
-    }
-    row = next;
-  }
-  return row[b.length];
 }
 
 const KEYS_SHOWN = 12;

@@ -1,3 +1,4 @@
+import { startsWith } from '@tensorweave/host/internal';
 import { describe, KeyError } from './errors.js';
 
 /** A key of one level, or the keys that lead to a nested entry. */
@@ -52,7 +53,7 @@ export function unravelKeyList(keys: readonly RavelledKey[]): (string | string[]
 }
 
 export function isPrefix(prefix: Path, path: Path): boolean {
-  return prefix.length <= path.length && prefix.every((part, level) => part === path[level]);
+  return startsWith(path, prefix);
 }
 
 /** Paths by their first part: `true` takes the whole entry, and a list the paths below it. */

@@ -1,26 +1,12 @@
 import { isShape } from '@tensorweave/host';
 import { describe, ShapeError, showShape } from './errors.js';
 
+export { broadcastShapes, commonPrefix, range, sameShape, sizeOf, startsWith } from '@tensorweave/host/internal';
+
 export type Shape = readonly number[];
 
 /** One name for each batch dim, `null` for a dim that has none. */
 export type Names = readonly (string | null)[];
-
-/** The number of elements in the dims from `from` up to `to`. */
-export function sizeOf(shape: Shape, from = 0, to = shape.length): number {
-  let size = 1;
-  for (let dim = from; dim < to; dim++) size *= shape[dim];
-  return size;
-}
-
-export function startsWith(shape: Shape, prefix: Shape): boolean {
-  for (let dim = 0; dim < prefix.length; dim++) if (shape[dim] !== prefix[dim]) return false;
-  return true;
-}
-
-export function sameShape(a: Shape, b: Shape): boolean {
-  return a.length === b.length && startsWith(a, b);
-}
 
 /** `head` in place of the first `count` items of `list`. */
 export function replaceHead<T>(list: readonly T[], count: number, head: readonly T[]): T[] {
@@ -35,23 +21,11 @@ export function repeated<T>(value: T, count: number): T[] {
   return result;
 }
 
-export function range(count: number): number[] {
-  const result: number[] = [];
-  for (let i = 0; i < count; i++) result.push(i);
-  return result;
-}
-
 /** A copy of a shape that a caller gave. */
 export function checkShape(shape: unknown, what = 'A batch size'): Shape {
   if (isShape(shape)) return shape.slice();
   const got = Array.isArray(shape) ? showShape(shape) : describe(shape);
   throw new ShapeError(`${what} is an array of whole numbers, none negative, such as [32]; got ${got}.`);
-}
-
-export function checkInteger(value: unknown, what: string, least = -Infinity): number {
-  if (Number.isSafeInteger(value) && (value as number) >= least) return value as number;
-  const bound = least > -Infinity ? ` of at least ${least}` : '';
-  throw new RangeError(`${what} must be a whole number${bound}, but got ${describe(value)}.`);
 }
 
 /** The position of a dim that may be negative. `extra` counts dims that the call adds. */
@@ -68,24 +42,9 @@ export function checkDims(dims: number | Shape, batchSize: Shape): number[] {
   throw new ShapeError(`The dims ${showShape([dims].flat())} name a dim of ${showShape(batchSize)} twice.`);
 }
 
-/** The shape to which both broadcast, if there is one. */
-export function broadcastShapes(a: Shape, b: Shape): Shape | undefined {
-  if (a.length < b.length) return broadcastShapes(b, a);
-  const lead = a.length - b.length;
-  const result = a.map((size, dim) => (dim >= lead && size === 1 ? b[dim - lead] : size));
-  return b.every((size, dim) => size === 1 || size === result[dim + lead]) ? result : undefined;
-}
-
 export function broadcastsTo(shape: Shape, target: Shape): boolean {
   const lead = target.length - shape.length;
   return lead >= 0 && shape.every((size, dim) => size === 1 || size === target[dim + lead]);
-}
-
-/** The leading dims that all the shapes share. */
-export function commonPrefix(shapes: readonly Shape[]): Shape {
-  const [first = []] = shapes;
-  const end = first.findIndex((size, dim) => shapes.some((shape) => shape[dim] !== size));
-  return end < 0 ? first : first.slice(0, end);
 }
 
 export function unnamed(rank: number): Names {

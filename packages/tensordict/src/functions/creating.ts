@@ -1,6 +1,7 @@
 // Tensordicts from other data. Each is the caller's to dispose; tensors that went in stay the caller's too.
 import type { tf } from '@tensorweave/backend';
 import { type HostArray, type HostDType, isHostDType, isShape, Table } from '@tensorweave/host';
+import { checkInteger } from '@tensorweave/host/internal';
 import { isPlainObject, refuseMisspelt } from '../core/arguments.js';
 import { hostArrayToLeaf, isSource, isTypedArray, toNode } from '../core/convert.js';
 import { describe, KeyError, ShapeError, showKey, showShape } from '../core/errors.js';
@@ -9,7 +10,7 @@ import { inferBatchSizes, writeNames } from '../core/fit.js';
 import type { DictNode } from '../core/node.js';
 import { isTensor } from '../core/ownership.js';
 import { MAX_DEPTH, type NestedKey, type Path } from '../core/paths.js';
-import { checkInteger, checkNames, checkShape, type Names, sizeOf } from '../core/shapes.js';
+import { checkNames, checkShape, type Names, sizeOf } from '../core/shapes.js';
 import { joinNodes } from '../layout/join-nodes.js';
 import { BufferStorage } from '../leaves/buffer.js';
 import type { StoredArray } from '../leaves/memory.js';
@@ -47,7 +48,7 @@ export function createNode(source: unknown, options: CreateOptions = {}): DictNo
   }
   const node = toNode(source);
   if (autoBatchSize)
-    inferBatchSizes(node, batchDims === undefined ? Infinity : checkInteger(batchDims, 'batchDims', 0));
+    inferBatchSizes(node, batchDims === undefined ? Infinity : checkInteger('batchDims', batchDims, 0));
   if (names) writeNames(node, checkNames(names, node.batchSize));
   return node;
 }

@@ -1,4 +1,5 @@
 // Between sequences of different lengths and padded batches.
+import { checkInteger } from '@tensorweave/host/internal';
 import { refuseMisspelt } from '../core/arguments.js';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, isNumeric, shareEntry } from '../core/entries.js';
@@ -9,7 +10,7 @@ import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { type NestedKey, type Path, toPath } from '../core/paths.js';
 import { excludePaths } from '../core/restructure.js';
-import { checkDim, checkInteger, range, type Shape, sizeOf } from '../core/shapes.js';
+import { checkDim, range, type Shape, sizeOf } from '../core/shapes.js';
 import { nestEntry } from '../core/structure.js';
 import { numericLeaves, requireEntry, wrongKind } from '../core/walk.js';
 import { joinNodes, sameKeys } from '../layout/join-nodes.js';
@@ -146,7 +147,7 @@ export function unpadSequence(
   const { batchSize, names } = node;
   const masks = requireEntry(node, path);
   if (!(masks instanceof DictNode)) throw wrongKind(path, masks, 'a tensordict of masks');
-  checkInteger(batchSize[checkDim(0, batchSize)], 'The number of sequences', 1);
+  checkInteger('The number of sequences', batchSize[checkDim(0, batchSize)], 1);
   return produce(() => {
     const values = excludePaths(node, [path]);
     const members = range(batchSize[0]).map((i) => {

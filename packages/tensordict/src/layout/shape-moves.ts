@@ -1,6 +1,7 @@
 // The moves of the shape methods.
+import { checkInteger } from '@tensorweave/host/internal';
 import { ShapeError, showShape } from '../core/errors.js';
-import { checkDim, checkDims, checkInteger, checkShape, range, repeated, type Shape, sizeOf } from '../core/shapes.js';
+import { checkDim, checkDims, checkShape, range, repeated, type Shape, sizeOf } from '../core/shapes.js';
 import { type Axis, axesMove, changeAxes, type Move, newAxis, pickAxis, reshapeMove, wholeAxis } from './moves.js';
 
 /** `shape` with its one -1, if any, replaced so that it has as many elements as `old`. */
@@ -114,7 +115,7 @@ export function interleaveMove(batchSize: Shape, dim: number, counts: ArrayLike<
     throw new ShapeError(`Dim ${dim} of ${showShape(batchSize)} needs 1 or ${batchSize[dim]} counts of repeats.`);
   }
   const positions = range(batchSize[dim]).flatMap((i) =>
-    repeated(i, checkInteger(counts[counts.length === 1 ? 0 : i], 'A count of repeats', 0)),
+    repeated(i, checkInteger('A count of repeats', counts[counts.length === 1 ? 0 : i], 0)),
   );
   const axis = pickAxis(batchSize, dim, positions.length, (i) => positions[i]);
   return changeAxes(batchSize, (at) => (at === dim ? axis : undefined));
@@ -133,7 +134,7 @@ export function flipMove(batchSize: Shape, dims: number | Shape): Move {
 
 /** Without dims, the flattened batch is rolled. */
 export function rollMove(batchSize: Shape, shifts: number | Shape, dims?: number | Shape): Move {
-  const amounts = [shifts].flat().map((shift) => checkInteger(shift, 'A shift'));
+  const amounts = [shifts].flat().map((shift) => checkInteger('A shift', shift));
   if (dims === undefined) {
     const { rows, keepsAll } = rollMove([sizeOf(batchSize)], shifts, 0);
     return { dims: batchSize.length, shape: batchSize, origins: range(batchSize.length), rows, keepsAll };
@@ -154,7 +155,7 @@ export function rot90Move(batchSize: Shape, turns: number, dims: Shape): Move {
   const plane = checkDims(dims, batchSize);
   if (plane.length !== 2) throw new ShapeError(`rot90 turns in a plane of two dims, but got ${showShape(plane)}.`);
   const [a, b] = plane;
-  const quarter = ((checkInteger(turns, 'The number of turns') % 4) + 4) % 4;
+  const quarter = ((checkInteger('The number of turns', turns) % 4) + 4) % 4;
   const flipped = [[], [b], [a, b], [a]][quarter];
   const order = quarter % 2 ? range(batchSize.length).with(a, b).with(b, a) : range(batchSize.length);
   return reorder(batchSize, order, flipped);

@@ -1,6 +1,7 @@
 // Direct access to the memory of the cpu and wasm backends, where a tfjs operation would cost more than the copy.
 import type { tf } from '@tensorweave/backend';
 import { byteLengthOf, type HostArray, hostArrayOf, type HostDType } from '@tensorweave/host';
+import { runLength } from '@tensorweave/host/internal';
 import { showShape } from '../core/errors.js';
 import { engine, hasFlatMemory, isRecording } from '../core/ownership.js';
 import { type Shape, sizeOf } from '../core/shapes.js';
@@ -101,12 +102,6 @@ export function copyRun(to: StoredArray, at: number, from: StoredArray, start: n
   if (length <= SHORT_RUN) for (let i = 0; i < length; i++) to[at + i] = from[start + i];
   else if (to === from) to.copyWithin(at, start, start + length);
   else (to as Float32Array).set((from as Float32Array).subarray(start, start + length), at);
-}
-
-function runLength(rows: Int32Array, first: number): number {
-  let next = first + 1;
-  while (next < rows.length && rows[next] === rows[next - 1] + 1) next++;
-  return next - first;
 }
 
 /** Row `i` of `to` becomes row `rows[i]` of `from`. */

@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { firstLengths, isList, nestValues } from '@tensorweave/host/internal';
 import { isPlainObject } from '../core/arguments.js';
 import { ShapeError, showKey, showShape } from '../core/errors.js';
 import { MAX_DEPTH, type Path } from '../core/paths.js';
@@ -31,11 +32,9 @@ export class MetaData<T = unknown> extends NonTensorData<T> {}
 export class TensorAttrs extends NonTensorData<{ shape: number[]; dtype: tf.DataType; backend: string | undefined }> {}
 
 /** Nests flat values by a shape. */
-export function nest<T>(values: readonly T[], shape: Shape, dim = 0, start = 0): Batched<T> {
-  if (dim === shape.length) return values[start];
-  if (dim === shape.length - 1) return values.slice(start, start + shape[dim]);
-  const stride = sizeOf(shape, dim + 1);
-  return Array.from({ length: shape[dim] }, (_, i) => nest(values, shape, dim + 1, start + i * stride));
+export function nest<T>(values: readonly T[], shape: Shape): Batched<T> {
+  if (shape.length === 0) return values[0];
+  return (shape.length === 1 ? values.slice() : nestValues(values, shape)) as Batched<T>;
 }
 
 /** The items `shape.length` levels down, or undefined if the arrays do not have that shape. */
@@ -44,8 +43,8 @@ export function unnest(list: unknown, shape: Shape): unknown[] | undefined {
   for (const size of shape) {
     const next: unknown[] = [];
     for (const item of items) {
-      if (!(Array.isArray(item) || ArrayBuffer.isView(item)) || (item as unknown[]).length !== size) return undefined;
-      for (let i = 0; i < size; i++) next.push((item as unknown[])[i]);
+      if (!isList(item) || item.length !== size) return undefined;
+      for (let i = 0; i < size; i++) next.push(item[i]);
     }
     items = next;
   }
@@ -54,13 +53,7 @@ export function unnest(list: unknown, shape: Shape): unknown[] | undefined {
 
 /** The lengths of the first array at each level, up to one level past the limit. */
 export function leadingShape(list: unknown): number[] {
-  const shape: number[] = [];
-  let level = list;
-  while ((Array.isArray(level) || ArrayBuffer.isView(level)) && shape.length <= MAX_DEPTH) {
-    shape.push((level as unknown[]).length);
-    level = (level as unknown[])[0];
-  }
-  return shape;
+  return firstLengths(list, MAX_DEPTH + 1);
 }
 
 /** One value of any kind for each element of the batch. */

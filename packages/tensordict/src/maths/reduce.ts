@@ -1,5 +1,6 @@
 // Runs a reduction over the batch dims, the dims after them, or all of each leaf.
 import type { tf } from '@tensorweave/backend';
+import { reducedShape } from '@tensorweave/backend/internal';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, isNumeric, numbersOf, shareEntry } from '../core/entries.js';
 import { ShapeError, showKey, showShape } from '../core/errors.js';
@@ -41,10 +42,6 @@ function flattenFrom(leaf: NumericLeaf, dim: number, path: Path): tf.Tensor {
 function joinFlat(leaves: readonly NumericLeaf[], dim: number, path: Path): tf.Tensor {
   const flat = leaves.map((leaf) => flattenFrom(leaf, dim, path));
   return joinNumbers(flat, { dim, stacks: false }, path) as tf.Tensor;
-}
-
-function reducedShape(shape: Shape, axes: Shape, keepDims: boolean): Shape {
-  return shape.flatMap((size, dim) => (axes.includes(dim) ? repeated(1, Number(keepDims)) : size));
 }
 
 function run(reducer: Reducer, x: tf.Tensor, axes: Shape, shape: Shape, path: Path): tf.Tensor {
@@ -89,10 +86,10 @@ function reduceLeaf(
   const leaf = level.entry(key) as NumericLeaf;
   const checked = guarded(reducer, [leaf], path);
   if (target !== 'feature') {
-    return run(checked, tensorOf(leaf, path), target, reducedShape(leaf.shape, target, keepDims), path);
+    return run(checked, tensorOf(leaf, path), target, reducedShape(leaf.shape, { axis: [...target], keepDims }), path);
   }
   const rank = level.batchSize.length;
-  const shape = reducedShape(leaf.shape, range(leaf.shape.length).slice(rank), keepDims);
+  const shape = reducedShape(leaf.shape, { axis: range(leaf.shape.length).slice(rank), keepDims });
   return run(checked, flattenFrom(leaf, rank, path), [rank], shape, path);
 }
 
@@ -115,7 +112,7 @@ function reduceLevel(node: DictNode, target: Target, keepDims: boolean, reducer:
   }
   const gone = reducer.keepsShape ? [] : axes;
   const names = keepDims ? node.names : node.names.filter((_, dim) => !gone.includes(dim));
-  const result = new DenseNode(reducedShape(node.batchSize, gone, keepDims), names, commonKind(node));
+  const result = new DenseNode(reducedShape(node.batchSize, { axis: [...gone], keepDims }), names, commonKind(node));
   for (const key of node.keys()) {
     const [sample, below] = [node.peek(key)!, [...path, key]];
     if (sample instanceof DictNode) result.add(key, reduceLevel(sample, target, keepDims, reducer, below));
@@ -162,5 +159,5 @@ export function reduceTogether(
     target === 'feature'
       ? joinFlat(leaves, rank, path)
       : tensorOf(joinNumbers(leaves, { dim: axes[0], stacks: false }, path), path);
-  return run(checked, joined, axes, reducedShape(joined.shape, axes, keepDims), path);
+  return run(checked, joined, axes, reducedShape(joined.shape, { axis: [...axes], keepDims }), path);
 }

@@ -1,5 +1,6 @@
 import type { Seed } from '@tensorweave/backend';
 import { random } from '@tensorweave/host';
+import { checkInteger } from '@tensorweave/host/internal';
 import { refuseMisspelt } from '../core/arguments.js';
 import { NO_BATCH, toEntry } from '../core/convert.js';
 import { Edit } from '../core/edit.js';
@@ -9,7 +10,7 @@ import { Face, nodeFor, nodeOf, produce, produceAll } from '../core/facade.js';
 import { scoped } from '../core/ownership.js';
 import { toPath } from '../core/paths.js';
 import { selectPaths } from '../core/restructure.js';
-import { checkDim, checkInteger, checkShape, range, repeated, type Shape } from '../core/shapes.js';
+import { checkDim, checkShape, range, repeated, type Shape } from '../core/shapes.js';
 import { requireEntry, requireHolder } from '../core/walk.js';
 import { planWrite } from '../layout/assign.js';
 import {
@@ -133,8 +134,8 @@ export class IndexingMethods extends Face {
   narrow(dim: number, start: number, length: number): this {
     return pick(this, (batchSize) => {
       const at = checkDim(dim, batchSize);
-      const first = checkInteger(start, 'The start') < 0 ? start + batchSize[at] : start;
-      if (first >= 0 && first + checkInteger(length, 'The length', 0) <= batchSize[at]) {
+      const first = checkInteger('The start', start) < 0 ? start + batchSize[at] : start;
+      if (first >= 0 && first + checkInteger('The length', length, 0) <= batchSize[at]) {
         return narrowMove(batchSize, at, first, length);
       }
       throw new IndexError(
@@ -157,7 +158,7 @@ export class IndexingMethods extends Face {
     const at = checkDim(dim, batchSize);
     const total = batchSize[at];
     if (typeof size === 'number') {
-      const count = Math.max(Math.ceil(total / checkInteger(size, 'The size of a piece', 1)), 1);
+      const count = Math.max(Math.ceil(total / checkInteger('The size of a piece', size, 1)), 1);
       return cutAt(this, at, [...range(count).map((i) => i * size), total]);
     }
     const bounds = boundsOf(checkShape(size, 'A list of sizes'));
@@ -168,7 +169,7 @@ export class IndexingMethods extends Face {
   /** At most `count` pieces of one size, the last perhaps shorter. */
   chunk(count: number, dim = 0): this[] {
     const { batchSize } = nodeOf(this);
-    const size = Math.ceil(batchSize[checkDim(dim, batchSize)] / checkInteger(count, 'The number of chunks', 1));
+    const size = Math.ceil(batchSize[checkDim(dim, batchSize)] / checkInteger('The number of chunks', count, 1));
     return this.split(size > 0 ? size : repeated(0, count), dim);
   }
 
@@ -178,9 +179,9 @@ export class IndexingMethods extends Face {
     const at = checkDim(dim, batchSize);
     const total = batchSize[at];
     if (typeof sections !== 'number') {
-      return cutAt(this, at, [0, ...sections.map((cut) => clampBound(checkInteger(cut, 'A position'), total)), total]);
+      return cutAt(this, at, [0, ...sections.map((cut) => clampBound(checkInteger('A position', cut), total)), total]);
     }
-    const size = Math.floor(total / checkInteger(sections, 'The number of sections', 1));
+    const size = Math.floor(total / checkInteger('The number of sections', sections, 1));
     return cutAt(this, at, boundsOf(range(sections).map((i) => size + Number(i < total % sections))));
   }
 
@@ -198,7 +199,7 @@ export class IndexingMethods extends Face {
     const { size, seed = 0, dropLast = false, shuffle = true } = options;
     const { batchSize } = nodeOf(this);
     const count = batchSize[checkDim(0, batchSize)];
-    checkInteger(size, 'The size of a minibatch', 1);
+    checkInteger('The size of a minibatch', size, 1);
     const order = shuffle ? random.permutation(seed, count) : Int32Array.from(range(count));
     const end = dropLast ? count - (count % size) : count;
     return (function* (face) {

@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { checkInteger } from '@tensorweave/host/internal';
 import { DenseNode } from '../core/dense-node.js';
 import { isFrozen, isLocked } from '../core/edit.js';
 import { locked, LockError, ShapeError, showShape } from '../core/errors.js';
@@ -6,16 +7,7 @@ import { Face, NODE, nodeOf, produce } from '../core/facade.js';
 import { inferBatchSizes, resize, writeNames } from '../core/fit.js';
 import { DictNode } from '../core/node.js';
 import { scoped } from '../core/ownership.js';
-import {
-  checkDim,
-  checkInteger,
-  checkNames,
-  checkShape,
-  type Names,
-  sizeOf,
-  startsWith,
-  unnamed,
-} from '../core/shapes.js';
+import { checkDim, checkNames, checkShape, type Names, sizeOf, startsWith, unnamed } from '../core/shapes.js';
 import { heldLeaves, placesIn } from '../core/walk.js';
 
 /** New names for all the dims, `{oldName: newName}` for some, or `null` for none. */
@@ -100,7 +92,7 @@ export class PropertyMethods extends Face {
 
   /** Gives each level the longest batch size that its entries share, of at most `batchDims` dims. */
   autoBatchSize_(batchDims?: number): this {
-    const most = batchDims === undefined ? Infinity : checkInteger(batchDims, 'batchDims', 0);
+    const most = batchDims === undefined ? Infinity : checkInteger('batchDims', batchDims, 0);
     rebatch(nodeOf(this), (node) => inferBatchSizes(node, most));
     return this;
   }

@@ -1,9 +1,9 @@
+import { checkInteger, checkOptions } from '@tensorweave/host/internal';
 import { type Entry, isFreed } from '../core/entries.js';
 import { showShape } from '../core/errors.js';
 import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { isTensor, isVariable } from '../core/ownership.js';
-import { checkInteger } from '../core/shapes.js';
 import { shapeAt } from '../core/walk.js';
 import { MetaData, NonTensorDataBase, NonTensorStack } from '../leaves/non-tensor.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
@@ -27,11 +27,10 @@ export function getPrintOptions(): PrintOptions {
 
 /** Changes how every tensordict prints. Gives the old options, so that they can be put back. */
 export function setPrintOptions(options: Partial<PrintOptions>): PrintOptions {
-  const unknown = Object.keys(options).find((name) => !Object.hasOwn(current, name));
-  if (unknown) throw new TypeError(`"${unknown}" is no print option. They are ${Object.keys(current).join(', ')}.`);
+  checkOptions('setPrintOptions', options, Object.keys(current));
   const [old, next] = [current, { ...current, ...options }];
-  checkInteger(next.maxValueLength, 'maxValueLength', 1);
-  checkInteger(next.maxEntries, 'maxEntries', 1);
+  checkInteger('maxValueLength', next.maxValueLength, 1);
+  checkInteger('maxEntries', next.maxEntries, 1);
   current = next;
   return old;
 }

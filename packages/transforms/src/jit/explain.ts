@@ -1,4 +1,4 @@
-import { showShape } from '@tensorweave/backend/internal';
+import { showShape } from '@tensorweave/host/internal';
 import type { Task } from './schedule.js';
 
 const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;

@@ -1,8 +1,8 @@
 import { isTracing, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
-import { showShape, tracedKey } from '@tensorweave/backend/internal';
+import { tracedKey } from '@tensorweave/backend/internal';
+import { checkInteger, checkOptions, showShape } from '@tensorweave/host/internal';
 import { availableThreads } from '@tensorweave/kernels';
-import { checkOptions } from '../options.js';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
 import { checkResult, isData, putTogether, readKeys, takeApart } from '../trace/trees.js';
@@ -115,10 +115,8 @@ export function jit<Args extends unknown[], Result>(
   checkOptions('jit', options, ['maxTraces', 'threads', 'dependsOn']);
   const { maxTraces = 32, threads = availableThreads(), dependsOn = () => [] } = options;
   if (typeof dependsOn !== 'function') throw new TypeError('jit: dependsOn must be a function, as in () => [state].');
-  for (const [name, count] of Object.entries({ maxTraces, threads })) {
-    if (!Number.isInteger(count) || count < 1)
-      throw new RangeError(`jit: ${name} must be a whole number of 1 or more, but got ${count}.`);
-  }
+  checkInteger('jit: maxTraces', maxTraces, 1);
+  checkInteger('jit: threads', threads, 1);
   const cache: Entry[] = [];
   let latest: Entry | undefined;
 

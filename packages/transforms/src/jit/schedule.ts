@@ -1,8 +1,9 @@
 // Decides which nodes share a loop. Each node is placed as late as its readers allow, and those of one stage and one
 // shape are fused. A stage reads only earlier stages and its own loop's values, so no cycle can arise.
 import type { Shape } from '@tensorweave/backend';
-import { asFloats, packFloats, sameShape, sizeOf } from '@tensorweave/backend/internal';
+import { asFloats, packFloats } from '@tensorweave/backend/internal';
 import type { LoopOutput, Reducer, VectorRule } from '@tensorweave/backend/internal';
+import { sameShape, sizeOf } from '@tensorweave/host/internal';
 import { producers, reducedAxes } from '../trace/graph.js';
 import type { Graph, Node, Value } from '../trace/graph.js';
 import { vectorRuleFor } from './vector-rules.js';

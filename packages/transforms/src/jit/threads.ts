@@ -3,6 +3,7 @@
 // way, so the results do not depend on the number of threads.
 import { onThisThread } from '@tensorweave/backend/internal';
 import type { Launcher, LoopCall } from '@tensorweave/backend/internal';
+import { sizeOf } from '@tensorweave/host/internal';
 import { call, getHeap, I32, kernel, KernelModule } from '@tensorweave/kernels';
 
 /** What a copied byte and the waking of workers cost, in milliseconds. */
@@ -202,7 +203,7 @@ export const onThreads =
   (threads: number): Launcher =>
   (loop) => {
     const reducesRows = loop.steps[0].slice(loop.inputs.length).includes(0);
-    const size = loop.lengths.reduce((a, b) => a * b);
+    const size = sizeOf(loop.lengths);
     if (threads < 2 || reducesRows || size < 2 ** 15 || loop.lengths[0] < 2) return onThisThread(loop);
     const split = new SplitLoop(loop, Math.min(threads, loop.lengths[0]));
     return (addresses) => split.run(addresses);

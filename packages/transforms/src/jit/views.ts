@@ -1,7 +1,8 @@
 // Reshapes, slices and broadcasts move no data when a loop reads them: they only change where it looks.
 import { tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
-import { broadcastStrides, padShape, sameShape } from '@tensorweave/backend/internal';
+import { broadcastStrides } from '@tensorweave/backend/internal';
+import { padShape, sameShape } from '@tensorweave/host/internal';
 import type { Node, Value } from '../trace/graph.js';
 
 /** A value as a pattern over the data of `base`, with a step for each of its own axes. */

@@ -1,7 +1,8 @@
 import { tf } from '@tensorweave/backend';
 import type { Axes, Shape } from '@tensorweave/backend';
-import { arrayTypeOf, normalizeAxes, sameShape, sizeOf, tensorOf } from '@tensorweave/backend/internal';
+import { arrayTypeOf, normalizeAxes, tensorOf } from '@tensorweave/backend/internal';
 import type { HostValues, Operation } from '@tensorweave/backend/internal';
+import { sameShape, sizeOf } from '@tensorweave/host/internal';
 
 /** A tensor of a traced function. A graph holds no tensors, so it needs no disposing and outlives any tidy. */
 export interface Value {

@@ -1,5 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
-import { padShape } from '@tensorweave/backend/internal';
+import { orderMoving, padShape } from '@tensorweave/host/internal';
 import type { Node } from '../trace/graph.js';
 
 /** A node whose inputs, where `batched` says so, have gained a leading axis of length `size`. */
@@ -56,5 +56,5 @@ export type BatchingRule<Attrs = never> = (batch: Batch<Attrs>) => tf.Tensor | t
 
 /** Moves one axis to another position. Call it inside a tidy. */
 export function moveAxis(x: tf.Tensor, from: number, to: number): tf.Tensor {
-  return from === to ? x : ops.transpose(x, [...x.shape.keys()].toSpliced(from, 1).toSpliced(to, 0, from));
+  return from === to ? x : ops.transpose(x, orderMoving(x.rank, from, to));
 }

@@ -1,7 +1,8 @@
 // Batching rules for the operations that rearrange or reduce along axes: each axis moves up by one.
 import { ops, tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
-import { normalizeAxes, normalizeAxis, range, sliceAxis } from '@tensorweave/backend/internal';
+import { normalizeAxes, normalizeAxis, sliceAxis } from '@tensorweave/backend/internal';
+import { range } from '@tensorweave/host/internal';
 import { axesAttribute, reducedAxes } from '../trace/graph.js';
 import type { Batch, BatchingRule } from './batch.js';
 

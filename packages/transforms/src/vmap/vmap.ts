@@ -1,7 +1,7 @@
 import { ops, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { tracedKey } from '@tensorweave/backend/internal';
-import { checkOptions } from '../options.js';
+import { checkOptions } from '@tensorweave/host/internal';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
 import { checkResult, putTogether, readKeys, takeApart } from '../trace/trees.js';

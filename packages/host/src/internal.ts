@@ -1,0 +1,19 @@
+// What the other packages build on. It follows the insides of this package, and may change in any release.
+export { checkInteger, checkOptions, isPlainObject } from './arguments.js';
+export { describe, messageOf } from './describe.js';
+export { firstLengths, isList, nestValues } from './nested-lists.js';
+export { drawLogGamma } from './random/gamma.js';
+export { runLength, runsOf } from './runs.js';
+export {
+  aroundAxis,
+  broadcastShapes,
+  commonPrefix,
+  orderMoving,
+  padShape,
+  range,
+  sameShape,
+  showShape,
+  sizeOf,
+  startsWith,
+} from './shapes.js';
+export { bareName, closestName, editDistance } from './spelling.js';
