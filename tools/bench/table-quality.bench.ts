@@ -1,6 +1,7 @@
+import { mean } from '../examples/lib/mean.js';
 import type { Section } from './harness.js';
 import { DEBD_NAMES, describeTrees, fitDebd, hasDebd, TARGETS } from './tables/debd.js';
-import { mean, penguinRatios, PENGUINS_TARGET } from './tables/penguins.js';
+import { penguinRatios, PENGUINS_TARGET } from './tables/penguins.js';
 
 const SPLITS = 5;
 

@@ -14,6 +14,7 @@ import {
 import { fromSchema, TensorDict } from '@tensorweave/tensordict';
 import { jit } from '@tensorweave/transforms';
 import { CartPoles, MAX_STEPS } from './lib/cart-pole.js';
+import { mean } from './lib/mean.js';
 import { figure, savePicture } from './lib/plot.js';
 import { runAsScript } from './lib/script.js';
 
@@ -63,8 +64,6 @@ function advantages(values: number[][], fell: number[][], timedOut: number[][]):
   }
   return result;
 }
-
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 export interface PpoResult {
   /** After each round: the steps so far, and the mean return of the last 20 episodes. */

@@ -3,6 +3,7 @@
 import { selectBackend, tf } from '@tensorweave/backend';
 import { buildCircuit, compile, layers, multiply, params, type Circuit } from '@tensorweave/circuits';
 import { RandomStream } from '@tensorweave/host';
+import { mean } from './lib/mean.js';
 import { figure, gridPoints, savePicture, type Panel } from './lib/plot.js';
 
 const RADIUS = 1.5;
@@ -42,8 +43,6 @@ function mixture(kind: 'monotone' | 'squared'): Circuit {
   );
   return kind === 'squared' ? multiply(sum, sum) : sum;
 }
-
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value) / values.length;
 
 await selectBackend();
 const [train, test, grid] = [drawRing(1, 2000), drawRing(2, 5000), gridPoints(VIEW, VIEW, 120)];

@@ -27,28 +27,12 @@ export {
   writeZarr,
 } from './tensors/named.js';
 
-export {
-  appendMemmap,
-  isMemmap,
-  loadMemmap,
-  makeMemmap,
-  memmapLike,
-  refreshMemmap,
-  savedPath,
-  saveMemmap,
-} from './mapped/memmap.js';
+export { isMemmapArchive, loadArchive, packMemmap, refreshArchiveChecksums, unpackMemmap } from './mapped/archive.js';
+export { consolidate, fromConsolidated, isConsolidated } from './mapped/consolidated.js';
+export { appendMemmap, makeMemmap } from './mapped/grow.js';
+export { isMemmap, loadMemmap, memmapLike, refreshMemmap, savedPath, saveMemmap } from './mapped/memmap.js';
 export { MemoryMappedTensor, type MappedArray } from './mapped/memory-mapped-tensor.js';
 export type { MemmapOptions } from './mapped/open.js';
-export {
-  consolidate,
-  fromConsolidated,
-  isConsolidated,
-  isMemmapArchive,
-  loadArchive,
-  packMemmap,
-  refreshArchiveChecksums,
-  unpackMemmap,
-} from './mapped/single-file.js';
 
 export { rowLayoutOf, type DataField, type RowField, type RowLayout } from './row-store/layout.js';
 export { PersistentTensorDict, type PersistentOptions } from './row-store/persistent.js';

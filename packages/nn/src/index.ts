@@ -27,8 +27,9 @@ export type { RecordType } from './modules/tensor-class.js';
 export { TensorDictModuleWrapper, WrapModule } from './modules/wrappers.js';
 export type { TensorDictFunction, WrapModuleOptions } from './modules/wrappers.js';
 
+export type { ByKey } from './probabilistic/by-key.js';
 export { CompositeDistribution } from './probabilistic/composite.js';
-export type { ByKey, CompositeArgs, CompositeOptions, DistributionClass } from './probabilistic/composite.js';
+export type { CompositeArgs, CompositeOptions, DistributionClass } from './probabilistic/composite.js';
 export { ProbabilisticTensorDictModule } from './probabilistic/module.js';
 export type { ProbabilisticOptions } from './probabilistic/module.js';
 export { ProbabilisticTensorDictSequential } from './probabilistic/sequential.js';

@@ -3,6 +3,7 @@ export { selectBackend, tf, tidy } from '@tensorweave/backend';
 
 export { TensorDictBase } from './base.js';
 export { LazyStackedTensorDict } from './lazy-stack.js';
+export type { Batched } from './leaves/nested-lists.js';
 export { PackLayout, type PackedEntry } from './pack-layout.js';
 export { TensorDict, type TensorDictConstructor } from './tensor-dict.js';
 
@@ -58,14 +59,7 @@ export {
 } from './core/paths.js';
 export type { Names } from './core/shapes.js';
 export type { StoredArray } from './leaves/memory.js';
-export {
-  type Batched,
-  MetaData,
-  NonTensorData,
-  NonTensorDataBase,
-  NonTensorStack,
-  TensorAttrs,
-} from './leaves/non-tensor.js';
+export { MetaData, NonTensorData, NonTensorDataBase, NonTensorStack, TensorAttrs } from './leaves/non-tensor.js';
 export { ArrayStorage, LeafStorage } from './leaves/storage.js';
 export { UnbatchedTensor } from './leaves/unbatched.js';
 

@@ -1,8 +1,9 @@
 // The part of the table benchmarks that is quick enough for CI. It times nothing.
 import type { TableModel } from '@tensorweave/circuits/table';
 import { Table } from '@tensorweave/host';
+import { mean } from '../../examples/lib/mean.js';
 import { DEBD_NAMES, fitDebd, hasDebd, TARGETS } from './debd.js';
-import { mean, penguinRatios, PENGUINS_TARGET } from './penguins.js';
+import { penguinRatios, PENGUINS_TARGET } from './penguins.js';
 
 const tally = { passed: 0, failed: 0 };
 

@@ -14,6 +14,3 @@ export async function penguinRatios(seed: number): Promise<Map<string, number>> 
   model.dispose();
   return new Map(numbers.map(({ column, model, baseline }) => [column, model / baseline]));
 }
-
-export const mean = (values: readonly number[]): number =>
-  values.reduce((sum, value) => sum + value, 0) / values.length;

@@ -1,6 +1,7 @@
 import { CircuitError, show } from '../errors.js';
 import { type DataMatrix, type Matrix, toMatrix } from '../matrix.js';
 import { checkChoice, checkInteger, checkOptions } from '../symbolic/checks.js';
+import { type CodedColumn, countPairs } from './pair-counts.js';
 
 export interface InformationOptions {
   input: 'categorical' | 'gaussian';
@@ -16,8 +17,6 @@ export interface Dependence {
 
 /** Past this the joint table of two columns no longer fits a cache, and says little anyway. */
 const MOST_LEVELS = 4096;
-/** One pass over bits reads 32 rows at a time, and costs about as much as counting two. */
-const MOST_BIT_PASSES = 16;
 
 /**
  * Empirical mutual information in nats; for Gaussians, −½·log(1 − ρ²). A pair is measured on the rows that have both
@@ -45,15 +44,6 @@ function badValue(row: number, variable: number, value: unknown, expected: strin
   return new CircuitError(`Row ${row} has ${show(value)} for variable ${variable}. Use ${expected}, or NaN for a gap.`);
 }
 
-/** A column with its values, and its gap if it has one, numbered 0, 1, … as they first occur. */
-interface CodedColumn {
-  codes: Uint16Array;
-  totals: number[];
-  gapCode: number;
-  /** For each code but the last, one bit per row. Made on first use. */
-  planes?: Int32Array[];
-}
-
 function encode({ data, rows, columns }: Matrix, variable: number, categories: number): CodedColumn {
   const codes = new Uint16Array(rows);
   const totals: number[] = [];
@@ -77,50 +67,6 @@ function encode({ data, rows, columns }: Matrix, variable: number, categories: n
     }
   }
   return { codes, totals, gapCode };
-}
-
-function planesOf(column: CodedColumn): Int32Array[] {
-  if (column.planes) return column.planes;
-  const { codes, totals } = column;
-  const planes = totals.map(() => new Int32Array(Math.ceil(codes.length / 32)));
-  for (let row = 0; row < codes.length; row++) planes[codes[row]][row >>> 5] |= 1 << (row & 31);
-  return (column.planes = planes.slice(0, -1));
-}
-
-function countCommonBits(a: Int32Array, b: Int32Array): number {
-  let count = 0;
-  for (let i = 0; i < a.length; i++) {
-    let bits = a[i] & b[i];
-    bits = (bits - ((bits >>> 1) & 0x55555555)) | 0;
-    bits = (bits & 0x33333333) + ((bits >>> 2) & 0x33333333);
-    count += Math.imul((bits + (bits >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
-  }
-  return count;
-}
-
-/** Fills `joint` with the number of rows for each pair of codes. */
-function countPairs(a: CodedColumn, b: CodedColumn, joint: Int32Array): void {
-  const [n, m] = [a.totals.length, b.totals.length];
-  joint.fill(0, 0, n * m);
-  if (n === 1 || m === 1) return joint.set(n === 1 ? b.totals : a.totals);
-  if ((n - 1) * (m - 1) > MOST_BIT_PASSES) {
-    const [first, second] = [a.codes, b.codes];
-    for (let row = 0; row < first.length; row++) joint[first[row] * m + second[row]]++;
-    return;
-  }
-  // The last row and column of the table follow from the totals.
-  const [first, second] = [planesOf(a), planesOf(b)];
-  const lastRow = (n - 1) * m;
-  for (let j = 0; j < m; j++) joint[lastRow + j] = b.totals[j];
-  for (let i = 0; i < n - 1; i++) {
-    let rest = a.totals[i];
-    for (let j = 0; j < m; j++) {
-      const count = j < m - 1 ? countCommonBits(first[i], second[j]) : rest;
-      joint[i * m + j] = count;
-      joint[lastRow + j] -= count;
-      rest -= count;
-    }
-  }
 }
 
 function discreteInformation(matrix: Matrix, categories: InformationOptions['categories']): Dependence['between'] {

@@ -1,13 +1,14 @@
 import { Table, type Cell, type Seed } from '@tensorweave/host';
-import { CircuitError, locate, show } from '../errors.js';
-import { checkBoolean, checkFields, checkInteger, checkObject } from '../symbolic/checks.js';
+import { CircuitError, show } from '../errors.js';
+import { checkBoolean, checkInteger } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
+import { checkOptions } from './check-options.js';
 import type { Category, CategorySpec } from './columns/category-model.js';
 import { GIVEN, type ColumnKind } from './columns/column-model.js';
 import { isRecord, placed, toTable, type TableRows } from './input.js';
 import { LazyEngine } from './lazy-engine.js';
 import { decodeModel, encodeModel, type ModelParts, type Training } from './model-file.js';
-import { READING_OPTIONS, resolveReading, type ReadingOptions } from './notices.js';
+import { resolveReading, type ReadingOptions } from './notices.js';
 import { AnomalyScorer, type Anomaly } from './queries/anomaly.js';
 import { estimateGaps } from './queries/impute.js';
 import { Posterior } from './queries/posterior.js';
@@ -216,14 +217,5 @@ export class TableModel {
 
   #toTable(cells: readonly Cell[][]): Table {
     return new Table(this.columns.map(({ name }, variable) => [name, cells[variable]] as const));
-  }
-}
-
-/** Refuses a misspelt option, which would otherwise be ignored. */
-export function checkOptions(method: string, options: unknown, known: readonly string[] = []): void {
-  try {
-    checkFields(checkObject('they', options), known, READING_OPTIONS);
-  } catch (error) {
-    throw locate(error, `The options of ${method}`);
   }
 }

@@ -1,7 +1,8 @@
 import { tf } from '@tensorweave/backend';
 import type { Distribution, Input } from '../core/distribution.js';
+import { mapNest } from '../core/nests.js';
 import { toFloat } from '../core/parameters.js';
-import { isShape, leading, mapNest, trailing } from '../core/shapes.js';
+import { isShape, leading, trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 
 /**

@@ -5,7 +5,8 @@ import type { DistributionLike } from '../core/adapters.js';
 import { Distribution } from '../core/distribution.js';
 import type { EventShape, Input, SampleOptions } from '../core/distribution.js';
 import { registerKL, requireAlike } from '../core/kl-registry.js';
-import { isShape, leading, mapNest, show, trailing } from '../core/shapes.js';
+import { mapNest } from '../core/nests.js';
+import { isShape, leading, show, trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { sumLast } from '../math/ops.js';
 

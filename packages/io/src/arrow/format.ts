@@ -1,5 +1,5 @@
 import type { Format } from '../formats/format.js';
-import { writeContent } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import { ArrowScanner } from './scanner.js';
 import { arrowPieces } from './write.js';
 

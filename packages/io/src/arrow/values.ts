@@ -5,7 +5,7 @@ import { decodeUtf8, encodeUtf8 } from '../core/bytes.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { parseJsonBytes, parseJsonObject } from '../json/values.js';
-import { rowMajorPlaces } from '../stored/arrays.js';
+import { rowMajorPlaces } from '../stored/strides.js';
 import type { FieldType } from '../stored/tree.js';
 
 export const EXTENSION = 'ARROW:extension:name';

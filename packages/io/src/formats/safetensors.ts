@@ -1,6 +1,6 @@
 import { readSafetensorsHeader, safetensorsHeader } from '@tensorweave/host';
 import { quote } from '../core/errors.js';
-import { writeContent } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import { blocksOf, checkShape, sourceLeaf } from '../stored/arrays.js';
 import { flatLeaves, nest, refuseEmptyGroups } from '../stored/keys.js';
 import { group, type ArrayLeaf, type Group } from '../stored/tree.js';

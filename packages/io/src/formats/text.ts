@@ -1,6 +1,6 @@
 import { CsvScanner } from '../csv/scanner.js';
 import { csvPieces } from '../csv/write.js';
-import { writeContent } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import { JsonScanner } from '../json/scanner.js';
 import { jsonPieces } from '../json/write.js';
 import type { Format } from './format.js';

@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync, type Stats } from 'node:fs';
 import { runsOf } from '@tensorweave/host/internal';
 import { withPath } from '../core/errors.js';
-import { writeFully } from '../fs/atomic.js';
+import { writeFully } from '../fs/content.js';
 import { readFully, withDescriptor } from '../fs/file-source.js';
 import { replacementCheck } from '../fs/identity.js';
 import { Mapping } from './mapping.js';

@@ -1,27 +1,19 @@
 // Tensordicts whose leaves stay in files.
-import type { tf } from '@tensorweave/backend';
-import { isHostDType, type HostDType } from '@tensorweave/host';
 import {
   LazyStackedTensorDict,
   mirror_,
   type TensorDict,
   TensorDictBase,
-  unravelKeyToTuple,
-  type LeafStorage,
-  type NestedKey,
   type SchemaSpec,
   type TensorCollection,
 } from '@tensorweave/tensordict';
 import { writeTree, type SaveOptions } from '../api/write.js';
-import { atPath, FileError, showKey } from '../core/errors.js';
+import { atPath } from '../core/errors.js';
 import { formatOfExtension } from '../formats/detect.js';
-import { addArray, appendRows } from '../memmap/grow.js';
-import { castLeaf, checkShape, zerosLeaf } from '../stored/arrays.js';
-import { dense } from '../stored/stack.js';
 import type { Container } from '../stored/tree.js';
 import { blankTree } from '../tensors/blank.js';
 import type { TensorClassLike } from '../tensors/from-tree.js';
-import { arrayLeafOf, toTree } from '../tensors/to-tree.js';
+import { toTree } from '../tensors/to-tree.js';
 import { MemoryMappedTensor } from './memory-mapped-tensor.js';
 import { adopt, openMapped, origins, type MemmapOptions, type Origin } from './open.js';
 
@@ -80,7 +72,7 @@ export function memmapLike(
   return saveAndOpen(template, () => blankTree(template, batchSize), path, {});
 }
 
-function originOf(tensordict: TensorCollection): Origin {
+export function originOf(tensordict: TensorCollection): Origin {
   const origin = origins.get(tensordict);
   if (origin) return origin;
   throw new TypeError('This tensordict is not backed by a file. Give the one that loadMemmap or saveMemmap returned.');
@@ -118,39 +110,4 @@ export async function refreshMemmap<T extends TensorCollection>(tensordict: T): 
     fresh.dispose();
   }
   return tensordict;
-}
-
-function writableFolder(tensordict: TensorCollection): string {
-  const { path, format, options } = originOf(tensordict);
-  if (format === 'memmap' && options.writable !== false) return path;
-  throw new FileError(path, 'only a memmap folder that is open for writing can grow.');
-}
-
-/**
- * Adds rows at the end of a memmap folder's first dimension, all or none, even if the process is killed. Given an open
- * tensordict in place of the path, it refreshes that one; others see the rows after `refreshMemmap`.
- */
-export async function appendMemmap(folder: string | TensorCollection, rows: TensorCollection): Promise<void> {
-  const path = typeof folder === 'string' ? folder : writableFolder(folder);
-  await atPath(path, () => appendRows(path, dense(toTree(rows))));
-  if (typeof folder !== 'string') await refreshMemmap(folder);
-}
-
-/** Adds an entry to a memmap folder and to its open tensordict: zeros of a shape, or a copy of a tensor or of storage. */
-export async function makeMemmap(
-  tensordict: TensorCollection,
-  key: NestedKey,
-  content: readonly number[] | tf.Tensor | LeafStorage,
-  { dtype }: { dtype?: HostDType } = {},
-): Promise<MemoryMappedTensor> {
-  const [path, parts] = [writableFolder(tensordict), unravelKeyToTuple(key)];
-  await atPath(path, () => {
-    if (dtype !== undefined && !isHostDType(dtype)) throw new TypeError(`there is no dtype ${String(dtype)}.`);
-    const leaf =
-      'shape' in content
-        ? arrayLeafOf(content, parts)
-        : zerosLeaf(dtype ?? 'float32', checkShape(content, showKey(parts)));
-    return addArray(path, parts, castLeaf(leaf, dtype ?? leaf.dtype));
-  });
-  return ((await refreshMemmap(tensordict)) as TensorDict).getEntry(key) as MemoryMappedTensor;
 }

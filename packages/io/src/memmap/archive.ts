@@ -2,7 +2,7 @@ import { fsyncSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { viewOf, type ByteSource } from '../core/bytes.js';
 import type { Format } from '../formats/format.js';
-import { writeFully } from '../fs/atomic.js';
+import { writeFully } from '../fs/content.js';
 import { withDescriptor } from '../fs/file-source.js';
 import { openMember, readZip, SIGNATURES } from '../zip/read.js';
 import { record, writeZip } from '../zip/write.js';

@@ -4,7 +4,7 @@ import { encodeUtf8, viewOf, type ByteSource } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import type { Format } from '../formats/format.js';
-import { writeContent } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import type { Json } from '../json/parser.js';
 import { asObject, parseJsonObject, toPlain } from '../json/values.js';
 import { blocksOf, checkShape, sourceLeaf } from '../stored/arrays.js';

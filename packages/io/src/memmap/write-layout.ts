@@ -1,7 +1,7 @@
 import { sizeOf } from '@tensorweave/host/internal';
 import { partError, showKey } from '../core/errors.js';
 import { checkLimit, LIMITS } from '../core/limits.js';
-import type { Content } from '../fs/atomic.js';
+import type { Content } from '../fs/content.js';
 import { stringifyJson } from '../json/values.js';
 import { blocksOf } from '../stored/arrays.js';
 import type { ArrayLeaf, Key, Stored } from '../stored/tree.js';

@@ -1,6 +1,6 @@
 import { inPart, quote, showKey } from '../core/errors.js';
 import type { Format } from '../formats/format.js';
-import { writeContent } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import { insert, leavesOf, nodeAt, refuseEmptyGroups } from '../stored/keys.js';
 import { group, type Container, type Group, type Key } from '../stored/tree.js';
 import { openMember, readZip } from '../zip/read.js';

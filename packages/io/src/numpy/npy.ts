@@ -2,7 +2,8 @@ import { bytesOf } from '@tensorweave/host';
 import { showShape, sizeOf } from '@tensorweave/host/internal';
 import { encodeUtf8, viewOf, type ByteSource } from '../core/bytes.js';
 import { parseJsonObject } from '../json/values.js';
-import { blocksOf, checkShape, sourceLeaf, toRowMajor, withoutBfloat } from '../stored/arrays.js';
+import { blocksOf, checkShape, sourceLeaf, withoutBfloat } from '../stored/arrays.js';
+import { toRowMajor } from '../stored/strides.js';
 import { group, type Leaf, type Stored } from '../stored/tree.js';
 import { descrOf, elementOf, fieldReader } from './dtypes.js';
 

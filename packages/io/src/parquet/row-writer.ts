@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { atPath, quote } from '../core/errors.js';
-import { replaceFile, writeContent } from '../fs/atomic.js';
+import { replaceFile } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import { fieldOf } from '../stored/value-type.js';
 
 export type ParquetColumnType = 'float' | 'integer' | 'boolean' | 'text';

@@ -7,7 +7,7 @@ import {
   type HostArray,
   type HostDType,
 } from '@tensorweave/host';
-import { showShape, sizeOf } from '@tensorweave/host/internal';
+import { showShape } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -73,36 +73,10 @@ export async function* blocksOf(leaf: ArrayLeaf): AsyncGenerator<Uint8Array> {
   for (let row = 0; row < rowCount(leaf); row += step) yield leaf.read(row, Math.min(row + step, rowCount(leaf)));
 }
 
-/** Elements of `width` bytes that lie at these strides, in row-major order. */
-export function toRowMajor(
-  bytes: Uint8Array,
-  width: number,
-  shape: readonly number[],
-  strides: readonly number[],
-): Uint8Array {
-  if (strides.every((stride, dim) => shape[dim] === 1 || stride === sizeOf(shape.slice(dim + 1)))) return bytes;
-  const out = new Uint8Array(bytes.length);
-  let position = 0;
-  const copy = (dim: number, element: number): void => {
-    if (dim === shape.length) for (let byte = 0; byte < width; byte++) out[position++] = bytes[element * width + byte];
-    else for (let i = 0; i < shape[dim]; i++) copy(dim + 1, element + i * strides[dim]);
-  };
-  if (out.length > 0) copy(0, 0);
-  return out;
-}
-
 /** Rows per chunk of a chunked format: what the user asked for, or else all rows if that is at most 64 MB. */
 export function chunkRowsOf(leaf: ArrayLeaf, wanted: number | undefined): number {
   if (wanted !== undefined && !(Number.isInteger(wanted) && wanted > 0))
     throw new RangeError(`chunkRows must be at least 1, but is ${wanted}.`);
   const isSmall = rowCount(leaf) * rowBytes(leaf) <= 2 ** 26;
   return Math.max(Math.min(wanted ?? (isSmall ? Infinity : Math.floor(2 ** 23 / rowBytes(leaf))), rowCount(leaf)), 1);
-}
-
-/** For each element in row-major order, its place in data that has these strides. */
-export function rowMajorPlaces(shape: readonly number[], strides: readonly number[]): number[] {
-  return shape.reduce(
-    (places, size, dim) => places.flatMap((place) => Array.from({ length: size }, (_, i) => place + i * strides[dim])),
-    [0],
-  );
 }

@@ -3,7 +3,7 @@ import { nestValues } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { shortestFloat32 } from '../core/number-text.js';
 import { readArray } from './arrays.js';
-import { type Key, type Stored } from './tree.js';
+import type { Key, Stored } from './tree.js';
 
 export function elementsOf(array: HostArray): unknown[] {
   if (array.dtype === 'bool') return Array.from(array.data, (value) => value !== 0);

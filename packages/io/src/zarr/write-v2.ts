@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { hostArrayOf } from '@tensorweave/host';
 import { showKey } from '../core/errors.js';
-import { writeContent } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import { descrOf } from '../numpy/dtypes.js';
 import type { ZarrWriter } from './write.js';
 

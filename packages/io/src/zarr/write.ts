@@ -4,7 +4,7 @@ import { sizeOf } from '@tensorweave/host/internal';
 import { encodeUtf8 } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import type { WriteOptions } from '../formats/format.js';
-import { writeContent } from '../fs/atomic.js';
+import { writeContent } from '../fs/content.js';
 import { jsonOf } from '../memmap/write-layout.js';
 import { chunkRowsOf, memoryLeaf, rowBytes, rowCount, withoutBfloat } from '../stored/arrays.js';
 import type { ArrayLeaf, Group, Key, Stored } from '../stored/tree.js';

@@ -2,7 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { concatBytes, encodeUtf8, viewOf } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
-import { piecesOf, writeFully, type Content } from '../fs/atomic.js';
+import { type Content, piecesOf, writeFully } from '../fs/content.js';
 import { SIGNATURES } from './read.js';
 
 /** Little-endian integers, each given as its width in bytes and its value. */

@@ -1,4 +1,4 @@
-import { ops, random, tidy, tree } from '@tensorweave/backend';
+import { ops, random, tidy } from '@tensorweave/backend';
 import type { RandomKey, Shape, tf } from '@tensorweave/backend';
 import { type AnyDistribution, Distribution, Independent, registerKL } from '@tensorweave/distributions';
 import type { EventShape } from '@tensorweave/distributions';
@@ -8,13 +8,11 @@ import { showShape, startsWith } from '@tensorweave/tensordict/internal';
 import { describe, requireTensorDict } from '../core/describe.js';
 import { missingKey, showKey, showKeys, suffixed } from '../core/keys.js';
 import { compositeLpAggregate, withCompositeLpAggregate } from '../core/modes.js';
+import { type ByKey, entriesOf, lookUp } from './by-key.js';
 import { deterministicValue } from './interact.js';
 
 /** A distribution class, which takes its parameters by name. */
 export type DistributionClass<D = AnyDistribution> = new (args: never) => D;
-
-/** Values by key: nested objects, or a Map from nested keys. */
-export type ByKey<Value> = { readonly [key: string]: Value | ByKey<Value> } | ReadonlyMap<NestedKey, Value>;
 
 export interface CompositeOptions {
   /** Where a part's value goes, if not under the key of its parameters. */
@@ -28,20 +26,6 @@ export type CompositeArgs =
   | { distributions: ByKey<AnyDistribution>; batchSize?: Shape };
 
 export const LOG_PROB = 'LogProb';
-
-export function entriesOf<Value>(source: ByKey<Value>, above: string[] = []): [NestedKey, Value][] {
-  if (source instanceof Map) return Array.from(source, ([key, value]) => [unravelKey([...above, key]), value]);
-  return Object.entries(source).flatMap(([name, value]): [NestedKey, Value][] =>
-    tree.isPlainObject(value)
-      ? entriesOf(value as ByKey<Value>, [...above, name])
-      : [[unravelKey([...above, name]), value as Value]],
-  );
-}
-
-function lookUp<Value>(source: object | undefined, key: NestedKey): Value | undefined {
-  if (source instanceof Map) return entriesOf<Value>(source).find(([own]) => showKey(own) === showKey(key))?.[1];
-  return [key].flat().reduce((level: unknown, part) => (level as Record<string, unknown>)?.[part], source) as Value;
-}
 
 function partsOf(args: CompositeArgs): { entries: [NestedKey, AnyDistribution][]; batchSize?: Shape } {
   if ('distributions' in args) return { entries: entriesOf(args.distributions), batchSize: args.batchSize };

@@ -1,5 +1,6 @@
 // Checks new entries against a batch size, and gives nested levels the batch dims and names of their parent.
-import { elementsOf, leadingShape, NonTensorStack, unnest } from '../leaves/non-tensor.js';
+import { leadingShape, unnest } from '../leaves/nested-lists.js';
+import { elementsOf, NonTensorStack } from '../leaves/non-tensor.js';
 import { DenseNode } from './dense-node.js';
 import { type Entry, isNumeric } from './entries.js';
 import { batchMismatch, ShapeError, showShape } from './errors.js';

@@ -7,7 +7,8 @@ import { isFace, produce } from '../core/facade.js';
 import { isTensor } from '../core/ownership.js';
 import { MAX_DEPTH, type Path } from '../core/paths.js';
 import { repeated, sizeOf } from '../core/shapes.js';
-import { leadingShape, nest, NonTensorStack, unnest } from '../leaves/non-tensor.js';
+import { leadingShape, nest, unnest } from '../leaves/nested-lists.js';
+import { NonTensorStack } from '../leaves/non-tensor.js';
 import type { TensorDict } from '../tensor-dict.js';
 import type { EntryOf, IsLoose, Nested } from '../types/schema.js';
 

@@ -8,6 +8,7 @@ import { alias, isRecording, isTensor, isVariable } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
 import { broadcastsTo, repeated, sameShape, type Shape, sizeOf } from '../core/shapes.js';
 import { BufferStorage } from '../leaves/buffer.js';
+import { repeatValue } from '../leaves/filled.js';
 import { borrowValues } from '../leaves/memory.js';
 import {
   elementsOf,
@@ -18,7 +19,7 @@ import {
   NonTensorStack,
   sameValue,
 } from '../leaves/non-tensor.js';
-import { castValues, type NumericLeaf, plainValues, repeatValue, tensorOf, valuesOf } from '../leaves/numeric.js';
+import { castValues, type NumericLeaf, plainValues, tensorOf, valuesOf } from '../leaves/numeric.js';
 import type { LeafStorage } from '../leaves/storage.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { sameTensor } from './join-leaves.js';

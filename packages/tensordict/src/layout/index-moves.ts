@@ -3,7 +3,7 @@ import type { tf } from '@tensorweave/backend';
 import { describe, disposed, IndexError, showShape } from '../core/errors.js';
 import { isTensor } from '../core/ownership.js';
 import { broadcastShapes, repeated, sameShape, type Shape, sizeOf } from '../core/shapes.js';
-import { leadingShape, unnest } from '../leaves/non-tensor.js';
+import { leadingShape, unnest } from '../leaves/nested-lists.js';
 import { type Axis, axesMove, deepen, type Move, newAxis, pickAxis, rowsMove, wholeAxis } from './moves.js';
 import { expandMove } from './shape-moves.js';
 

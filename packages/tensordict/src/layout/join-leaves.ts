@@ -6,7 +6,9 @@ import { ShapeError, showKey, showShape } from '../core/errors.js';
 import { alias } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
 import { sameShape, type Shape, sizeOf } from '../core/shapes.js';
-import { allocate, copyRun, hasDirectMemory, type Span, spanOf, zerosOf } from '../leaves/memory.js';
+import { copyRun } from '../leaves/copy-rows.js';
+import { fullLike } from '../leaves/filled.js';
+import { allocate, hasDirectMemory, type Span, spanOf, zerosOf } from '../leaves/memory.js';
 import {
   elementsOf,
   MetaData,
@@ -17,7 +19,6 @@ import {
 } from '../leaves/non-tensor.js';
 import {
   castValues,
-  fullLike,
   isExact,
   leafOver,
   type NumericLeaf,

@@ -6,8 +6,9 @@ import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import type { Path } from '../core/paths.js';
 import { checkShape, range, repeated, replaceHead, type Shape, sizeOf, unnamed } from '../core/shapes.js';
+import { checkScalar, fullLike } from '../leaves/filled.js';
 import { NonTensorStack } from '../leaves/non-tensor.js';
-import { checkScalar, fullLike, type NumericLeaf } from '../leaves/numeric.js';
+import type { NumericLeaf } from '../leaves/numeric.js';
 import { commonKind, joinNodes } from './join-nodes.js';
 
 /**

@@ -6,7 +6,8 @@ import type { DictNode } from '../core/node.js';
 import type { Path } from '../core/paths.js';
 import type { Shape } from '../core/shapes.js';
 import { lendMade, lendValue, wrongKind } from '../core/walk.js';
-import { checkScalar, type NumericLeaf } from '../leaves/numeric.js';
+import { checkScalar } from '../leaves/filled.js';
+import type { NumericLeaf } from '../leaves/numeric.js';
 import { joinNumbers, padNumbers } from './join-leaves.js';
 
 export interface PaddingOptions {

@@ -1,7 +1,6 @@
 // Direct access to the memory of the cpu and wasm backends, where a tfjs operation would cost more than the copy.
 import type { tf } from '@tensorweave/backend';
 import { byteLengthOf, type HostArray, hostArrayOf, type HostDType } from '@tensorweave/host';
-import { runLength } from '@tensorweave/host/internal';
 import { showShape } from '../core/errors.js';
 import { engine, hasFlatMemory, isRecording } from '../core/ownership.js';
 import { type Shape, sizeOf } from '../core/shapes.js';
@@ -93,29 +92,4 @@ export function copyValues(x: tf.Tensor): StoredArray {
   const copy = x.dtype === 'complex64' ? new Float32Array(2 * x.size) : zerosOf(x.dtype as TensorDType, x.size);
   (copy as Float32Array).set(borrowValues(x) as Float32Array);
   return copy;
-}
-
-/** Below this many elements a loop beats the fixed cost of a bulk copy. */
-const SHORT_RUN = 24;
-
-export function copyRun(to: StoredArray, at: number, from: StoredArray, start: number, length: number): void {
-  if (length <= SHORT_RUN) for (let i = 0; i < length; i++) to[at + i] = from[start + i];
-  else if (to === from) to.copyWithin(at, start, start + length);
-  else (to as Float32Array).set((from as Float32Array).subarray(start, start + length), at);
-}
-
-/** Row `i` of `to` becomes row `rows[i]` of `from`. */
-export function gatherRows(to: Span, from: Span, rows: Int32Array, rowSize: number): void {
-  for (let i = 0, run: number; i < rows.length; i += run) {
-    run = runLength(rows, i);
-    copyRun(to.data, to.start + i * rowSize, from.data, from.start + rows[i] * rowSize, run * rowSize);
-  }
-}
-
-/** Row `rows[i]` of `to` becomes row `i` of `from`. Of a repeated row the last one stays. */
-export function scatterRows(to: Span, from: Span, rows: Int32Array, rowSize: number): void {
-  for (let i = 0, run: number; i < rows.length; i += run) {
-    run = runLength(rows, i);
-    copyRun(to.data, to.start + rows[i] * rowSize, from.data, from.start + i * rowSize, run * rowSize);
-  }
 }

@@ -1,12 +1,9 @@
 import type { tf } from '@tensorweave/backend';
-import { firstLengths, isList, nestValues } from '@tensorweave/host/internal';
 import { isPlainObject } from '../core/arguments.js';
 import { ShapeError, showKey, showShape } from '../core/errors.js';
 import { MAX_DEPTH, type Path } from '../core/paths.js';
 import { repeated, sameShape, type Shape, sizeOf } from '../core/shapes.js';
-
-/** One value for the whole batch, or nested arrays with one for each element. */
-export type Batched<T> = T | Batched<T>[];
+import { type Batched, leadingShape, nest, unnest } from './nested-lists.js';
 
 /** An entry that holds JavaScript values. They follow indexing and stacking, and are never copied or changed. */
 export abstract class NonTensorDataBase<T = unknown> {
@@ -30,31 +27,6 @@ export class MetaData<T = unknown> extends NonTensorData<T> {}
 
 /** What `attrs()` records of a tensor, and what `to` can restore. */
 export class TensorAttrs extends NonTensorData<{ shape: number[]; dtype: tf.DataType; backend: string | undefined }> {}
-
-/** Nests flat values by a shape. */
-export function nest<T>(values: readonly T[], shape: Shape): Batched<T> {
-  if (shape.length === 0) return values[0];
-  return (shape.length === 1 ? values.slice() : nestValues(values, shape)) as Batched<T>;
-}
-
-/** The items `shape.length` levels down, or undefined if the arrays do not have that shape. */
-export function unnest(list: unknown, shape: Shape): unknown[] | undefined {
-  let items = [list];
-  for (const size of shape) {
-    const next: unknown[] = [];
-    for (const item of items) {
-      if (!isList(item) || item.length !== size) return undefined;
-      for (let i = 0; i < size; i++) next.push(item[i]);
-    }
-    items = next;
-  }
-  return items;
-}
-
-/** The lengths of the first array at each level, up to one level past the limit. */
-export function leadingShape(list: unknown): number[] {
-  return firstLengths(list, MAX_DEPTH + 1);
-}
 
 /** One value of any kind for each element of the batch. */
 export class NonTensorStack<T = unknown> extends NonTensorDataBase<T> {

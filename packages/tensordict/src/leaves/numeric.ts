@@ -4,9 +4,8 @@ import { castArray, type HostArray, type HostDType } from '@tensorweave/host';
 import { showKey } from '../core/errors.js';
 import { isTensor } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
-import { type Shape, sizeOf } from '../core/shapes.js';
 import { BufferStorage } from './buffer.js';
-import { copyValues, isTensorDType, tensorOver, zerosOf } from './memory.js';
+import { copyValues, isTensorDType, tensorOver } from './memory.js';
 import type { LeafStorage } from './storage.js';
 
 export type NumericLeaf = tf.Tensor | LeafStorage;
@@ -91,52 +90,4 @@ export function tensorOf(leaf: NumericLeaf, path: Path, dtype: tf.DataType = lea
   if (isTensor(leaf)) return asDType(leaf, dtype);
   const type = isTensorDType(dtype) ? dtype : 'float32';
   return asDType(tensorOver(castValues(leaf.readAll(), type, path).data, leaf.shape, type), dtype);
-}
-
-/** Throws for float64 storage of whole numbers, such as ids or timestamps, of which a tensor would round one. */
-export function refuseRoundedIds(leaf: NumericLeaf, path: Path): void {
-  if (typeOf(leaf) !== 'float64') return;
-  const values = valuesOf(leaf, path).data as Float64Array;
-  const rounded = values.find((value) => Number.isSafeInteger(value) && Math.fround(value) !== value);
-  if (rounded === undefined || values.some((value) => Number.isFinite(value) && !Number.isInteger(value))) return;
-  throw new RangeError(
-    `This would round ${rounded} in ${showKey(path)} to float32. Exclude the entry, read it with toTypedArrays, or ` +
-      'accept the rounding with float().',
-  );
-}
-
-/** Throws if int32 arithmetic on a leaf of wider integers has wrapped around. `estimate` repeats it in float32. */
-export function refuseOverflow(leaf: NumericLeaf, result: tf.Tensor, estimate: () => tf.Tensor, path: Path): void {
-  const type = typeOf(leaf);
-  if (result.dtype !== 'int32' || !['int64', 'uint64', 'uint32'].includes(type)) return;
-  const [exact, rough] = [result.dataSync(), estimate().dataSync()];
-  if (exact.every((value: number, i: number) => !(Math.abs(value - rough[i]) > 2 ** 30))) return;
-  throw new RangeError(
-    `A result for the ${type} entry ${showKey(path)} is beyond int32, in which tensors compute. Read the entry with ` +
-      'toTypedArrays, or accept rounding with float().',
-  );
-}
-
-/** An array that repeats the first element of `one`. */
-export function repeatValue(one: HostArray, shape: Shape): HostArray {
-  const data = zerosOf(one.dtype, sizeOf(shape));
-  // New memory is zero already, and pages that are never written take no room.
-  if (!Object.is(one.data[0], 0)) (data as Float64Array).fill(one.data[0] as number);
-  return { dtype: one.dtype, shape, data } as HostArray;
-}
-
-export function checkScalar(value: unknown, what: string): number {
-  if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
-  throw new TypeError(`${what} must be a number or a boolean, but got ${value === null ? 'null' : typeof value}.`);
-}
-
-export function fullValues(shape: Shape, type: HostDType, value: number, path: Path): HostArray {
-  return repeatValue(castValues({ dtype: 'float64', shape: [], data: Float64Array.of(value) }, type, path), shape);
-}
-
-/** A leaf of one value, with the element type of `like`. */
-export function fullLike(like: NumericLeaf, shape: Shape, value: number, path: Path): NumericLeaf {
-  const type = typeOf(like);
-  if (type === 'complex64') return asDType(tf.fill(shape as number[], value, 'float32'), type);
-  return leafOver(fullValues(shape, type, value, path));
 }

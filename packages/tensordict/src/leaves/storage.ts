@@ -1,7 +1,8 @@
 import type { HostArray, HostDType } from '@tensorweave/host';
 import { ShapeError, showShape } from '../core/errors.js';
 import { checkShape, type Shape, sizeOf } from '../core/shapes.js';
-import { gatherRows, scatterRows, type StoredArray, type TensorDType, zerosOf } from './memory.js';
+import { gatherRows, scatterRows } from './copy-rows.js';
+import { type StoredArray, type TensorDType, zerosOf } from './memory.js';
 
 /** The rows that address a whole leaf, seen as one row. */
 export const ONE_ROW: Int32Array = Int32Array.of(0);

@@ -15,7 +15,8 @@ import { commonKind } from '../layout/join-nodes.js';
 import { moveLeaf } from '../layout/move-leaves.js';
 import { permuteMove } from '../layout/shape-moves.js';
 import { elementsOf, nonTensorOver, NonTensorStack } from '../leaves/non-tensor.js';
-import { asDType, isExact, type NumericLeaf, refuseOverflow, refuseRoundedIds, tensorOf } from '../leaves/numeric.js';
+import { asDType, isExact, type NumericLeaf, tensorOf } from '../leaves/numeric.js';
+import { refuseOverflow, refuseRoundedIds } from '../leaves/precision.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 
 /** Batch dims, or `'feature'` for all the dims after the batch. */

@@ -2,8 +2,9 @@
 import { ops, tf } from '@tensorweave/backend';
 import { alias } from '../core/ownership.js';
 import { sizeOf } from '../core/shapes.js';
+import { checkScalar } from '../leaves/filled.js';
 import { tensorOver } from '../leaves/memory.js';
-import { asDType, checkScalar } from '../leaves/numeric.js';
+import { asDType } from '../leaves/numeric.js';
 import { lerp } from './formulas.js';
 import type { Reducer } from './reduce.js';
 

@@ -12,7 +12,8 @@ import { moveTensor } from '../layout/move-leaves.js';
 import { moveNode } from '../layout/move-nodes.js';
 import { selectMove } from '../layout/moves.js';
 import { NonTensorDataBase } from '../leaves/non-tensor.js';
-import { refuseRoundedIds, tensorOf } from '../leaves/numeric.js';
+import { tensorOf } from '../leaves/numeric.js';
+import { refuseRoundedIds } from '../leaves/precision.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 
 /** What a leaf function is given for one operand. */

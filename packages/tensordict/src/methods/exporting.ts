@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { detachedEntry, toValue } from '../core/detach.js';
 import { isNumeric, numbersOf } from '../core/entries.js';
 import { Face, faceOf, nodeOf, produce } from '../core/facade.js';
 import { LazyNode } from '../core/lazy-node.js';
@@ -12,11 +13,11 @@ import { moveNode } from '../layout/move-nodes.js';
 import { selectMove } from '../layout/moves.js';
 import { reshapeTo, unsqueezeMove } from '../layout/shape-moves.js';
 import type { StoredArray } from '../leaves/memory.js';
-import { type Batched, elementsOf, nest, type NonTensorDataBase } from '../leaves/non-tensor.js';
+import { type Batched, nest } from '../leaves/nested-lists.js';
+import { elementsOf, type NonTensorDataBase } from '../leaves/non-tensor.js';
 import { type NumericLeaf, plainValues, readableValues } from '../leaves/numeric.js';
 import type { TensorDict } from '../tensor-dict.js';
 import type { PlainOf, Schema, Source, TensorCollection } from '../types/schema.js';
-import { detachedEntry, toValue } from './writing.js';
 
 type Plain = Record<string, unknown>;
 

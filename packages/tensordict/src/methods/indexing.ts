@@ -3,6 +3,7 @@ import { random } from '@tensorweave/host';
 import { checkInteger } from '@tensorweave/host/internal';
 import { refuseMisspelt } from '../core/arguments.js';
 import { NO_BATCH, toEntry } from '../core/convert.js';
+import { detachedEntry, toValue } from '../core/detach.js';
 import { Edit } from '../core/edit.js';
 import type { Entry } from '../core/entries.js';
 import { IndexError, ShapeError, showShape } from '../core/errors.js';
@@ -26,7 +27,7 @@ import { type Move, narrowMove, rowsMove, selectMove } from '../layout/moves.js'
 import type { NumericLeaf } from '../leaves/numeric.js';
 import type { Input, Key, Value } from '../types/keys.js';
 import type { Source, TensorCollection } from '../types/schema.js';
-import { detachedEntry, toValue, valuesNode, writeEntry } from './writing.js';
+import { valuesNode, writeEntry } from './writing.js';
 
 export interface MinibatchOptions {
   /** The number of rows in a batch. */

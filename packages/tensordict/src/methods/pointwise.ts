@@ -3,7 +3,8 @@ import { refuseMisspelt } from '../core/arguments.js';
 import { numbersOf } from '../core/entries.js';
 import { defineMethod, Face } from '../core/facade.js';
 import { WHOLE } from '../layout/moves.js';
-import { checkScalar, refuseOverflow } from '../leaves/numeric.js';
+import { checkScalar } from '../leaves/filled.js';
+import { refuseOverflow } from '../leaves/precision.js';
 import { BINARY, BINARY_TESTS, clamp, lerp, TERNARY, UNARY, UNARY_TESTS } from '../maths/formulas.js';
 import {
   computePointwise,

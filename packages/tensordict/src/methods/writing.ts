@@ -2,10 +2,10 @@ import type { tf } from '@tensorweave/backend';
 import { refuseMisspelt } from '../core/arguments.js';
 import { NO_BATCH, toEntry, toNode } from '../core/convert.js';
 import { DenseNode } from '../core/dense-node.js';
+import { detachedEntry, toValue } from '../core/detach.js';
 import { Edit } from '../core/edit.js';
-import { type Entry, isNumeric, numbersOf, shareEntry } from '../core/entries.js';
 import { KeyError, showKey } from '../core/errors.js';
-import { Face, faceOf, isFace, nodeFor, nodeOf, produce } from '../core/facade.js';
+import { Face, isFace, nodeFor, nodeOf, produce } from '../core/facade.js';
 import { denseLevels } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { disown } from '../core/owned-variables.js';
@@ -16,8 +16,7 @@ import { planMerge, planRemove, planRename, planSet, prepareUpdate } from '../co
 import { findHolder, lendValue, requireEntry, requireHolder } from '../core/walk.js';
 import { planWrite } from '../layout/assign.js';
 import { type Move, WHOLE } from '../layout/moves.js';
-import { NonTensorData, type NonTensorDataBase } from '../leaves/non-tensor.js';
-import { tensorOf } from '../leaves/numeric.js';
+import { NonTensorData } from '../leaves/non-tensor.js';
 import type { TensorDict } from '../tensor-dict.js';
 import type { Input, KeepsKind, KeepsKinds, Key, Merged, OnlyLoose, RemovableKey, Value, With } from '../types/keys.js';
 import type { EntryOf, RecordMark, Schema, Source, TensorCollection } from '../types/schema.js';
@@ -46,18 +45,6 @@ export function valuesNode(source: unknown): DictNode {
 function narrowed(source: DictNode, options: UpdateOptions): DictNode {
   refuseMisspelt(options, ['inplace', 'keysToUpdate']);
   return options.keysToUpdate ? selectPaths(source, options.keysToUpdate.map(toPath)) : source;
-}
-
-/** An entry as a value that is the caller's. Call it inside `scoped`, and pass its result through `toValue`. */
-export function detachedEntry(entry: Entry, path: Path): Entry {
-  const numbers = numbersOf(entry);
-  if (!numbers) return shareEntry(entry);
-  return isTensor(numbers) ? shareEntry(numbers) : tensorOf(numbers, path);
-}
-
-export function toValue(entry: Entry): unknown {
-  if (entry instanceof DictNode) return faceOf(entry);
-  return isNumeric(entry) ? entry : (entry as NonTensorDataBase).toList();
 }
 
 function takeOut(root: DictNode, path: Path): unknown {

@@ -3,7 +3,8 @@
 import type { tf } from '@tensorweave/backend';
 import type { NODE } from '../core/facade.js';
 import type { DictNode } from '../core/node.js';
-import type { Batched, NonTensorData, NonTensorDataBase } from '../leaves/non-tensor.js';
+import type { Batched } from '../leaves/nested-lists.js';
+import type { NonTensorData, NonTensorDataBase } from '../leaves/non-tensor.js';
 import type { LeafStorage } from '../leaves/storage.js';
 import type { UnbatchedTensor } from '../leaves/unbatched.js';
 import type { TensorDict } from '../tensor-dict.js';

@@ -1,9 +1,9 @@
 import { random, type Seed } from '@tensorweave/host';
 import { CircuitError, show } from '../../errors.js';
 import { checkChoice, checkInteger, checkObject } from '../../symbolic/checks.js';
+import { checkOptions } from '../check-options.js';
 import type { TableRows } from '../input.js';
 import type { ReadingOptions } from '../notices.js';
-import { checkOptions } from '../table-model.js';
 import { COLUMN_TYPES, type ColumnType } from './build-column.js';
 
 /** Rows, or a function that opens a stream of batches of rows. It is called for each pass over the data. */

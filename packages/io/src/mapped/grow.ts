@@ -1,0 +1,52 @@
+// Adds rows and entries to a memmap folder, and to the tensordict that has it open.
+import type { tf } from '@tensorweave/backend';
+import { isHostDType, type HostDType } from '@tensorweave/host';
+import {
+  type TensorDict,
+  unravelKeyToTuple,
+  type LeafStorage,
+  type NestedKey,
+  type TensorCollection,
+} from '@tensorweave/tensordict';
+import { atPath, FileError, showKey } from '../core/errors.js';
+import { addArray, appendRows } from '../memmap/grow.js';
+import { castLeaf, checkShape, zerosLeaf } from '../stored/arrays.js';
+import { dense } from '../stored/stack.js';
+import { arrayLeafOf, toTree } from '../tensors/to-tree.js';
+import { originOf, refreshMemmap } from './memmap.js';
+import { MemoryMappedTensor } from './memory-mapped-tensor.js';
+
+function writableFolder(tensordict: TensorCollection): string {
+  const { path, format, options } = originOf(tensordict);
+  if (format === 'memmap' && options.writable !== false) return path;
+  throw new FileError(path, 'only a memmap folder that is open for writing can grow.');
+}
+
+/**
+ * Adds rows at the end of a memmap folder's first dimension, all or none, even if the process is killed. Given an open
+ * tensordict in place of the path, it refreshes that one; others see the rows after `refreshMemmap`.
+ */
+export async function appendMemmap(folder: string | TensorCollection, rows: TensorCollection): Promise<void> {
+  const path = typeof folder === 'string' ? folder : writableFolder(folder);
+  await atPath(path, () => appendRows(path, dense(toTree(rows))));
+  if (typeof folder !== 'string') await refreshMemmap(folder);
+}
+
+/** Adds an entry to a memmap folder and to its open tensordict: zeros of a shape, or a copy of a tensor or of storage. */
+export async function makeMemmap(
+  tensordict: TensorCollection,
+  key: NestedKey,
+  content: readonly number[] | tf.Tensor | LeafStorage,
+  { dtype }: { dtype?: HostDType } = {},
+): Promise<MemoryMappedTensor> {
+  const [path, parts] = [writableFolder(tensordict), unravelKeyToTuple(key)];
+  await atPath(path, () => {
+    if (dtype !== undefined && !isHostDType(dtype)) throw new TypeError(`there is no dtype ${String(dtype)}.`);
+    const leaf =
+      'shape' in content
+        ? arrayLeafOf(content, parts)
+        : zerosLeaf(dtype ?? 'float32', checkShape(content, showKey(parts)));
+    return addArray(path, parts, castLeaf(leaf, dtype ?? leaf.dtype));
+  });
+  return ((await refreshMemmap(tensordict)) as TensorDict).getEntry(key) as MemoryMappedTensor;
+}
