@@ -15,11 +15,12 @@ import {
 import {
   type Batch,
   checkNames,
+  checkOptions,
   checkShape,
+  CREATE_OPTIONS,
   describe,
   isPlainObject,
   type RecordRules,
-  refuseMisspelt,
   type Shape,
   showKey,
   showShape,
@@ -84,7 +85,7 @@ export class ClassRules implements RecordRules {
       const got = describe(values ? options : source);
       throw new TypeError(`${this.className} takes its fields and options such as {batchSize: [32]}, but got ${got}.`);
     }
-    refuseMisspelt(options, ['batchSize', 'names', 'autoBatchSize', 'batchDims']);
+    checkOptions(this.className, options, CREATE_OPTIONS);
     const { fields, open } = this.declaration;
     for (const [key, value] of values) {
       if (value === undefined) values.delete(key);

@@ -146,6 +146,7 @@ describeOnBackends('a tensorclass', () => {
     expectClose(new Normal({ mean: [1, 3] }).mean().get('mean'), 2);
     expect(() => TensorClass({ a: tensor as never })).toThrow(/"a" is declared as a function/);
     expect(() => tensor({ shap: [1] } as never)).toThrow(/no option "shap"/);
+    expect(() => new Normal({ mean: [1] }, { batchsze: [1] } as never)).toThrow(/"batchsze". Did you mean "batchSize"/);
   });
 
   it('inherits fields and methods', () => {

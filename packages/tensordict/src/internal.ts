@@ -8,5 +8,6 @@ export { RECORD_RULES, type RecordRules } from './core/facade.js';
 export type { Batch } from './core/fit.js';
 export { isTensor } from './core/ownership.js';
 export { checkNames, checkShape, sameShape, type Shape, startsWith } from './core/shapes.js';
+export { CREATE_OPTIONS } from './functions/creating.js';
 export { allocate, borrowValues, hasDirectMemory, isTensorDType } from './leaves/memory.js';
 export { leafOver } from './leaves/numeric.js';

@@ -197,6 +197,39 @@ describeOnBackends('bad input', () => {
     expect(td.toJSON()).toEqual({ a: [1, 2], n: { b: [3, 4] } });
   });
 
+  it('refuses an unknown option wherever a tensordict is made', () => {
+    const [source, misspelt] = [{ a: [1, 2] }, { batchsze: [2] } as never];
+    for (const make of [
+      () => new TensorDict(source, misspelt),
+      () => TensorDict.fromDict(source, misspelt),
+      () => TensorDict.fromTree(source, misspelt),
+      () => TensorDict.fromTuple([[1, 2]], misspelt),
+      () => TensorDict.fromList([source], misspelt),
+      () => TensorDict.fromAny([{ a: 1 }], misspelt),
+      () => TensorDict.fromSchema({ a: [[2]] }, misspelt),
+      () => TensorDict.fromTypedArrays({ a: Float32Array.of(1) }, misspelt),
+    ]) {
+      expectNoLeak(() => expect(make).toThrow(/no option "batchsze". Did you mean "batchSize"/));
+    }
+    expect(() => new TensorDict(source, { device: 'cpu' } as never)).toThrow(/"device". Its options are batchSize/);
+  });
+
+  it('refuses to write into an int32 tensor what it cannot hold, and changes nothing', () => {
+    const td = new TensorDict({ x: [1, 2], n: tf.tensor1d([5, 6], 'int32') }, { batchSize: [2] });
+    const [gap, huge] = [tf.tensor([1, NaN]), tf.scalar(2 ** 31)];
+    for (const write of [
+      () => td.set_('n', gap),
+      () => td.set_('n', Float32Array.of(NaN, 1)),
+      () => td.update_({ x: [0, 0], n: gap }),
+      () => td.update({ x: [0, 0], n: [NaN, 1] }, { inplace: true }),
+      () => td.setAt_('n', huge, 0),
+    ]) {
+      expectNoLeak(() => expect(write).toThrow(/write (NaN|2147483648) into "n": int32 cannot hold it/));
+      expect(td.toJSON()).toEqual({ x: [1, 2], n: [5, 6] });
+    }
+    expect(td.set_('n', tf.tensor([-(2 ** 31), 2.5])).toJSON().n).toEqual([-(2 ** 31), 2]);
+  });
+
   it('names the key that was used after its end', () => {
     let escaped!: TensorDict;
     tf.tidy(() => void (escaped = sample()));

@@ -1,8 +1,8 @@
 // Tensordicts from other data. Each is the caller's to dispose; tensors that went in stay the caller's too.
 import type { tf } from '@tensorweave/backend';
 import { type HostArray, type HostDType, isHostDType, isShape, Table } from '@tensorweave/host';
-import { checkInteger } from '@tensorweave/host/internal';
-import { isPlainObject, refuseMisspelt } from '../core/arguments.js';
+import { checkInteger, checkOptions } from '@tensorweave/host/internal';
+import { isPlainObject } from '../core/arguments.js';
 import { hostArrayToLeaf, isSource, isTypedArray, toNode } from '../core/convert.js';
 import { describe, KeyError, ShapeError, showKey, showShape } from '../core/errors.js';
 import { isFace, produce } from '../core/facade.js';
@@ -34,13 +34,13 @@ export interface CreateOptions extends TensorDictOptions {
   batchDims?: number;
 }
 
-const CREATE_OPTIONS = ['batchSize', 'names', 'autoBatchSize', 'batchDims'];
+export const CREATE_OPTIONS = ['batchSize', 'names', 'autoBatchSize', 'batchDims'];
 
 export function createNode(source: unknown, options: CreateOptions = {}): DictNode {
   if (!isPlainObject(options)) {
     throw new TypeError(`The options are an object such as {batchSize: [32]}, but got ${describe(options)}.`);
   }
-  refuseMisspelt(options, CREATE_OPTIONS);
+  checkOptions('TensorDict', options, CREATE_OPTIONS);
   const { batchSize, names, batchDims, autoBatchSize = batchDims !== undefined } = options as CreateOptions;
   if (batchSize !== undefined) {
     if (autoBatchSize) throw new TypeError('Give either batchSize or autoBatchSize.');
@@ -105,6 +105,7 @@ export function fromTree(tree: object, options?: CreateOptions): TensorDict {
 export function fromAny(value: object, options?: CreateOptions): TensorDict {
   const isRecord = (item: unknown): boolean => isPlainObject(item) && !Object.values(item).some(isTensor);
   if (value instanceof Table || (Array.isArray(value) && value.length > 0 && value.every(isRecord))) {
+    checkOptions('fromAny', options ?? {}, CREATE_OPTIONS);
     return fromRecords(value);
   }
   const holdsTensors = (item: unknown, path: Path): item is object =>

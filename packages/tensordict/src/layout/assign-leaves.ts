@@ -20,6 +20,7 @@ import {
   sameValue,
 } from '../leaves/non-tensor.js';
 import { castValues, type NumericLeaf, plainValues, tensorOf, valuesOf } from '../leaves/numeric.js';
+import { refuseUncastable } from '../leaves/precision.js';
 import type { LeafStorage } from '../leaves/storage.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { sameTensor } from './join-leaves.js';
@@ -108,6 +109,7 @@ function planNumericWrite(write: LeafWrite, key: string, old: NumericLeaf, sourc
         'through which none flow. Write to a clone, or outside the gradient.',
     );
   }
+  refuseUncastable(source, old.dtype, where);
   return planTensorWrite(edit, tensorOf(old, where), move, tensorOf(value, where, old.dtype));
 }
 
@@ -137,6 +139,7 @@ function planNonTensorWrite(
 
 function planUnbatchedWrite(write: LeafWrite, key: string, old: tf.Tensor, value: NumericLeaf): Entry | undefined {
   const path = [...write.path, key];
+  refuseUncastable(value, old.dtype, path);
   const next = tensorOf(spreadNumbers(value, old.shape, { ...write, given: [], picked: [] }, key), path, old.dtype);
   if (write.move.keepsAll) {
     const tensor = planTensorWrite(write.edit, old, WHOLE, next);

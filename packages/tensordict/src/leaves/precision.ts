@@ -1,7 +1,9 @@
 // Refuses operations that would change a whole number in silence.
-import { tf } from '@tensorweave/backend';
+import { isOnHost, isTracing, type tf } from '@tensorweave/backend';
 import { showKey } from '../core/errors.js';
+import { isTensor } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
+import { borrowValues } from './memory.js';
 import { type NumericLeaf, typeOf, valuesOf } from './numeric.js';
 
 /** Throws for float64 storage of whole numbers, such as ids or timestamps, of which a tensor would round one. */
@@ -25,5 +27,19 @@ export function refuseOverflow(leaf: NumericLeaf, result: tf.Tensor, estimate: (
   throw new RangeError(
     `A result for the ${type} entry ${showKey(path)} is beyond int32, in which tensors compute. Read the entry with ` +
       'toTypedArrays, or accept rounding with float().',
+  );
+}
+
+/**
+ * Throws if a cast to int32 would turn an element of a float tensor into an unrelated number, as NaN into 0. Values that
+ * are being traced, or that lie on a GPU, are not read.
+ */
+export function refuseUncastable(value: NumericLeaf, dtype: tf.DataType, path: Path): void {
+  if (dtype !== 'int32' || !isTensor(value) || value.dtype !== 'float32' || isTracing() || !isOnHost()) return;
+  const misfit = (borrowValues(value) as Float32Array).find((item) => !(item >= -(2 ** 31) && item < 2 ** 31));
+  if (misfit === undefined) return;
+  throw new RangeError(
+    `Cannot write ${misfit} into ${showKey(path)}: int32 cannot hold it. Replace such values, or use set to give the ` +
+      'entry another dtype.',
   );
 }
