@@ -1,3 +1,4 @@
+import { messageOf } from '@tensorweave/host/internal';
 import { tf } from '../tf.js';
 
 export type BackendName = 'tensorflow' | 'wasm' | 'cpu' | 'webgl';
@@ -13,7 +14,7 @@ const CRASH_EVENTS = ['uncaughtException', 'unhandledRejection'];
 export const nodeProcess = typeof process === 'object' && process.versions?.node ? process : undefined;
 
 export function firstLine(error: unknown): string {
-  return String((error as Error | undefined)?.message ?? error).split('\n')[0];
+  return messageOf(error).split('\n')[0];
 }
 
 async function importNative(): Promise<void> {

@@ -1,4 +1,5 @@
 import { Table } from '@tensorweave/host';
+import { isList } from '@tensorweave/host/internal';
 import { CircuitError, show } from '../errors.js';
 
 /** Rows of a table: records (plain objects), a `Table`, or a tensordict with one batch dimension. */
@@ -30,7 +31,7 @@ export function toTable(rows: unknown): Table {
   if (isTensorDict(rows)) return fromTensorDict(rows);
   if (Symbol.iterator in rows) return Table.fromRecords(Array.from(rows as Iterable<object>));
   const fields = Object.values(rows);
-  if (fields.length > 0 && fields.every((field) => Array.isArray(field) || ArrayBuffer.isView(field))) {
+  if (fields.length > 0 && fields.every(isList)) {
     throw new CircuitError('The rows are an object of columns. Give new Table(columns), from @tensorweave/host.');
   }
   return Table.fromRecords([rows]);

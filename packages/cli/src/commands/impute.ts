@@ -2,8 +2,9 @@ import { cellOf, Table, type Column, type TextColumn } from '@tensorweave/host';
 import type { CsvWriteOptions } from '@tensorweave/io/tables';
 import type { Command } from '../command.js';
 import { counted } from '../layout.js';
-import { openModel, roundingFor } from '../model.js';
+import { openModel } from '../model.js';
 import { inputPath } from '../pipes.js';
+import { roundingFor } from '../rounding.js';
 import { MODEL_INPUT_FLAGS, readForModel, readInput, ROW_BY_ROW } from '../table-input.js';
 import { checkOutput, OUTPUT_FLAGS, writeCsv } from '../table-output.js';
 

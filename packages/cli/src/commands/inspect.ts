@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { treeToDot, type TableModel } from '@tensorweave/circuits/inference';
 import { readSafetensorsHeader } from '@tensorweave/host';
+import { showShape } from '@tensorweave/host/internal';
 import { describeFile, writeFileAtomic, type FileDescription } from '@tensorweave/io/tables';
 import type { Command } from '../command.js';
 import { describeModel } from '../describe-model.js';
@@ -39,8 +40,8 @@ function describeData(path: string, { format, bytes, batchSize, entries }: FileD
   const isTable = rowCount !== undefined && entries.every(({ shape }) => shape.length === 1 && shape[0] === rowCount);
   const size = isTable
     ? `${counted(rowCount, 'row')}, ${counted(entries.length, 'column')}`
-    : `batch size [${batchSize.join(', ')}], ${counted(entries.length, 'key')}`;
-  const rows = entries.map(({ key, type, shape }) => [key.join('.'), type, isTable ? '' : `[${shape.join(', ')}]`]);
+    : `batch size ${showShape(batchSize)}, ${counted(entries.length, 'key')}`;
+  const rows = entries.map(({ key, type, shape }) => [key.join('.'), type, isTable ? '' : showShape(shape)]);
   return `${printable(path)}: ${format}, ${showBytes(bytes)}, ${size}\n${alignRows(rows)}`;
 }
 

@@ -1,7 +1,8 @@
 import type { Answer } from '@tensorweave/circuits/inference';
 import { Table } from '@tensorweave/host';
 import { UsageError, type Command } from '../command.js';
-import { GIVEN_FLAG, givenValues, openModel, roundingFor, UNSEEN_FLAG } from '../model.js';
+import { GIVEN_FLAG, givenValues, openModel, UNSEEN_FLAG } from '../model.js';
+import { roundingFor } from '../rounding.js';
 import { ESCAPE_FLAG, writeCsv } from '../table-output.js';
 
 function levelOf(text: string): number {

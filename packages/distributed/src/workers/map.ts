@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import { tf } from '@tensorweave/backend';
+import { showShape } from '@tensorweave/host/internal';
 import { cat, TensorDict, type Source, type TensorCollection } from '@tensorweave/tensordict';
 import { checkInteger, checkOptions, messageOf } from '../checks.js';
 import { asTensorDict } from '../transfer/layout.js';
@@ -162,7 +163,7 @@ export async function map<S = unknown>(
       if (!out) continue;
       // One row would otherwise be broadcast over the whole chunk.
       if (result.batchSize[dim] !== stop - start) {
-        const problem = `the chunk ${start}:${stop} gave the batch size [${result.batchSize.join(', ')}]`;
+        const problem = `the chunk ${start}:${stop} gave the batch size ${showShape(result.batchSize)}`;
         throw new RangeError(`With "out", each result needs its chunk's size in dim ${dim}, but ${problem}.`);
       }
       out.updateAt_(result, ...Array<':'>(dim).fill(':'), `${start}:${stop}`);

@@ -4,7 +4,7 @@ import { Bijector } from '../core/bijector.js';
 import type { BijectorOptions, WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
 import { leading, show } from '../core/shapes.js';
-import { toShape } from '../math/ops.js';
+import { toShape } from '../math/axes.js';
 
 /** What another library's bijector needs, to work inside ours. */
 export interface BijectorLike extends BijectorOptions {

@@ -4,7 +4,7 @@ import type { WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
 import { isShape } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
-import { sumLast } from '../math/ops.js';
+import { sumLast } from '../math/axes.js';
 import { asBijector, fullPair } from './as-bijector.js';
 import type { BijectorLike } from './as-bijector.js';
 

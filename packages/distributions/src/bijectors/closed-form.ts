@@ -2,7 +2,8 @@ import { tf } from '@tensorweave/backend';
 import type { WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
 import { leading } from '../core/shapes.js';
-import { greaterEqual, lessEqual, neg, or, toShape } from '../math/ops.js';
+import { toShape } from '../math/axes.js';
+import { greaterEqual, lessEqual, neg, or } from '../math/ops.js';
 import type { Operand } from '../math/ops.js';
 import { ShapePreserving } from './shape-preserving.js';
 

@@ -1,8 +1,9 @@
 import { linalg, ops, tf } from '@tensorweave/backend';
 import { matrix, NON_ZERO, REAL, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
+import { column } from '../math/axes.js';
 import { diagonalMatrix, lastLength, logAbsProduct, matVec, onColumns } from '../math/matrices.js';
-import { add, column, div, mul, sub } from '../math/ops.js';
+import { add, div, mul, sub } from '../math/ops.js';
 import { Linear } from './vector-affine.js';
 
 export interface DiagPlusLowRankLinearArgs extends Validated {

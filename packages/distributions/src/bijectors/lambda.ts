@@ -4,7 +4,8 @@ import type { TensorFunction } from '@tensorweave/transforms';
 import { Bijector } from '../core/bijector.js';
 import type { BijectorOptions, WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
-import { neg, sumLast } from '../math/ops.js';
+import { sumLast } from '../math/axes.js';
+import { neg } from '../math/ops.js';
 import { fullPair } from './as-bijector.js';
 
 /** At least one of `forward` and `inverse`. What is left out is derived. */

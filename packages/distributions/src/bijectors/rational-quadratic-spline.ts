@@ -2,12 +2,11 @@ import { ops, tf } from '@tensorweave/backend';
 import type { WithLogDet } from '../core/bijector.js';
 import { POSITIVE, REAL, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
+import { column, concatAxis, sliceAxis, sumLast, toShape } from '../math/axes.js';
 import { lastLength } from '../math/matrices.js';
 import {
   add,
   clip,
-  column,
-  concatAxis,
   div,
   greaterEqual,
   indicator,
@@ -15,13 +14,10 @@ import {
   log,
   mul,
   neg,
-  sliceAxis,
   softplus,
   sqrt,
   square,
   sub,
-  sumLast,
-  toShape,
   where,
 } from '../math/ops.js';
 import { pick } from '../math/pick.js';

@@ -1,6 +1,6 @@
 import type { tf } from '@tensorweave/backend';
 import type { WithLogDet } from '../core/bijector.js';
-import { concatAxis, sliceAxis, sumLast, toShape } from '../math/ops.js';
+import { concatAxis, sliceAxis, sumLast, toShape } from '../math/axes.js';
 import { fullPair } from './as-bijector.js';
 import { Coupling } from './coupling.js';
 import type { CouplingArgs, Direction } from './coupling.js';

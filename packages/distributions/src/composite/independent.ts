@@ -8,7 +8,7 @@ import { registerKL, requireAlike } from '../core/kl-registry.js';
 import { mapNest } from '../core/nests.js';
 import { isShape, leading, show, trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
-import { sumLast } from '../math/ops.js';
+import { sumLast } from '../math/axes.js';
 
 /** Treats the last `ndims` batch axes of a distribution as one event, whose log-probability is the sum over them. */
 export class Independent<Value = tf.Tensor> extends Distribution<Value> {

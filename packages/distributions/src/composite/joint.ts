@@ -8,7 +8,8 @@ import { registerKL, requireAlike } from '../core/kl-registry.js';
 import { mapNest } from '../core/nests.js';
 import { trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
-import { add, toShape } from '../math/ops.js';
+import { toShape } from '../math/axes.js';
+import { add } from '../math/ops.js';
 import { mapEvents } from './events.js';
 
 /** Distributions in arrays and objects, nested freely. */

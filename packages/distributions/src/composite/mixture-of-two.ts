@@ -8,8 +8,9 @@ import { PROBABILITY } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import { show } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
+import { perEvent } from '../math/axes.js';
 import { log1m, logProduct, safeLog } from '../math/guarded.js';
-import { add, less, logAddExp, perEvent, sub, where } from '../math/ops.js';
+import { add, less, logAddExp, sub, where } from '../math/ops.js';
 import { mapEvents } from './events.js';
 import { Mixture } from './mixture.js';
 

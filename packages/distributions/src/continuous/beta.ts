@@ -6,14 +6,13 @@ import type { Numeric, Validated } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
 import { Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
+import { column, concatAxis } from '../math/axes.js';
 import { ALMOST_ONE, TINY } from '../math/constants.js';
 import { log1m, safeLog, weighted } from '../math/guarded.js';
 import {
   add,
   and,
   clip,
-  column,
-  concatAxis,
   div,
   greater,
   greaterEqual,

@@ -7,9 +7,10 @@ import type { Shape } from '../core/shapes.js';
 import { Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
 import { Categorical } from '../discrete/categorical.js';
+import { column, sumLast } from '../math/axes.js';
 import { eitherTail, safeLog } from '../math/guarded.js';
 import { lastLength } from '../math/matrices.js';
-import { add, clip, column, div, floor, less, log, mul, square, sub, sumLast } from '../math/ops.js';
+import { add, clip, div, floor, less, log, mul, square, sub } from '../math/ops.js';
 
 export interface CategoricalUniformArgs extends Validated {
   low: Numeric;

@@ -1,5 +1,6 @@
 import { detach, isOnHost, isRecordingGradients, isTracing, ops, tf, tidy } from '@tensorweave/backend';
-import { and, isNotANumber, not, perEvent, where } from '../math/ops.js';
+import { perEvent } from '../math/axes.js';
+import { and, isNotANumber, not, where } from '../math/ops.js';
 import { Parameterized } from './parameterized.js';
 import { toFloat } from './parameters.js';
 import type { Numeric } from './parameters.js';

@@ -1,7 +1,8 @@
 import { random, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey, Seed } from '@tensorweave/backend';
+import { toShape } from '../math/axes.js';
 import { log1mexp } from '../math/guarded.js';
-import { add, exp, sqrt, toShape } from '../math/ops.js';
+import { add, exp, sqrt } from '../math/ops.js';
 import { expanding, indexing } from './batch-maps.js';
 import type { BatchIndex } from './batch-maps.js';
 import { NoFormulaError } from './errors.js';

@@ -1,6 +1,6 @@
 import { isTracing, ops, tf } from '@tensorweave/backend';
 import type { Numeric as BackendNumeric } from '@tensorweave/backend';
-import { firstLengths, isList } from '@tensorweave/host/internal';
+import { firstLengths, isList, showShape } from '@tensorweave/host/internal';
 
 /** A tensor, a number, or nested arrays of numbers. */
 export type Numeric = BackendNumeric;
@@ -85,7 +85,7 @@ export function toParameter(label: string, value: unknown, spec: ParameterSpec, 
   const isTensor = value instanceof tf.Tensor;
   const tensor = isTensor && spec.keepType ? value : toFloat(label, value);
   if (tensor.rank < (spec.rank ?? 0) && !spec.broadcasts) {
-    throw new Error(`${label} needs at least ${spec.rank} axes, but has shape [${tensor.shape.join(', ')}].`);
+    throw new Error(`${label} needs at least ${spec.rank} axes, but has shape ${showShape(tensor.shape)}.`);
   }
   if (!isTensor || (validate && !isTracing())) {
     for (const item of isTensor ? value.dataSync() : readNumbers(label, value).values) {

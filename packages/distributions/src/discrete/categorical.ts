@@ -1,6 +1,7 @@
 import type { tf } from '@tensorweave/backend';
+import { column, sumLast } from '../math/axes.js';
 import { safeLog } from '../math/guarded.js';
-import { column, div, sumLast } from '../math/ops.js';
+import { div } from '../math/ops.js';
 import { Choice } from './choice.js';
 import { EXACTLY_ONE, weightName, weightSpecs } from './logits-or-probs.js';
 import type { LogitsOrProbs } from './logits-or-probs.js';

@@ -6,9 +6,10 @@ import type { Validated } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
 import { COUNTS, Univariate } from '../core/univariate.js';
 import type { Side, Support } from '../core/univariate.js';
+import { column, sumLast } from '../math/axes.js';
 import { eitherTail, entropyTerm, klTerm, safeLog } from '../math/guarded.js';
 import { lastLength } from '../math/matrices.js';
-import { add, column, greater, lessEqual, not, sumLast, where } from '../math/ops.js';
+import { add, greater, lessEqual, not, where } from '../math/ops.js';
 import { pick } from '../math/pick.js';
 
 /** A choice among the categories 0 to K − 1, which lie along the last axis of the parameters. */

@@ -1,8 +1,9 @@
 import { ops, tf } from '@tensorweave/backend';
 import { Distribution } from '../core/distribution.js';
 import type { Shape } from '../core/shapes.js';
+import { column } from '../math/axes.js';
 import { lastLength } from '../math/matrices.js';
-import { column, greater, mul, sub } from '../math/ops.js';
+import { greater, mul, sub } from '../math/ops.js';
 import { Categorical } from './categorical.js';
 import { EXACTLY_ONE, weightName, weightSpecs } from './logits-or-probs.js';
 import type { LogitsOrProbs } from './logits-or-probs.js';

@@ -4,7 +4,8 @@ import { registerKL } from '../core/kl-registry.js';
 import { NON_NEGATIVE, optional, REAL, toFloat } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
-import { abs, add, greaterEqual, lessEqual, mul, sub, toShape, where } from '../math/ops.js';
+import { toShape } from '../math/axes.js';
+import { abs, add, greaterEqual, lessEqual, mul, sub, where } from '../math/ops.js';
 
 export interface DeterministicArgs extends Validated {
   /** An int32 tensor gives int32 draws. */

@@ -2,8 +2,9 @@ import { ops } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
 import { BOUND, PROBABILITY, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
+import { column, sumLast } from '../math/axes.js';
 import { safeLog } from '../math/guarded.js';
-import { add, column, div, equal, indicator, mul, sub, sumLast } from '../math/ops.js';
+import { add, div, equal, indicator, mul, sub } from '../math/ops.js';
 import { Choice } from './choice.js';
 
 export interface EpsilonGreedyArgs extends Validated {

@@ -3,27 +3,11 @@ import type { RandomKey } from '@tensorweave/backend';
 import { COUNT } from '../core/parameters.js';
 import type { Numeric } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
+import { column, concatAxis, sliceAxis, sumLast, toShape } from '../math/axes.js';
 import { TINY } from '../math/constants.js';
 import { expectOverCounts, logShareTerm, logTotalTerm } from '../math/counts.js';
 import { finitePart } from '../math/guarded.js';
-import {
-  abs,
-  column,
-  concatAxis,
-  div,
-  floor,
-  greater,
-  isInfinite,
-  less,
-  maximum,
-  or,
-  sliceAxis,
-  sub,
-  sumLast,
-  toCount,
-  toShape,
-  where,
-} from '../math/ops.js';
+import { abs, div, floor, greater, isInfinite, less, maximum, or, sub, toCount, where } from '../math/ops.js';
 import { Binomial } from './binomial.js';
 import type { TotalCountArgs } from './binomial.js';
 import { CountVector } from './count-vector.js';

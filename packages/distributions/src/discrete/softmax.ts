@@ -1,8 +1,9 @@
 import type { tf } from '@tensorweave/backend';
 import { LOG_WEIGHT, optional, POSITIVE, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
+import { column } from '../math/axes.js';
 import { weighted } from '../math/guarded.js';
-import { column, div } from '../math/ops.js';
+import { div } from '../math/ops.js';
 import { Choice } from './choice.js';
 
 export interface SoftmaxArgs extends Validated {

@@ -1,24 +1,9 @@
 import { detach, special, tf } from '@tensorweave/backend';
 import { ones } from '../core/shapes.js';
+import { sumFirst } from './axes.js';
 import { LOG_TWO_PI } from './constants.js';
 import { finitePart, weighted } from './guarded.js';
-import {
-  abs,
-  add,
-  and,
-  div,
-  exp,
-  floor,
-  greater,
-  less,
-  log,
-  log1p,
-  maximum,
-  mul,
-  sub,
-  sumFirst,
-  where,
-} from './ops.js';
+import { abs, add, and, div, exp, floor, greater, less, log, log1p, maximum, mul, sub, where } from './ops.js';
 
 /**
  * k · log(rate) − rate − log Γ(k + 1), for real k > −1. Near rate = k the three terms cancel, and float32 would lose a

@@ -2,7 +2,8 @@ import { ops, tf } from '@tensorweave/backend';
 import { orderMoving } from '@tensorweave/host/internal';
 import { broadcastShapes, leading, sizeOf } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
-import { abs, column, log, mul, notEqual, sumLast, toShape, where } from './ops.js';
+import { column, sumLast, toShape } from './axes.js';
+import { abs, log, mul, notEqual, where } from './ops.js';
 
 export const lastLength = (x: tf.Tensor): number => x.shape[x.rank - 1];
 

@@ -1,9 +1,10 @@
 // Formulas of the Dirichlet distribution, of which the beta is the case of two. Concentrations lie along the last axis.
 import { special } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
+import { column, sumLast } from './axes.js';
 import { gammaEntropy } from './gamma-entropy.js';
 import { lastLength } from './matrices.js';
-import { add, column, mul, sub, sumLast } from './ops.js';
+import { add, mul, sub } from './ops.js';
 
 export const logMultivariateBeta = (a: tf.Tensor): tf.Tensor =>
   sub(sumLast(special.lgamma(a)), special.lgamma(sumLast(a)));

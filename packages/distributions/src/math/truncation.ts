@@ -1,5 +1,6 @@
 // The standard normal distribution restricted to an interval [a, b]. Bounds are finite, though they may be huge.
 import { detach, special, tf } from '@tensorweave/backend';
+import { column, sumLast } from './axes.js';
 import { ALMOST_ONE, TINY } from './constants.js';
 import { logPhi } from './gaussian.js';
 import { logSubExp, safeLog } from './guarded.js';
@@ -7,7 +8,6 @@ import {
   abs,
   add,
   clip,
-  column,
   div,
   exp,
   greater,
@@ -22,7 +22,6 @@ import {
   sqrt,
   square,
   sub,
-  sumLast,
   where,
 } from './ops.js';
 import { gaussLegendre } from './quadrature.js';

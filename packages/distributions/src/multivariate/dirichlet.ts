@@ -6,10 +6,11 @@ import { registerKL, requireAlike } from '../core/kl-registry.js';
 import { POSITIVE, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import type { Shape } from '../core/shapes.js';
+import { column, sumLast } from '../math/axes.js';
 import { TINY } from '../math/constants.js';
 import { safeLog, weighted } from '../math/guarded.js';
 import { lastLength } from '../math/matrices.js';
-import { abs, add, column, div, equal, greater, less, maximum, mul, or, sub, sumLast, where } from '../math/ops.js';
+import { abs, add, div, equal, greater, less, maximum, mul, or, sub, where } from '../math/ops.js';
 import { dirichletEntropy, dirichletKL, logMultivariateBeta } from '../math/simplex.js';
 
 export interface DirichletArgs extends Validated {

@@ -5,8 +5,9 @@ import { registerKL, requireAlike } from '../core/kl-registry.js';
 import { optional, POSITIVE, shapeOfValue, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import { ones, trailing } from '../core/shapes.js';
+import { sumLast } from '../math/axes.js';
 import { locationScaleKL } from '../math/gaussian.js';
-import { abs, div, square, sub, sumLast } from '../math/ops.js';
+import { abs, div, square, sub } from '../math/ops.js';
 import { MultivariateNormal } from './multivariate-normal.js';
 
 export interface MultivariateNormalDiagArgs extends Validated {

@@ -4,8 +4,9 @@ import { TriangularLinear } from '../bijectors/triangular-linear.js';
 import { matrix, REAL } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import { trailing } from '../core/shapes.js';
+import { column } from '../math/axes.js';
 import { diagonalOf } from '../math/matrices.js';
-import { abs, and, column, greater, lessEqual, mul, sub } from '../math/ops.js';
+import { abs, and, greater, lessEqual, mul, sub } from '../math/ops.js';
 import { MultivariateNormal } from './multivariate-normal.js';
 
 export interface MultivariateNormalFullCovarianceArgs extends Validated {

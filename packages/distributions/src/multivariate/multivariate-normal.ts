@@ -7,9 +7,10 @@ import { optional, REAL, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import { padShape, show } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
+import { sumFirst, sumLast } from '../math/axes.js';
 import { logPhi, NORMAL_ENTROPY } from '../math/gaussian.js';
 import { lastLength, moveAxis } from '../math/matrices.js';
-import { add, isInfinite, mul, square, sub, sumFirst, sumLast, where } from '../math/ops.js';
+import { add, isInfinite, mul, square, sub, where } from '../math/ops.js';
 
 /** The distribution of loc + A · z for a standard normal vector z, with covariance A · Aᵀ. A subclass supplies A. */
 export abstract class MultivariateNormal extends Distribution {

@@ -7,23 +7,10 @@ import { toFloat, toParameter } from '../core/parameters.js';
 import type { Numeric } from '../core/parameters.js';
 import { leading, sameShape, show } from '../core/shapes.js';
 import { Choice } from '../discrete/choice.js';
+import { column, concatAxis, perEvent, sliceAxis, sumFirst, toShape } from '../math/axes.js';
 import { finitePart } from '../math/guarded.js';
 import { moveAxis } from '../math/matrices.js';
-import {
-  add,
-  column,
-  concatAxis,
-  equal,
-  exp,
-  less,
-  log,
-  perEvent,
-  sliceAxis,
-  sub,
-  sumFirst,
-  toShape,
-  where,
-} from '../math/ops.js';
+import { add, equal, exp, less, log, sub, where } from '../math/ops.js';
 import { pick } from '../math/pick.js';
 import { followPointers, passMessages } from './scans.js';
 

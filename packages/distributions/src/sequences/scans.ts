@@ -1,9 +1,10 @@
 // Recurrences along a first axis of time. An operation costs microseconds whatever its size, so these pair up steps
 // and halve the length: T steps take about log T rounds of operations.
 import { detach, ops, tf } from '@tensorweave/backend';
+import { column, concatAxis, sliceAxis } from '../math/axes.js';
 import { finitePart } from '../math/guarded.js';
 import { lastLength } from '../math/matrices.js';
-import { add, column, concatAxis, sliceAxis, sub } from '../math/ops.js';
+import { add, sub } from '../math/ops.js';
 import { pick } from '../math/pick.js';
 
 /** How paths are combined along an axis: summed, or the best kept. */

@@ -1,4 +1,5 @@
 import type { Table } from '@tensorweave/host';
+import { checkInteger } from '@tensorweave/host/internal';
 import { atPath, withPath } from '../core/errors.js';
 import { openInput } from '../formats/detect.js';
 import type { FormatName, Input } from '../formats/format.js';
@@ -42,9 +43,7 @@ export async function* readBatches(
   options: ReadOptions & { batchSize?: number } = {},
 ): AsyncGenerator<Table> {
   const { batchSize = DEFAULT_BATCH_ROWS } = options;
-  if (!Number.isInteger(batchSize) || batchSize < 1) {
-    throw new RangeError(`batchSize must be a number of rows, at least 1, but is ${batchSize}.`);
-  }
+  checkInteger('batchSize', batchSize, 1);
   let input: Input | undefined;
   try {
     input = openInput(path, options.format);

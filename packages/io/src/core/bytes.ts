@@ -28,6 +28,11 @@ export function memorySource(bytes: Uint8Array, name: string): ByteSource {
   };
 }
 
+/** `size` bytes of a source from `start` on, a few megabytes at a time. */
+export function* blocksOfSource(source: ByteSource, start = 0, size = source.size): Generator<Uint8Array> {
+  for (let at = 0; at < size; at += 2 ** 23) yield source.read(start + at, Math.min(2 ** 23, size - at));
+}
+
 export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
 export function concatBytes(parts: readonly Uint8Array[]): Uint8Array {

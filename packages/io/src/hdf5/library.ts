@@ -1,3 +1,4 @@
+import { messageOf } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 
 export type Hdf5 = Awaited<typeof h5.ready>;
@@ -35,7 +36,7 @@ export function guarded<T>(work: () => T): T {
     // The library writes its report to a temporary file, and throws before it has closed that.
     for (const stream of fileSystem().streams)
       if (stream?.path?.startsWith('/tmp/tmpfile_')) fileSystem().close(stream);
-    const text = String((cause as Error).message ?? cause);
+    const text = messageOf(cause);
     const innermost = [...text.matchAll(/#\d+: .*?\(\): (.*)/g)].at(-1)?.[1];
     if (innermost === undefined) throw cause;
     const code = text.includes('No space left') ? 'ENOSPC' : text.includes('File too large') ? 'EFBIG' : undefined;

@@ -1,3 +1,4 @@
+import { isList } from '@tensorweave/host/internal';
 import { decodeUtf8 } from '../core/bytes.js';
 import { messageOf } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
@@ -28,7 +29,7 @@ export function asObject(value: Json | undefined, what: string): Map<string, Jso
 export function toPlain(value: unknown): unknown {
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   if (typeof value !== 'object' || value === null) return value ?? null;
-  if (Array.isArray(value) || ArrayBuffer.isView(value)) return Array.from(value as unknown[], toPlain);
+  if (isList(value)) return Array.from(value, toPlain);
   const fields: [string, unknown][] = value instanceof Map ? [...value] : Object.entries(value);
   return Object.fromEntries(fields.map(([name, field]) => [name, toPlain(field)]));
 }
@@ -41,7 +42,7 @@ export function stringifyJson(value: unknown, levelsLeft = 2 * LIMITS.depth): st
   if (value === Infinity || value === -Infinity) return value > 0 ? '1e999' : '-1e999';
   if (typeof value === 'function' || typeof value === 'symbol') throw new Error(`JSON cannot hold a ${typeof value}.`);
   if (typeof value !== 'object' || value === null || 'toJSON' in value) return JSON.stringify(value ?? null);
-  if (Array.isArray(value) || ArrayBuffer.isView(value)) {
+  if (isList(value)) {
     return `[${Array.from(value as unknown[], (item) => stringifyJson(item, levelsLeft - 1)).join()}]`;
   }
   const tag = Object.prototype.toString.call(value).slice(8, -1);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { TensorDict } from '@tensorweave/tensordict';
 import { withInput } from '../api/read-table.js';
 import { replace } from '../api/write.js';
-import type { ByteSource } from '../core/bytes.js';
+import { blocksOfSource } from '../core/bytes.js';
 import { atPath } from '../core/errors.js';
 import { openInput } from '../formats/detect.js';
 import { writeContent } from '../fs/content.js';
@@ -33,10 +33,6 @@ export function isMemmapArchive(path: string): boolean {
 /** Makes an archive's checksums those of its present bytes, after it was written in place. */
 export function refreshArchiveChecksums(path: string): Promise<void> {
   return withInput(path, 'archive', async ({ source }) => rewriteChecksums(path, source));
-}
-
-function* blocksOfSource(source: ByteSource): Generator<Uint8Array> {
-  for (let at = 0; at < source.size; at += 2 ** 23) yield source.read(at, Math.min(2 ** 23, source.size - at));
 }
 
 /** The files that a sound layout is made of, to be copied as they are: so a Python tensorclass keeps its class. */

@@ -1,6 +1,6 @@
 import { fsyncSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
-import { viewOf, type ByteSource } from '../core/bytes.js';
+import { blocksOfSource, type ByteSource, viewOf } from '../core/bytes.js';
 import type { Format } from '../formats/format.js';
 import { writeFully } from '../fs/content.js';
 import { withDescriptor } from '../fs/file-source.js';
@@ -44,8 +44,7 @@ export function rewriteChecksums(path: string, source: ByteSource): void {
       const member = openMember(source, entry);
       if (member.offset === undefined) continue;
       let crc = 0;
-      for (let at = 0; at < member.size; at += 2 ** 23)
-        crc = crc32(source.read(member.offset + at, Math.min(2 ** 23, member.size - at)), crc);
+      for (const block of blocksOfSource(source, member.offset, member.size)) crc = crc32(block, crc);
       if (crc === entry.crc) continue;
       // A streaming writer puts the local copy after the data, behind an optional signature.
       const end = member.offset + member.size;

@@ -7,7 +7,7 @@ import {
   type HostArray,
   type HostDType,
 } from '@tensorweave/host';
-import { showShape } from '@tensorweave/host/internal';
+import { checkInteger, showShape } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -75,8 +75,7 @@ export async function* blocksOf(leaf: ArrayLeaf): AsyncGenerator<Uint8Array> {
 
 /** Rows per chunk of a chunked format: what the user asked for, or else all rows if that is at most 64 MB. */
 export function chunkRowsOf(leaf: ArrayLeaf, wanted: number | undefined): number {
-  if (wanted !== undefined && !(Number.isInteger(wanted) && wanted > 0))
-    throw new RangeError(`chunkRows must be at least 1, but is ${wanted}.`);
+  if (wanted !== undefined) checkInteger('chunkRows', wanted, 1);
   const isSmall = rowCount(leaf) * rowBytes(leaf) <= 2 ** 26;
   return Math.max(Math.min(wanted ?? (isSmall ? Infinity : Math.floor(2 ** 23 / rowBytes(leaf))), rowCount(leaf)), 1);
 }

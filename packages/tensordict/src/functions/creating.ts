@@ -1,7 +1,7 @@
 // Tensordicts from other data. Each is the caller's to dispose; tensors that went in stay the caller's too.
 import type { tf } from '@tensorweave/backend';
 import { type HostArray, type HostDType, isHostDType, isShape, Table } from '@tensorweave/host';
-import { checkInteger, checkOptions } from '@tensorweave/host/internal';
+import { checkInteger, checkOptions, isList } from '@tensorweave/host/internal';
 import { isPlainObject } from '../core/arguments.js';
 import { hostArrayToLeaf, isSource, isTypedArray, toNode } from '../core/convert.js';
 import { describe, KeyError, ShapeError, showKey, showShape } from '../core/errors.js';
@@ -111,7 +111,7 @@ export function fromAny(value: object, options?: CreateOptions): TensorDict {
   const holdsTensors = (item: unknown, path: Path): item is object =>
     typeof item === 'object' &&
     item !== null &&
-    !(Array.isArray(item) || ArrayBuffer.isView(item) || isFace(item) || isLeafNonTensor(item)) &&
+    !(isList(item) || isFace(item) || isLeafNonTensor(item)) &&
     (path.length === 0 || Object.values(item).some((field) => isTensor(field) || isFace(field)));
   const items: typeof treeItems = (item, path) =>
     treeItems(item, path) ?? (holdsTensors(item, path) ? Object.entries(item) : undefined);

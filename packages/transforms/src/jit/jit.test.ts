@@ -144,7 +144,7 @@ describeOnBackends('jit', () => {
     expectClose(compiled(), 2);
     settings.gain = 5;
     expectClose(compiled(), 10);
-    expect(() => jit(compiled, { staticArgnums: 0 } as any)).toThrow('but got staticArgnums');
+    expect(() => jit(compiled, { staticArgnums: 0 } as any)).toThrow('no option "staticArgnums"');
   });
 
   it('traces again when an outside tensor that it read is replaced', () => {

@@ -165,8 +165,8 @@ describeOnBackends('vmap', () => {
   });
 
   it('refuses options and arguments that it would pass over', () => {
-    expect(() => vmap(ops.add, [0, null] as any)).toThrow('options { inAxes, outAxes }, but got [0,null]');
-    expect(() => vmap(ops.add, { in_axes: 1 } as any)).toThrow('but got in_axes');
+    expect(() => vmap(ops.add, [0, null] as any)).toThrow('options { inAxes, outAxes }, but got an array of 2');
+    expect(() => vmap(ops.add, { in_axes: 1 } as any)).toThrow('Did you mean "inAxes"');
     expect(() => vmap(ops.add)(left, [1, 2, 3])).toThrow('arguments[1] is an array of numbers');
     expect(vmap(ops.add, { inAxes: [0, null] })(left, [1, 2, 3]).shape).toEqual([3, 2, 3]);
     class Box {
