@@ -8,7 +8,6 @@ import {
   editDistance,
   firstLengths,
   nestValues,
-  orderMoving,
   runsOf,
 } from './internal.js';
 
@@ -21,7 +20,7 @@ describe('shapes', () => {
     expect(broadcastShapes([0], [2])).toBeUndefined();
   });
 
-  it('give their common start, their sizes around an axis, and the order of moveaxis', () => {
+  it('give their common start, and their sizes around an axis', () => {
     expect(
       commonPrefix([
         [4, 3, 2],
@@ -30,10 +29,6 @@ describe('shapes', () => {
       ]),
     ).toEqual([4, 3]);
     expect(aroundAxis([2, 3, 4, 5], 2)).toEqual([6, 4, 5]);
-    expect([orderMoving(3, 0, -1), orderMoving(3, -1, 0)]).toEqual([
-      [1, 2, 0],
-      [2, 0, 1],
-    ]);
   });
 });
 

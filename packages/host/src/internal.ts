@@ -8,7 +8,6 @@ export {
   aroundAxis,
   broadcastShapes,
   commonPrefix,
-  orderMoving,
   padShape,
   range,
   sameShape,

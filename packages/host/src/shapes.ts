@@ -61,10 +61,3 @@ export function commonPrefix(shapes: readonly Shape[]): Shape {
 export function aroundAxis(shape: Shape, axis: number): [number, number, number] {
   return [sizeOf(shape, 0, axis), shape[axis], sizeOf(shape, axis + 1)];
 }
-
-/** The permutation that moves one axis. Negative axes count from the end. */
-export function orderMoving(rank: number, from: number, to: number): number[] {
-  const order = range(rank);
-  const [moved] = order.splice(from, 1);
-  return order.toSpliced(to < 0 ? to + rank : to, 0, moved);
-}

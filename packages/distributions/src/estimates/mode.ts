@@ -1,7 +1,7 @@
 import { detach, ops, tidy } from '@tensorweave/backend';
+import { moveAxis } from '@tensorweave/backend/internal';
 import { mapEvents } from '../composite/events.js';
 import type { Distribution } from '../core/distribution.js';
-import { moveAxis } from '../math/matrices.js';
 import { pick } from '../math/pick.js';
 import { checkNumSamples } from './kl.js';
 import type { EstimateOptions } from './kl.js';

@@ -1,17 +1,11 @@
 import { ops, tf } from '@tensorweave/backend';
-import { orderMoving } from '@tensorweave/host/internal';
+import { moveAxis } from '@tensorweave/backend/internal';
 import { broadcastShapes, leading, sizeOf } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { column, sumLast, toShape } from './axes.js';
 import { abs, log, mul, notEqual, where } from './ops.js';
 
 export const lastLength = (x: tf.Tensor): number => x.shape[x.rank - 1];
-
-/** Moves the axis at `from` to `to`. Both may count from the end. */
-export function moveAxis(x: tf.Tensor, from: number, to: number): tf.Tensor {
-  const order = orderMoving(x.rank, from, to);
-  return order.every((axis, i) => axis === i) ? x : ops.transpose(x, order);
-}
 
 /** An n by n constant that is true where `keep(row, column)`. */
 function pattern(n: number, keep: (row: number, column: number) => boolean): tf.Tensor {

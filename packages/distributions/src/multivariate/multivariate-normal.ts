@@ -1,5 +1,6 @@
 import { ops, random, tf } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
+import { moveAxis } from '@tensorweave/backend/internal';
 import type { Linear } from '../bijectors/vector-affine.js';
 import { Distribution } from '../core/distribution.js';
 import { registerKL, requireAlike } from '../core/kl-registry.js';
@@ -9,7 +10,7 @@ import { padShape, show } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { sumFirst, sumLast } from '../math/axes.js';
 import { logPhi, NORMAL_ENTROPY } from '../math/gaussian.js';
-import { lastLength, moveAxis } from '../math/matrices.js';
+import { lastLength } from '../math/matrices.js';
 import { add, isInfinite, mul, square, sub, where } from '../math/ops.js';
 
 /** The distribution of loc + A · z for a standard normal vector z, with covariance A · Aᵀ. A subclass supplies A. */

@@ -1,4 +1,5 @@
 import { detach, ops, random, tf, tidy, tree } from '@tensorweave/backend';
+import { moveAxis } from '@tensorweave/backend/internal';
 import { asDistribution } from '../core/adapters.js';
 import type { DistributionLike } from '../core/adapters.js';
 import type { Distribution, SampleOptions } from '../core/distribution.js';
@@ -9,7 +10,6 @@ import { leading, sameShape, show } from '../core/shapes.js';
 import { Choice } from '../discrete/choice.js';
 import { column, concatAxis, perEvent, sliceAxis, sumFirst, toShape } from '../math/axes.js';
 import { finitePart } from '../math/guarded.js';
-import { moveAxis } from '../math/matrices.js';
 import { add, equal, exp, less, log, sub, where } from '../math/ops.js';
 import { pick } from '../math/pick.js';
 import { followPointers, passMessages } from './scans.js';

@@ -1,5 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
-import { orderMoving, padShape } from '@tensorweave/host/internal';
+import { padShape } from '@tensorweave/host/internal';
 import type { Node } from '../trace/graph.js';
 
 /** A node whose inputs, where `batched` says so, have gained a leading axis of length `size`. */
@@ -53,8 +53,3 @@ export class Batch<Attrs = Record<string, never>> {
 
 /** Gives the node's outputs, each with the leading axis. */
 export type BatchingRule<Attrs = never> = (batch: Batch<Attrs>) => tf.Tensor | tf.Tensor[];
-
-/** Moves one axis to another position. Call it inside a tidy. */
-export function moveAxis(x: tf.Tensor, from: number, to: number): tf.Tensor {
-  return from === to ? x : ops.transpose(x, orderMoving(x.rank, from, to));
-}

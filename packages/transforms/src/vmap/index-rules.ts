@@ -1,8 +1,7 @@
 // Batching rules for the operations that read or write at positions.
 import { ops, tf } from '@tensorweave/backend';
-import { normalizeAxis, segmentSum, tensorOf } from '@tensorweave/backend/internal';
+import { moveAxis, normalizeAxis, segmentSum, tensorOf } from '@tensorweave/backend/internal';
 import { sizeOf } from '@tensorweave/host/internal';
-import { moveAxis } from './batch.js';
 import type { Batch, BatchingRule } from './batch.js';
 
 /** Each example's number, in the shape `[size, 1, ..., 1]` of `rank` axes. */

@@ -1,6 +1,6 @@
 import { ops, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
-import { tracedKey } from '@tensorweave/backend/internal';
+import { moveAxis, tracedKey } from '@tensorweave/backend/internal';
 import { checkOptions } from '@tensorweave/host/internal';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
@@ -8,7 +8,6 @@ import { checkResult, putTogether, readKeys, takeApart } from '../trace/trees.js
 import type { Layout } from '../trace/trees.js';
 import { divide, isKeyList, requireMappable } from './axes.js';
 import type { AxisSpec, Division, Part } from './axes.js';
-import { moveAxis } from './batch.js';
 import { firstExample, runBatched } from './run-batched.js';
 
 export interface VmapOptions {
