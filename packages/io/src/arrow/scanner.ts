@@ -2,19 +2,19 @@ import { open } from 'node:fs/promises';
 import {
   compressionRegistry,
   CompressionType,
-  Message,
   RecordBatchReader,
   type Field,
   type RecordBatch,
   type Schema,
 } from 'apache-arrow';
-import { hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
+import type { ByteSource } from '../core/bytes.js';
 import { inPart, quote } from '../core/errors.js';
 import { unpackZstd } from '../core/zstd.js';
 import type { Batch, ScanOptions, TableScanner } from '../stored/batches.js';
 import { neededColumns } from '../stored/select.js';
 import { group } from '../stored/tree.js';
 import { ValueType } from '../stored/value-type.js';
+import { checkFraming } from './framing.js';
 import { unpackLz4Frame } from './lz4.js';
 import { typeOfField, valuesOf } from './values.js';
 
@@ -30,29 +30,13 @@ for (const [type, decode] of [
   if (!known?.decode) compressionRegistry.set(type, { ...known, decode: (bytes) => aligned(decode(bytes)) });
 }
 
-/** The library takes zeros, or the end of a first stream, for the end of all the data. */
-function checkMessages(stream: ByteSource): void {
-  for (let at = 0; at !== stream.size - 8;) {
-    const length = hasMagic(stream, '\xff\xff\xff\xff', at) ? viewOf(stream.read(at + 4, 4)).getInt32(0, true) : 0;
-    const body = length > 0 ? Message.decode(stream.read(at + 8, length)).bodyLength : -1;
-    if (!(body >= 0)) throw new Error(`the Arrow stream is damaged at byte ${at}, or a second one follows there.`);
-    at += 8 + length + body;
-  }
-}
-
 export class ArrowScanner implements TableScanner {
   private columns: { field: Field; place: number; type: ValueType }[] | undefined;
 
   constructor(private readonly options: ScanOptions) {}
 
   async *read(source: ByteSource): AsyncGenerator<Batch> {
-    const isFile = hasMagic(source, 'ARROW1');
-    // The library takes a stream that stops between two batches for a whole one.
-    const isWhole = isFile
-      ? source.size > 12 && hasMagic(source, 'ARROW1', source.size - 6)
-      : hasMagic(source, '\xff\xff\xff\xff\0\0\0\0', source.size - 8);
-    if (!isWhole) throw new Error('the end of the Arrow data is missing, so it is cut off.');
-    if (!isFile) checkMessages(source);
+    checkFraming(source);
     const handle = source.path === undefined ? undefined : await open(source.path);
     try {
       const reader = await (

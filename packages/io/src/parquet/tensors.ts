@@ -1,4 +1,6 @@
 import type { FileMetaData } from 'hyparquet';
+import { checkStream } from '../arrow/framing.js';
+import { memorySource } from '../core/bytes.js';
 import type { FieldType } from '../stored/tree.js';
 
 export interface TensorColumn {
@@ -11,6 +13,7 @@ export async function tensorColumns({ key_value_metadata: pairs }: FileMetaData)
   const columns = new Map<string, TensorColumn>();
   const message = Buffer.from(pairs?.find(({ key }) => key === 'ARROW:schema')?.value ?? '', 'base64');
   if (!message.includes('arrow.fixed_shape_tensor')) return columns;
+  checkStream(memorySource(message, 'the schema'), message.length);
   const [{ tableFromIPC }, values] = await Promise.all([import('apache-arrow'), import('../arrow/values.js')]);
   for (const field of tableFromIPC(new Uint8Array(message)).schema.fields) {
     const nest = values.tensorNester(field, field.type.listSize);

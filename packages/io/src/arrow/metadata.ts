@@ -1,0 +1,114 @@
+// Arrow's metadata is FlatBuffers, which the library follows unchecked: one damaged count keeps it busy for minutes.
+import { viewOf } from '../core/bytes.js';
+import { checkLimit } from '../core/limits.js';
+
+/** Where a file's footer says that a message lies. */
+export interface Block {
+  readonly offset: number;
+  readonly kind: number;
+}
+
+/** The numbers that the format gives the kinds of message. */
+export const KINDS = { schema: 1, dictionary: 2, batch: 3 };
+const BYTES = { offset: 4, count: 8, node: 16, buffer: 16, block: 24 };
+
+/** Finds fields by their number in the format's definition, and throws on whatever leads outside the bytes. */
+class FlatBuffer {
+  readonly view: DataView;
+  /** Tables may be shared, so damage can make a small buffer seem to hold any number of them. */
+  private tablesLeft: number;
+
+  constructor(bytes: Uint8Array) {
+    this.view = viewOf(bytes);
+    this.tablesLeft = bytes.length;
+  }
+
+  get root(): number {
+    return this.follow(0);
+  }
+
+  /** The position of a field, or 0 if it or its table is absent. */
+  field(table: number, index: number): number {
+    if (table === 0) return 0;
+    const slots = table - this.view.getInt32(table, true);
+    const offset = 4 + 2 * index < this.view.getInt16(slots, true) ? this.view.getInt16(slots + 4 + 2 * index, true) : 0;
+    return offset && table + offset;
+  }
+
+  child(table: number, index: number): number {
+    const at = this.field(table, index);
+    return at && this.follow(at);
+  }
+
+  /** The positions of a vector's items. */
+  items(table: number, index: number, itemBytes: number): number[] {
+    const start = this.child(table, index);
+    const length = start && this.view.getUint32(start, true);
+    if (start + 4 + length * itemBytes > this.view.byteLength) throw new RangeError('a list is too long');
+    return Array.from({ length }, (_, i) => start + 4 + i * itemBytes);
+  }
+
+  tables(table: number, index: number): number[] {
+    return this.items(table, index, BYTES.offset).map((at) => this.follow(at));
+  }
+
+  int64(at: number): number {
+    return at && Number(this.view.getBigInt64(at, true));
+  }
+
+  private follow(at: number): number {
+    const offset = this.view.getInt32(at, true);
+    if (offset <= 0 || --this.tablesLeft < 0) throw new RangeError('its tables form a loop');
+    return at + offset;
+  }
+}
+
+function checkFields(buffer: FlatBuffer, fields: readonly number[], depth: number): void {
+  checkLimit('depth', depth, `its columns nest ${depth} levels deep`);
+  for (const field of fields) {
+    buffer.tables(field, 6);
+    const children = buffer.tables(field, 5);
+    if (children.length > 0) checkFields(buffer, children, depth + 1);
+  }
+}
+
+function checkSchema(buffer: FlatBuffer, schema: number): void {
+  checkFields(buffer, buffer.tables(schema, 1), 1);
+  buffer.tables(schema, 2);
+}
+
+function checkBatch(buffer: FlatBuffer, batch: number, bodyBytes: number): void {
+  buffer.items(batch, 1, BYTES.node);
+  for (const at of buffer.items(batch, 2, BYTES.buffer)) {
+    const [start, length] = [buffer.int64(at), buffer.int64(at + 8)];
+    if (start < 0 || length < 0 || start + length > bodyBytes) throw new RangeError('a column leaves its batch');
+  }
+  for (const at of buffer.items(batch, 4, BYTES.count)) {
+    if (buffer.int64(at) > buffer.view.byteLength) throw new RangeError('a column has too many parts');
+  }
+}
+
+/** Checks the header of a message, and gives its kind and the length of the body that follows. */
+export function checkMessage(bytes: Uint8Array): { kind: number; bodyBytes: number } {
+  const buffer = new FlatBuffer(bytes);
+  const { root } = buffer;
+  const kindAt = buffer.field(root, 1);
+  const [kind, header, bodyBytes] = [kindAt && bytes[kindAt], buffer.child(root, 2), buffer.int64(buffer.field(root, 3))];
+  if (bodyBytes < 0 || !Object.values(KINDS).includes(kind)) throw new RangeError('it is no message of a table');
+  if (kind === KINDS.schema) checkSchema(buffer, header);
+  else checkBatch(buffer, kind === KINDS.batch ? header : buffer.child(header, 1), bodyBytes);
+  buffer.tables(root, 4);
+  return { kind, bodyBytes };
+}
+
+/** Checks a file's footer, and gives the messages that it lists. */
+export function checkFooter(bytes: Uint8Array): Block[] {
+  const buffer = new FlatBuffer(bytes);
+  const { root } = buffer;
+  checkSchema(buffer, buffer.child(root, 1));
+  buffer.tables(root, 4);
+  // The number of each list's field is also the kind of its messages.
+  return [KINDS.dictionary, KINDS.batch].flatMap((kind) =>
+    buffer.items(root, kind, BYTES.block).map((at) => ({ offset: buffer.int64(at), kind })),
+  );
+}
