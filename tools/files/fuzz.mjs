@@ -12,8 +12,8 @@ import { runChecks } from './checks.mjs';
 
 const DATA = fileURLToPath(new URL('../conformance/files/data', import.meta.url));
 const [seed = 1, rounds = 300, ...named] = process.argv.slice(2);
-/** Those whose parsers are ours, in whole or in part. */
-const FORMATS = 'csv json jsonl memmap archive consolidated safetensors npy npz mds zarr'.split(' ');
+/** Those that we parse or check ourselves, in whole or in part. */
+const FORMATS = 'csv json jsonl memmap archive consolidated safetensors npy npz mds zarr arrow parquet'.split(' ');
 const ACCIDENT =
   /Cannot (read|set|convert|destructure|use 'in')|is not (a function|iterable|defined)|Maximum call stack|Invalid (typed )?array|out(side the| of) bounds|allocation failed/;
 const TOKENS = [

@@ -1,6 +1,7 @@
 // Walks the messages of an Arrow file or stream before the library does, which takes damage for the end of the data,
 // or never returns from it.
 import { checkRange, hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
+import { asDamage, partError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { checkFooter, checkMessage } from './metadata.js';
 
@@ -10,14 +11,12 @@ const END = `${CONTINUATION}\0\0\0\0`;
 
 const int32At = (source: ByteSource, at: number): number => viewOf(source.read(at, 4)).getInt32(0, true);
 
-/** Reads and checks metadata. A limit's own message passes; any other fault is called damage. */
 function checked<T>(source: ByteSource, at: number, length: number, check: (bytes: Uint8Array) => T): T {
   checkLimit('jsonBytes', length, `its metadata at byte ${at} has ${length} bytes`);
   try {
     return check(source.read(at, length));
   } catch (cause) {
-    if (/over the limit/.test((cause as Error).message)) throw cause;
-    throw new Error(`the Arrow data is damaged at byte ${at}.`, { cause });
+    throw asDamage(cause, `its metadata at byte ${at}`);
   }
 }
 
@@ -41,8 +40,12 @@ export function checkStream(stream: ByteSource, end: number): void {
 function checkFile(file: ByteSource): void {
   const footerEnd = file.size - MAGIC.length - 4;
   const length = int32At(file, footerEnd);
-  for (const { offset, kind } of checked(file, footerEnd - length, length, checkFooter)) {
-    if (messageAt(file, offset).kind !== kind) throw new Error(`the Arrow data is damaged at byte ${offset}.`);
+  for (const { offset, kind, name } of checked(file, footerEnd - length, length, checkFooter)) {
+    try {
+      if (messageAt(file, offset).kind !== kind) throw new Error('it is another kind of message.');
+    } catch (cause) {
+      throw partError(`${name} is damaged`, cause);
+    }
   }
 }
 

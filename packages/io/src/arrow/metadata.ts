@@ -6,10 +6,12 @@ import { checkLimit } from '../core/limits.js';
 export interface Block {
   readonly offset: number;
   readonly kind: number;
+  /** For messages. */
+  readonly name: string;
 }
 
 /** The numbers that the format gives the kinds of message. */
-export const KINDS = { schema: 1, dictionary: 2, batch: 3 };
+const KINDS = { schema: 1, dictionary: 2, batch: 3 };
 const BYTES = { offset: 4, count: 8, node: 16, buffer: 16, block: 24 };
 
 /** Finds fields by their number in the format's definition, and throws on whatever leads outside the bytes. */
@@ -31,7 +33,8 @@ class FlatBuffer {
   field(table: number, index: number): number {
     if (table === 0) return 0;
     const slots = table - this.view.getInt32(table, true);
-    const offset = 4 + 2 * index < this.view.getInt16(slots, true) ? this.view.getInt16(slots + 4 + 2 * index, true) : 0;
+    const offset =
+      4 + 2 * index < this.view.getInt16(slots, true) ? this.view.getInt16(slots + 4 + 2 * index, true) : 0;
     return offset && table + offset;
   }
 
@@ -93,7 +96,11 @@ export function checkMessage(bytes: Uint8Array): { kind: number; bodyBytes: numb
   const buffer = new FlatBuffer(bytes);
   const { root } = buffer;
   const kindAt = buffer.field(root, 1);
-  const [kind, header, bodyBytes] = [kindAt && bytes[kindAt], buffer.child(root, 2), buffer.int64(buffer.field(root, 3))];
+  const [kind, header, bodyBytes] = [
+    kindAt && bytes[kindAt],
+    buffer.child(root, 2),
+    buffer.int64(buffer.field(root, 3)),
+  ];
   if (bodyBytes < 0 || !Object.values(KINDS).includes(kind)) throw new RangeError('it is no message of a table');
   if (kind === KINDS.schema) checkSchema(buffer, header);
   else checkBatch(buffer, kind === KINDS.batch ? header : buffer.child(header, 1), bodyBytes);
@@ -107,8 +114,9 @@ export function checkFooter(bytes: Uint8Array): Block[] {
   const { root } = buffer;
   checkSchema(buffer, buffer.child(root, 1));
   buffer.tables(root, 4);
-  // The number of each list's field is also the kind of its messages.
-  return [KINDS.dictionary, KINDS.batch].flatMap((kind) =>
-    buffer.items(root, kind, BYTES.block).map((at) => ({ offset: buffer.int64(at), kind })),
-  );
+  const blocks = (index: number, kind: number, noun: string): Block[] =>
+    buffer
+      .items(root, index, BYTES.block)
+      .map((at, i, { length }) => ({ offset: buffer.int64(at), kind, name: `${noun} ${i + 1} of ${length}` }));
+  return [...blocks(2, KINDS.dictionary, 'dictionary'), ...blocks(3, KINDS.batch, 'record batch')];
 }

@@ -8,7 +8,7 @@ import {
   type Schema,
 } from 'apache-arrow';
 import type { ByteSource } from '../core/bytes.js';
-import { inPart, quote } from '../core/errors.js';
+import { asDamage, inPart, quote } from '../core/errors.js';
 import { unpackZstd } from '../core/zstd.js';
 import type { Batch, ScanOptions, TableScanner } from '../stored/batches.js';
 import { neededColumns } from '../stored/select.js';
@@ -50,8 +50,9 @@ export class ArrowScanner implements TableScanner {
         count++;
         yield await this.convert(schema, batch, Math.min(total > 0 ? count / total : bytes / source.size, 1));
       }
-      if (count < total) throw new Error(`record batch ${count + 1} of ${total} is damaged.`);
       if (count === 0) yield await this.convert(schema, undefined, 1);
+    } catch (error) {
+      throw asDamage(error);
     } finally {
       await handle?.close();
     }

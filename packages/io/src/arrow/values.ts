@@ -83,10 +83,18 @@ export function valuesOf(data: Data, field: Field): Values {
     `it has ${length} values in one batch`,
   );
   const plain = plainValues(data);
-  if (plain && plain.length < length) throw new Error(`it has ${plain.length} values for ${length} rows.`);
+  const held = plain?.length ?? capacityOf(data);
+  if (length > 0 && held < length) throw new Error(`it has ${held} values for ${length} rows.`);
   if (plain && data.nullCount === 0) return plain.length === length ? plain : plain.slice(0, length);
   const get = plain ? (row: number): unknown => plain[row] : getterOf(data, field);
   return Array.from({ length }, (_, row) => (data.getValid(row) ? get(row) : null));
+}
+
+/** The most values that a column's buffers, or its children, can hold. */
+function capacityOf({ type, values, valueOffsets, stride, children }: Data): number {
+  if (valueOffsets) return Math.max(0, valueOffsets.length - 1);
+  if (!values) return Math.min(...children.map(({ length }) => (stride > 0 ? Math.floor(length / stride) : Infinity)));
+  return DataType.isBool(type) ? 8 * values.length : Math.floor(values.length / stride);
 }
 
 function plainValues({ type, values }: Data): Values | undefined {

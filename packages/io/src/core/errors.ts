@@ -71,3 +71,14 @@ export async function inPart<T>(part: string, work: () => T | Promise<T>): Promi
 export function partError(part: string, cause: unknown): Error {
   return new Error(`${part}: ${messageOf(cause)}`, { cause });
 }
+
+/** Says plainly what it means when a decoder trips over its input. Our own errors, which are sentences, pass. */
+export function asDamage(cause: unknown, part = 'it'): unknown {
+  const { name, message } = cause as Error;
+  const isAccident = /^(Type|Range)Error$/.test(name) && !codeOf(cause) && !message.endsWith('.');
+  return isAccident ? new Error(`${part} is damaged (${message}).`, { cause }) : cause;
+}
+
+export function rethrowAsDamage(cause: unknown): never {
+  throw asDamage(cause);
+}

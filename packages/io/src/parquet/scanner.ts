@@ -9,7 +9,7 @@ import {
 } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { decodeUtf8, hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
-import { inPart, quote } from '../core/errors.js';
+import { inPart, quote, rethrowAsDamage } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { parseJsonBytes } from '../json/values.js';
@@ -17,6 +17,7 @@ import type { ScannedBatch, ScanOptions, TableScanner } from '../stored/batches.
 import { neededColumns } from '../stored/select.js';
 import { group, type FieldType } from '../stored/tree.js';
 import { ValueType } from '../stored/value-type.js';
+import { checkPages } from './pages.js';
 import { typeOfColumn } from './schema.js';
 import { tensorColumns, type TensorColumn } from './tensors.js';
 
@@ -75,8 +76,13 @@ interface ParquetColumn extends Partial<TensorColumn> {
   readonly type: ValueType;
 }
 
+interface ParquetFile {
+  readonly metadata: FileMetaData;
+  readonly columns: readonly ParquetColumn[];
+}
+
 export class ParquetScanner implements TableScanner {
-  private file: { metadata: FileMetaData; columns: ParquetColumn[] } | undefined;
+  private file: ParquetFile | undefined;
 
   constructor(private readonly options: ScanOptions) {}
 
@@ -93,14 +99,16 @@ export class ParquetScanner implements TableScanner {
   ): AsyncGenerator<ScannedBatch> {
     const { metadata, columns } = await this.open(source);
     const total = Number(metadata.num_rows);
-    const readRows = async (firstRow: number, numRows: number): Promise<ScannedBatch> => {
+    const readRows = async (firstRow: number, rowGroup?: RowGroup): Promise<ScannedBatch> => {
+      const numRows = Number(rowGroup?.num_rows ?? 0);
       const root = group();
       for (const { name, type, nest } of columns) {
         const values =
           numRows === 0
             ? []
             : await inPart(`the column ${quote(name)}`, async () => {
-                const flat = await this.readColumn(source, metadata, name, firstRow, numRows);
+                checkPages(source, rowGroup!, name);
+                const flat = await this.readColumn(source, metadata, name, firstRow, numRows).catch(rethrowAsDamage);
                 return nest ? Array.from(flat, (row) => (row ? nest(row as unknown[]) : null)) : flat;
               });
         root.entries.set(name, type.read(values));
@@ -113,21 +121,24 @@ export class ParquetScanner implements TableScanner {
       const numRows = Number(rowGroup.num_rows);
       if (numRows > 0 && firstRow < stop && firstRow + numRows > start) {
         checkLimit('groupRows', numRows, `a row group has ${numRows} rows`);
-        yield await readRows(firstRow, numRows);
+        yield await readRows(firstRow, rowGroup).catch(rethrowAsDamage);
         given = true;
       }
       firstRow += numRows;
     }
-    if (!given) yield await readRows(0, 0);
+    if (!given) yield await readRows(0);
   }
 
-  private async open(source: ByteSource): Promise<NonNullable<ParquetScanner['file']>> {
-    if (this.file) return this.file;
+  private async open(source: ByteSource): Promise<ParquetFile> {
+    return (this.file ??= await this.readFooter(source).catch(rethrowAsDamage));
+  }
+
+  private async readFooter(source: ByteSource): Promise<ParquetFile> {
     if (!hasMagic(source, 'PAR1', source.size - 4) || source.size < 12)
       throw new Error('its Parquet footer is missing, so it is cut off or encrypted.');
     const length = viewOf(source.read(source.size - 8, 4)).getUint32(0, true);
     checkLimit('jsonBytes', length, `its footer has ${length} bytes`);
-    const metadata = await inPart('its footer', () => parquetMetadataAsync(bufferOf(source)));
+    const metadata = await inPart('its footer', () => parquetMetadataAsync(bufferOf(source)).catch(rethrowAsDamage));
     checkLimit('entries', metadata.schema.length, `it has ${metadata.schema.length} columns`);
     if (metadata.row_groups.reduce((rows, { num_rows }) => rows + num_rows, 0n) !== metadata.num_rows) {
       throw new Error('its row groups do not add up to its number of rows.');
@@ -138,7 +149,7 @@ export class ParquetScanner implements TableScanner {
       const { field = plain, nest } = tensors.get(name) ?? {};
       return { name, field, nest, type: ValueType.declared(field) };
     });
-    return (this.file = { metadata, columns });
+    return { metadata, columns };
   }
 
   private async readColumn(

@@ -1,0 +1,38 @@
+// hyparquet trusts the footer and the page headers. A range outside the file ends the process with an unhandled
+// rejection, and a page header that has lost a length makes it loop for ever.
+import type { ColumnMetaData, PageHeader, RowGroup } from 'hyparquet';
+import { parquetHeader } from 'hyparquet/src/column.js';
+import { viewOf, type ByteSource } from '../core/bytes.js';
+import { asDamage } from '../core/errors.js';
+
+const isCount = (value: unknown): boolean => Number.isInteger(value) && (value as number) >= 0;
+
+function isSound(header: PageHeader, mostValues: number): boolean {
+  const { data_page_header: first, data_page_header_v2: second, dictionary_page_header: dictionary } = header;
+  const values = (first ?? second)?.num_values ?? 0;
+  const counts = [header.compressed_page_size, header.uncompressed_page_size, values, dictionary?.num_values ?? 0];
+  if (second) counts.push(second.definition_levels_byte_length, second.repetition_levels_byte_length);
+  return counts.every(isCount) && values <= mostValues;
+}
+
+function checkChunk(source: ByteSource, chunk: ColumnMetaData): void {
+  const start = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
+  const length = Number(chunk.total_compressed_size);
+  const reader = { view: viewOf(source.read(start, length)), offset: 0 };
+  for (let valuesLeft = Number(chunk.num_values); valuesLeft > 0 && reader.offset < length - 1;) {
+    const at = start + reader.offset;
+    const header = parquetHeader(reader);
+    if (!isSound(header, valuesLeft)) throw new Error(`its page at byte ${at} is damaged.`);
+    valuesLeft -= (header.data_page_header ?? header.data_page_header_v2)?.num_values ?? 0;
+    reader.offset += header.compressed_page_size;
+  }
+}
+
+/** Walks the pages that a column has in a row group. */
+export function checkPages(source: ByteSource, { columns }: RowGroup, name: string): void {
+  try {
+    for (const { meta_data: chunk } of columns) if (chunk?.path_in_schema[0] === name) checkChunk(source, chunk);
+  } catch (error) {
+    throw asDamage(error);
+  }
+}
