@@ -8,7 +8,7 @@ export type { Operation, Primitive } from './engine/primitive.js';
 export { offTape, pullback, recordOnTape, withOwnTape } from './engine/tape.js';
 export { activeTracer, withTracer } from './engine/tracer.js';
 export type { Tracer } from './engine/tracer.js';
-export { moveAxis } from './move-axis.js';
+export { moveAxis } from './ops/move-axis.js';
 export { atAnyRank, reducedShape } from './ops/broadcast.js';
 export { segmentSum } from './ops/gather.js';
 export { sliceAxis } from './ops/slicing.js';

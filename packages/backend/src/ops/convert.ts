@@ -1,3 +1,4 @@
+import { isList } from '@tensorweave/host/internal';
 import { tensorOf } from '../engine/host-data.js';
 import { alias, detach } from '../engine/identity.js';
 import { tf } from '../tf.js';
@@ -17,16 +18,14 @@ function fromTypedArray(values: Uint8Array | NumberArray, dtype: NumericDType): 
   return dtype === 'int32' ? new Int32Array(values) : new Float32Array(values);
 }
 
-const isRow = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
-
 /** tfjs reads `null` as 0, and cuts or pads rows to the length of the first. `model` is the first row at this depth. */
 function checkRows(row: unknown, model: unknown = row): void {
   if (row == null) throw new TypeError(`Expected numbers, but found ${row}. Use NaN for a missing value.`);
-  if (!isRow(row) && !isRow(model)) return;
-  if (!isRow(row) || !isRow(model) || row.length !== model.length) {
+  if (!isList(row) && !isList(model)) return;
+  if (!isList(row) || !isList(model) || row.length !== model.length) {
     throw new Error('The rows of a nested array must be equally long. Pad the short ones.');
   }
-  if (Array.isArray(row) || isRow(model[0])) for (let i = 0; i < row.length; i++) checkRows(row[i], model[0]);
+  if (Array.isArray(row) || isList(model[0])) for (let i = 0; i < row.length; i++) checkRows(row[i], model[0]);
 }
 
 /** `tf.tensor` for every kind of typed array, with a bool that is 0 or 1. The values are copied. */

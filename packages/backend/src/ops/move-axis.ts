@@ -1,6 +1,6 @@
-import { transpose } from './ops/transpose.js';
-import { range } from './shapes.js';
-import type { tf } from './tf.js';
+import { range } from '../shapes.js';
+import type { tf } from '../tf.js';
+import { transpose } from './transpose.js';
 
 /** Moves the axis at `from` to `to`. Both may count from the end. It gives `x` itself if nothing moves. */
 export function moveAxis(x: tf.Tensor, from: number, to: number): tf.Tensor {

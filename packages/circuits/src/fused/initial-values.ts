@@ -1,4 +1,5 @@
 import { random, type RandomKey, RandomStream } from '@tensorweave/host';
+import { drawLogGamma } from '@tensorweave/host/internal';
 import { canCompile, getHeap } from '@tensorweave/kernels';
 import { sizeOf } from '../symbolic/checks.js';
 import { packedValues, type TensorSpec } from '../symbolic/tensor-spec.js';
@@ -25,23 +26,13 @@ function drawNormal(law: Omit<NormalDraw, 'address' | 'count'>, out: Float32Arra
 }
 
 function drawDirichlet(stream: RandomStream, alpha: number, width: number, out: Float32Array): void {
+  // In logs, since a small alpha underflows. Gamma(1) is the exponential distribution.
+  const draw = (): number => (alpha === 1 ? Math.log(-Math.log(stream.uniform())) : drawLogGamma(stream, alpha));
   const row = new Float64Array(width);
   for (let start = 0; start < out.length; start += width) {
     let [highest, total] = [-Infinity, 0];
-    for (let i = 0; i < width; i++) highest = Math.max(highest, (row[i] = drawLogGamma(stream, alpha)));
+    for (let i = 0; i < width; i++) highest = Math.max(highest, (row[i] = draw()));
     for (let i = 0; i < width; i++) total += row[i] = Math.exp(row[i] - highest);
     for (let i = 0; i < width; i++) out[start + i] = row[i] / total;
-  }
-}
-
-/** The log of a Gamma(alpha) draw, by the method of Marsaglia and Tsang (2000): a small alpha underflows otherwise. */
-function drawLogGamma(stream: RandomStream, alpha: number): number {
-  if (alpha === 1) return Math.log(-Math.log(stream.uniform()));
-  if (alpha < 1) return drawLogGamma(stream, alpha + 1) + Math.log(stream.uniform()) / alpha;
-  const d = alpha - 1 / 3;
-  for (;;) {
-    const z = stream.normal();
-    const v = (1 + z / Math.sqrt(9 * d)) ** 3;
-    if (v > 0 && Math.log(stream.uniform()) < (z * z) / 2 + d * (1 - v + Math.log(v))) return Math.log(d * v);
   }
 }

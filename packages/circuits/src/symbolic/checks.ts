@@ -4,8 +4,6 @@ export { sameShape as sameList, sizeOf } from '@tensorweave/host/internal';
 
 export type Shape = readonly number[];
 
-export type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
-
 const LARGEST_INDEX = 2 ** 31 - 1;
 const NO_INPUTS: readonly number[] = Object.freeze([]);
 
@@ -51,12 +49,6 @@ export function checkFields(value: object, known: readonly string[], alsoKnown: 
 /** Refuses options of `method` that are no object, or have a field that it does not know. */
 export function checkOptions(method: string, options: unknown, known: readonly string[]): void {
   checkFields(checkObject(`The options of ${method}`, options), known);
-}
-
-/** Copies the named fields that are set. Spreading instead gives frozen objects a hidden class each, which is slow. */
-export function copyFields<T>(from: NoInfer<Partial<T>>, fields: readonly NoInfer<keyof T>[] | undefined, to: T): T {
-  for (const field of fields ?? []) if (from[field] !== undefined) to[field] = from[field] as T[keyof T];
-  return to;
 }
 
 /** A frozen copy of `inputs`, which must all be positions before `position`. That rules out cycles. */

@@ -1,16 +1,8 @@
 import { CircuitError, locate, show } from '../errors.js';
 import { checkInteger, checkList, sizeOf } from './checks.js';
 import { readDocument, writeDocument, type CircuitJSON, type LayerJSON } from './json.js';
-import {
-  checkLayer,
-  commonUnits,
-  freeVariable,
-  mapParameters,
-  readLayer,
-  writeLayer,
-  type Layer,
-  type LayerBody,
-} from './layer.js';
+import { checkLayer, commonUnits, freeVariable, mapParameters, type Layer, type LayerBody } from './layer.js';
+import { readLayer, writeLayer } from './layer-json.js';
 import { ParameterGraph } from './parameter-graph.js';
 import { ScopeSets } from './scope-sets.js';
 import { reachableLayers, Structure, type Properties } from './structure.js';

@@ -1,4 +1,5 @@
-import { sizeOf, type Shape } from './checks.js';
+import { aroundAxis } from '@tensorweave/host/internal';
+import type { Shape } from './checks.js';
 import type { BuiltInOp, ParameterNode } from './node-definitions.js';
 import { sigmoid, softplus } from './scalar.js';
 
@@ -79,15 +80,10 @@ function sums(terms: Terms): HostRule {
   };
 }
 
-/** A shape seen as [outer, length of the axis, inner]. */
-function around(shape: Shape, axis: number): [number, number, number] {
-  return [sizeOf(shape.slice(0, axis)), shape[axis], sizeOf(shape.slice(axis + 1))];
-}
-
 const sameEntries: Terms = ({ out }, visit) => out.forEach((_, i) => visit(i, i, i));
 
 const axisPairs: Terms = ({ node, shapes }, visit) => {
-  const [outer, n, inner] = around(shapes[0], node.axis!);
+  const [outer, n, inner] = aroundAxis(shapes[0], node.axis!);
   const m = shapes[1][node.axis!];
   for (let o = 0, to = 0; o < outer; o++) {
     for (let i = 0; i < n; i++) {
@@ -119,7 +115,7 @@ const convolutionPairs: Terms = ({ shapes: [[rowsA, n], [rowsB, m]] }, visit) =>
 
 /** Visits each line along the node's axis: its number, and its entries start, start + step, … below end. */
 function lines(call: NodeCall, visit: (line: number, start: number, end: number, step: number) => void): void {
-  const [outer, length, inner] = around(call.shapes[0], call.node.axis!);
+  const [outer, length, inner] = aroundAxis(call.shapes[0], call.node.axis!);
   for (let o = 0; o < outer; o++) {
     for (let t = 0; t < inner; t++) visit(o * inner + t, o * length * inner + t, (o + 1) * length * inner, inner);
   }
@@ -255,7 +251,7 @@ export const HOST_RULES: Readonly<Record<Exclude<BuiltInOp, 'tensor'>, HostRule>
     });
   }),
   index: linear(({ node, shapes }, visit) => {
-    const [outer, length, inner] = around(shapes[0], node.axis!);
+    const [outer, length, inner] = aroundAxis(shapes[0], node.axis!);
     for (let o = 0, to = 0; o < outer; o++) {
       for (const i of node.indices!) for (let t = 0; t < inner; t++) visit(to++, (o * length + i) * inner + t, 1);
     }

@@ -1,18 +1,8 @@
-import { CircuitError, locate, show } from '../errors.js';
-import {
-  checkFields,
-  checkFinite,
-  checkInputs,
-  checkInteger,
-  checkObject,
-  copyFields,
-  sameList,
-  type Writable,
-} from './checks.js';
-import { writeNodes, type LayerJSON, type NodeJSON } from './json.js';
+import { CircuitError, show } from '../errors.js';
+import { checkFields, checkFinite, checkInputs, checkInteger, checkObject, sameList } from './checks.js';
+import { copyFields, type Writable } from './copy-fields.js';
 import { layerDefinitions, type LayerDefinition, type LayerKind } from './layer-definitions.js';
 import { ParameterGraph } from './parameter-graph.js';
-import type { TensorSpec } from './tensor-spec.js';
 
 export interface LayerSettings {
   /** The variable that an input layer reads. */
@@ -45,7 +35,7 @@ export interface Layer extends LayerBody {
 const INNER_FIELDS = ['type', 'units', 'inputs', 'parameters'];
 const VARIABLE_FIELDS = ['variable', 'observed'] as const;
 const INPUT_FIELDS = [...INNER_FIELDS, ...VARIABLE_FIELDS];
-const PLAIN_JSON_FIELDS = [
+export const PLAIN_JSON_FIELDS = [
   'type',
   'units',
   'inputs',
@@ -151,30 +141,4 @@ export function mapParameters(
   const parameters: Record<string, ParameterGraph> = {};
   for (const name in layer.parameters) parameters[name] = change(layer.parameters[name]);
   return parameters;
-}
-
-export function readLayer(json: unknown, tensors: ReadonlyMap<string, TensorSpec>): LayerBody {
-  const fields = checkObject('it', json);
-  const body: Record<string, unknown> = {};
-  const parameters: [string, ParameterGraph][] = [];
-  for (const name in fields) {
-    try {
-      if (PLAIN_JSON_FIELDS.includes(name)) body[name] = fields[name];
-      else if (fields[name] !== undefined) {
-        parameters.push([name, new ParameterGraph(fields[name] as NodeJSON[], tensors)]);
-      }
-    } catch (error) {
-      throw locate(error, `in ${show(name)}`);
-    }
-  }
-  body.parameters = Object.fromEntries(parameters);
-  return body as unknown as LayerBody;
-}
-
-export function writeLayer({ type, units, inputs, parameters, options, ...settings }: Layer): LayerJSON {
-  const json: LayerJSON = { type, units, ...settings };
-  if (inputs.length > 0) json.inputs = [...inputs];
-  if (options) json.options = structuredClone(options);
-  for (const name in parameters) json[name] = writeNodes(parameters[name].nodes);
-  return json;
 }

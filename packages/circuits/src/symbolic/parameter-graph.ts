@@ -1,5 +1,6 @@
 import { CircuitError, locate, show } from '../errors.js';
-import { checkFields, checkInputs, checkList, checkObject, copyFields, type Shape, type Writable } from './checks.js';
+import { checkFields, checkInputs, checkList, checkObject, type Shape } from './checks.js';
+import { copyFields, type Writable } from './copy-fields.js';
 import { readDocument, writeDocument, writeNodes, type NodeJSON, type ParameterGraphJSON } from './json.js';
 import { nodeDefinitions, type BuiltInOp, type NodeSettings, type ParameterNode } from './node-definitions.js';
 import { addTensor, tensorSpec, type TensorOptions, type TensorSpec } from './tensor-spec.js';

@@ -4,7 +4,8 @@ import type { Runtime } from '../model/runtime.js';
 import { decodeModel, encodeModel } from '../storage/model-file.js';
 import { checkObject, sameList } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
-import { type Layer, writeLayer } from '../symbolic/layer.js';
+import type { Layer } from '../symbolic/layer.js';
+import { writeLayer } from '../symbolic/layer-json.js';
 import type { EpochReport } from './epochs.js';
 
 type Arrays = ReadonlyMap<string, Float32Array>;

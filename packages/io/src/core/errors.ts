@@ -72,10 +72,10 @@ export function partError(part: string, cause: unknown): Error {
   return new Error(`${part}: ${messageOf(cause)}`, { cause });
 }
 
-/** Says plainly what it means when a decoder trips over its input. Our own errors, which are sentences, pass. */
+/** Says plainly what it means when a decoder trips over its input. Ours pass: they continue a sentence, and end it. */
 export function asDamage(cause: unknown, part = 'it'): unknown {
   const { name, message } = cause as Error;
-  const isAccident = /^(Type|Range)Error$/.test(name) && !codeOf(cause) && !message.endsWith('.');
+  const isAccident = /^(Type|Range)Error$/.test(name) && !codeOf(cause) && !/^[^A-Z].*\.$/s.test(message);
   return isAccident ? new Error(`${part} is damaged (${message}).`, { cause }) : cause;
 }
 

@@ -1,3 +1,4 @@
+import { logBinomialCoefficients } from '../../binomial-coefficients.js';
 import type { Layer } from '../../symbolic/layer.js';
 import type { ParameterGraph } from '../../symbolic/parameter-graph.js';
 import { finiteExp, logAdd } from '../log-domain/log-algebra.js';
@@ -7,11 +8,7 @@ import type { ReadParameter } from './learner.js';
 const logChooseByTrials = new Map<number, Float64Array>();
 
 function logChoose(trials: number): Float64Array {
-  if (!logChooseByTrials.has(trials)) {
-    const logs = new Float64Array(trials + 1);
-    for (let x = 1; x < trials; x++) logs[x] = logs[x - 1] + Math.log((trials - x + 1) / x);
-    logChooseByTrials.set(trials, logs);
-  }
+  if (!logChooseByTrials.has(trials)) logChooseByTrials.set(trials, logBinomialCoefficients(trials));
   return logChooseByTrials.get(trials)!;
 }
 

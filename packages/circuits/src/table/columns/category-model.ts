@@ -1,4 +1,5 @@
 import type { Cell, RandomStream, Table } from '@tensorweave/host';
+import { searchCumulative } from '../../fused/log-domain/log-algebra.js';
 import { readCells, strayCell, UNSEEN, type ColumnModel } from './column-model.js';
 import type { GapMarkers } from './gap-markers.js';
 import { NULL_WORDS, parsePlain } from './number-text.js';
@@ -119,14 +120,7 @@ export class CategoryModel implements ColumnModel {
   draw(code: number, stream: RandomStream): Cell {
     const { pooled } = this;
     if (code < this.codes - 1 || pooled.length === 1) return this.spec.categories[code];
-    let [low, high] = [0, pooled.length - 1];
-    const target = stream.uniform() * pooled[high];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (pooled[middle] > target) high = middle;
-      else low = middle + 1;
-    }
-    return this.spec.categories[code + low];
+    return this.spec.categories[code + searchCumulative(pooled, pooled.length, stream.uniform())];
   }
 
   private codeOf(value: number): number {
