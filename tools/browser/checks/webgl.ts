@@ -6,13 +6,14 @@ import { mapConcurrently } from '../../testing/tally.js';
 import { launchChromium } from './chromium.js';
 import { runSuite } from './run-suite.js';
 
-/** Cases that WebGL's less exact functions fail, as docs/browser.md describes. */
-const INEXACT = /^distribution\/(VonMises|\w+\/tails)\//;
-/** Cases that once failed for a fault that `@tensorweave/backend` now repairs. */
+/** Cases that fail without the repairs of `@tensorweave/backend`, which docs/browser.md lists. */
 const REPAIRED = [
   'bijector/Block/highRank/1',
   'special/log1mexp/ends/1',
   'distribution/MixtureSameFamily/zeroProbabilities/3',
+  'distribution/Geometric/tails/1',
+  'distribution/VonMises/logProbGradient/1',
+  'parameter/node/kronecker-rank-3',
   'core/extreme/outliers-cp-t-forest',
 ];
 
@@ -30,10 +31,7 @@ await mapConcurrently(RUNS, 2, ({ suite, engine, every }) =>
     const keep = (id: string, index: number): boolean => all || index % every === 0 || REPAIRED.includes(id);
     const { passed, failures } = await runSuite(browser, suite, { backend: 'webgl', ...(engine && { engine }) }, keep);
     console.log(`${suite}: ${passed} of ${passed + failures.size} cases agree`);
-    const unexplained = [...failures].filter(
-      ([id, message]) => !(INEXACT.test(id) && /expected .*, got -?\d/.test(message)),
-    );
-    assert(passed > 0 && unexplained.length === 0, unexplained.map((failure) => failure.join(': ')).join('\n'));
+    assert(passed > 0 && failures.size === 0, [...failures].map((failure) => failure.join(': ')).join('\n'));
   }),
 );
 checks.finish();
