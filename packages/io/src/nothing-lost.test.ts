@@ -132,6 +132,21 @@ describe('Arrow', () => {
     await expect(io.load(path)).rejects.toThrow(/record batch 2 of 2 is damaged/);
   });
 
+  it('gives no fewer rows without an error, whichever byte is zeroed', async () => {
+    const path = scratch('a.arrow');
+    await io.writeTable([await io.parseCsv('x\n1\n2\n3'), await io.parseCsv('x\n4\n5')], path);
+    const bytes = readFileSync(path);
+    for (let at = 0; at < bytes.lastIndexOf(Buffer.from([255, 255, 255, 255, 0, 0, 0, 0])); at++) {
+      if (bytes[at] === 0) continue;
+      writeFileSync(path, Buffer.from(bytes).fill(0, at, at + 1));
+      const outcome = await io.readTable(path).then(
+        ({ numRows }) => numRows,
+        ({ name }) => name,
+      );
+      expect([5, 'FileError']).toContain(outcome);
+    }
+  });
+
   it('does not drop the second of two streams', async () => {
     const stream = readFileSync(pythonFile('arrow/mix-0.arrow'));
     const path = scratch('two.arrow', Buffer.concat([stream, stream]));
@@ -156,4 +171,11 @@ describe('zarr', () => {
     await writer.write(1, first);
     expect((await reader.read(1)).toRecords()).toEqual(first.toRecords());
   });
+});
+
+it.each(['arrow', 'parquet', 'npz'])('reads a %s table of int64 lists that has no rows', async (format) => {
+  using empty = TensorDict.fromSchema({ x: [[2], 'int64'] }, { batchSize: [0] });
+  const path = scratch(`empty.${format}`);
+  await io.save(empty, path);
+  expect((await io.readTable(path)).numRows).toBe(0);
 });

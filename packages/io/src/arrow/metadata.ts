@@ -81,7 +81,10 @@ function checkSchema(buffer: FlatBuffer, schema: number): void {
 }
 
 function checkBatch(buffer: FlatBuffer, batch: number, bodyBytes: number): void {
-  buffer.items(batch, 1, BYTES.node);
+  const [firstColumn] = buffer.items(batch, 1, BYTES.node);
+  if (firstColumn && buffer.int64(firstColumn) !== buffer.int64(buffer.field(batch, 0))) {
+    throw new RangeError('it differs from its columns in length');
+  }
   for (const at of buffer.items(batch, 2, BYTES.buffer)) {
     const [start, length] = [buffer.int64(at), buffer.int64(at + 8)];
     if (start < 0 || length < 0 || start + length > bodyBytes) throw new RangeError('a column leaves its batch');

@@ -46,7 +46,8 @@ export class ArrowScanner implements TableScanner {
       const total = reader.isFile() ? reader.numRecordBatches : 0;
       let [count, bytes] = [0, 0];
       for await (const batch of reader) {
-        bytes += batch.data.byteLength;
+        // For a file without batches the library makes one, whose lists have no size to ask for.
+        if (batch.numRows > 0) bytes += batch.data.byteLength;
         count++;
         yield await this.convert(schema, batch, Math.min(total > 0 ? count / total : bytes / source.size, 1));
       }

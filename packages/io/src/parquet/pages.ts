@@ -2,7 +2,7 @@
 // rejection, and a page header that has lost a length makes it loop for ever.
 import type { ColumnMetaData, PageHeader, RowGroup } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
-import { viewOf, type ByteSource } from '../core/bytes.js';
+import { checkRange, viewOf, type ByteSource } from '../core/bytes.js';
 import { asDamage } from '../core/errors.js';
 
 const isCount = (value: unknown): boolean => Number.isInteger(value) && (value as number) >= 0;
@@ -15,16 +15,29 @@ function isSound(header: PageHeader, mostValues: number): boolean {
   return counts.every(isCount) && values <= mostValues;
 }
 
+/** A header does not say how long it is. Only one with long statistics needs more than the first reading. */
+function headerAt(source: ByteSource, at: number, end: number, guess = 512): { header: PageHeader; bytes: number } {
+  const reader = { view: viewOf(source.read(at, Math.min(guess, end - at))), offset: 0 };
+  const isAll = at + guess >= end;
+  try {
+    const header = parquetHeader(reader);
+    if (isAll || reader.offset < guess) return { header, bytes: reader.offset };
+  } catch (error) {
+    if (isAll) throw error;
+  }
+  return headerAt(source, at, end, 32 * guess);
+}
+
 function checkChunk(source: ByteSource, chunk: ColumnMetaData): void {
   const start = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
   const length = Number(chunk.total_compressed_size);
-  const reader = { view: viewOf(source.read(start, length)), offset: 0 };
-  for (let valuesLeft = Number(chunk.num_values); valuesLeft > 0 && reader.offset < length - 1;) {
-    const at = start + reader.offset;
-    const header = parquetHeader(reader);
+  checkRange(source.size, start, length);
+  const end = start + length;
+  for (let at = start, valuesLeft = Number(chunk.num_values); valuesLeft > 0 && at < end - 1;) {
+    const { header, bytes } = headerAt(source, at, end);
     if (!isSound(header, valuesLeft)) throw new Error(`its page at byte ${at} is damaged.`);
     valuesLeft -= (header.data_page_header ?? header.data_page_header_v2)?.num_values ?? 0;
-    reader.offset += header.compressed_page_size;
+    at += bytes + header.compressed_page_size;
   }
 }
 
