@@ -197,6 +197,17 @@ describeOnBackends('bad input', () => {
     expect(td.toJSON()).toEqual({ a: [1, 2], n: { b: [3, 4] } });
   });
 
+  it('applies the options of fromAny to records', () => {
+    const records = [{ a: [1, 2] }, { a: [3, 4] }];
+    expectNoLeak(() => {
+      using named = TensorDict.fromAny(records, { names: ['row'] });
+      expect([named.batchSize, named.names, named.toRecords()]).toEqual([[2], ['row'], records]);
+      using inferred = TensorDict.fromAny(records, { autoBatchSize: true });
+      expect(inferred.batchSize).toEqual([2, 2]);
+      expect(() => TensorDict.fromAny(records, { batchSize: [7] })).toThrow(/"a"/);
+    });
+  });
+
   it('refuses an unknown option wherever a tensordict is made', () => {
     const [source, misspelt] = [{ a: [1, 2] }, { batchsze: [2] } as never];
     for (const make of [

@@ -29,7 +29,7 @@ export class LazyEngine {
   }
 
   get logDomainRows(): number {
-    return this.built?.logDomainRows ?? 0;
+    return this.built || this.isDisposed ? this.get().logDomainRows : 0;
   }
 
   logProb(x: Rows): Float64Array {

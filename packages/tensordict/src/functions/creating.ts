@@ -105,8 +105,10 @@ export function fromTree(tree: object, options?: CreateOptions): TensorDict {
 export function fromAny(value: object, options?: CreateOptions): TensorDict {
   const isRecord = (item: unknown): boolean => isPlainObject(item) && !Object.values(item).some(isTensor);
   if (value instanceof Table || (Array.isArray(value) && value.length > 0 && value.every(isRecord))) {
-    checkOptions('fromAny', options ?? {}, CREATE_OPTIONS);
-    return fromRecords(value);
+    if (options === undefined) return fromRecords(value);
+    using rows = fromRecords(value);
+    const isInferred = options?.autoBatchSize ?? options?.batchDims !== undefined;
+    return produce(() => createNode(rows, { batchSize: isInferred ? undefined : rows.batchSize, ...options }));
   }
   const holdsTensors = (item: unknown, path: Path): item is object =>
     typeof item === 'object' &&

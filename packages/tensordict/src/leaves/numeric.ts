@@ -50,7 +50,7 @@ export function castValues(array: HostArray, type: HostDType, path: Path): HostA
     const data = truncates ? (source.data as Float64Array).map(Math.trunc) : source.data;
     return castArray({ ...source, data } as HostArray, type);
   } catch (cause) {
-    const remedy = 'Read the exact values with toTypedArrays, or cast the entry with float().';
+    const remedy = 'To hold such values, cast the entry with float(). toTypedArrays reads any entry exactly.';
     throw new RangeError(`In ${showKey(path)}, ${(cause as Error).message}. ${remedy}`, { cause });
   }
 }
