@@ -78,6 +78,18 @@ function runOnDevice(
   return tf.reshape(run(...inputs.map(flatten)), [...shape]);
 }
 
+function commonShape(caller: string, inputs: readonly tf.Tensor[]): number[] {
+  const { shape } = inputs[0];
+  for (let i = 1; i < inputs.length; i++) {
+    if (!sameShape(inputs[i].shape, shape))
+      return broadcastShapes(
+        caller,
+        inputs.map((input) => input.shape),
+      );
+  }
+  return shape;
+}
+
 /** The forward half of an elementwise primitive. */
 export function elementwise(name: string, implementations: Implementations): PrimitiveSpec<void> {
   const { onDevice, vector, scalar, dtype = 'float32' } = implementations;
@@ -87,8 +99,7 @@ export function elementwise(name: string, implementations: Implementations): Pri
     batching: 'elementwise',
     vector,
     forward(inputs) {
-      const shapes = inputs.map((input) => input.shape);
-      const shape = shapes.every((each) => sameShape(each, shapes[0])) ? shapes[0] : broadcastShapes(name, shapes);
+      const shape = commonShape(name, inputs);
       const size = sizeOf(shape);
       if (size === 0) return tf.zeros(shape, dtype);
       if (onDevice && !isOnHost()) return runOnDevice(onDevice, inputs, shape);

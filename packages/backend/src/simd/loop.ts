@@ -43,8 +43,12 @@ export interface LoopCall {
 export type Launcher = (call: LoopCall) => (addresses: number[]) => void;
 
 export const onThisThread: Launcher = ({ run, lengths, steps }) => {
-  const sizes = lengths.concat(...steps.slice(0, -1));
-  return (addresses) => run(...sizes, ...addresses);
+  const args = lengths.concat(...steps.slice(0, -1));
+  const first = args.length;
+  return (addresses) => {
+    for (let i = 0; i < addresses.length; i++) args[first + i] = addresses[i];
+    run(...args);
+  };
 };
 
 /** Four vectors side by side fill a core. They take five times the code, which only long work pays for. */
@@ -113,19 +117,23 @@ export class Loop {
       steps: steps.map((step) => step.map((count, i) => count * bytesPer(operands[i].element))),
     });
 
+    const starts = inputs.map(({ element, offset = 0 }) => offset * bytesPer(element));
+    const sizes = outputs.map(({ shape }) => sizeOf(shape));
+    // A small loop takes less time than making arrays and closures for it would.
     return (tensors) => {
       space.begin();
-      const sources = inputs.map(({ element, offset = 0 }, i) => {
+      const addresses = new Array<number>(operands.length);
+      for (let i = 0; i < starts.length; i++) {
         const tensor = tensors[i];
-        return (tensor ? space.addressOf(tensor) : 0) + offset * bytesPer(element);
-      });
-      const targets = outputs.map(({ element, shape, reduce }) => {
-        const address = space.allocate(sizeOf(shape) * bytesPer(element));
-        if (reduce) new Float32Array(space.memory.buffer, address, sizeOf(shape)).fill(IDENTITY[reduce.by]);
-        return address;
-      });
-      launch(sources.concat(targets));
-      return outputs.map(({ element, shape }, i) => space.toTensor(targets[i], shape, element));
+        addresses[i] = (tensor ? space.addressOf(tensor) : 0) + starts[i];
+      }
+      for (let i = 0; i < sizes.length; i++) {
+        const { element, reduce } = outputs[i];
+        const address = (addresses[starts.length + i] = space.allocate(sizes[i] * bytesPer(element)));
+        if (reduce) new Float32Array(space.memory.buffer, address, sizes[i]).fill(IDENTITY[reduce.by]);
+      }
+      launch(addresses);
+      return outputs.map(({ element, shape }, i) => space.toTensor(addresses[starts.length + i], shape, element));
     };
   }
 
