@@ -1,6 +1,7 @@
 // hyparquet trusts the footer and the page headers. A range outside the file ends the process with an unhandled
 // rejection, and a page header that has lost a length makes it loop for ever.
 import type { ColumnMetaData, PageHeader, RowGroup } from 'hyparquet';
+// This is not its documented API, which is why package.json holds hyparquet to one minor version.
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { checkRange, viewOf, type ByteSource } from '../core/bytes.js';
 import { asDamage } from '../core/errors.js';
