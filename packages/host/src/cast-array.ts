@@ -56,8 +56,8 @@ export function castArray<D extends HostDType>(array: HostArray, dtype: D): Host
   } else if (dtype === 'bool') {
     for (let i = 0; i < values.length; i++) out[i] = Number(values[i]) === 0 ? 0 : 1;
   } else if (dtype === 'float32' || dtype === 'float64') {
-    if (typeof values[0] === 'bigint') for (let i = 0; i < values.length; i++) out[i] = Number(values[i]);
-    else if (values.length > 0) (out as Float64Array).set(values as ArrayLike<number>);
+    if (array.dtype.endsWith('int64')) for (let i = 0; i < values.length; i++) out[i] = Number(values[i]);
+    else (out as Float64Array).set(values as ArrayLike<number>);
   } else {
     const wide = dtype === 'int64' || dtype === 'uint64';
     for (let i = 0; i < values.length; i++) {

@@ -1,6 +1,7 @@
+import { isOnWebgl } from '../engine/host-data.js';
 import { tf } from '../tf.js';
 import type { Lanes } from './lanes.js';
-import { isOnWebgl, runShader } from './webgl-shaders.js';
+import { runShader } from './webgl-shaders.js';
 
 /** A formula as stock tensor operations, which keeps the data on a GPU. */
 export const tensorLanes: Lanes<tf.Tensor, tf.Tensor> = {

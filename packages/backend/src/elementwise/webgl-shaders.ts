@@ -30,8 +30,6 @@ const sine = (quarters: 0 | 1): string => `
 
 const SHADERS = { Log: LOG, Sin: sine(0), Cos: sine(1) };
 
-export const isOnWebgl = (): boolean => tf.getBackend() === 'webgl';
-
 /** The function of a float32 tensor, unseen by the tape. */
 export function runShader(name: keyof typeof SHADERS, x: tf.Tensor): tf.Tensor {
   const program = {

@@ -10,6 +10,8 @@ export function isOnHost(): boolean {
   return name === 'cpu' || name === 'wasm';
 }
 
+export const isOnWebgl = (): boolean => tf.getBackend() === 'webgl';
+
 interface HostArrayType {
   new (source: number | ArrayLike<number>): HostValues;
   new (buffer: ArrayBufferLike, byteOffset: number, length: number): HostValues;

@@ -1,5 +1,5 @@
 import { canCompile } from '@tensorweave/kernels';
-import { tensorOf } from '../engine/host-data.js';
+import { isOnWebgl, tensorOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
 import type { Primitive } from '../engine/primitive.js';
 import { broadcastShapes, showShape, sizeOf } from '../shapes.js';
@@ -25,7 +25,7 @@ const SMALL_MATRIX = 2 ** 16;
  * operations may have left NaN. Its division sets them to 0.
  */
 function stockMatMul(a: tf.Tensor, b: tf.Tensor): tf.Tensor {
-  const hasSpares = tf.getBackend() === 'webgl' && a.shape[a.rank - 1] % 2 === 1;
+  const hasSpares = isOnWebgl() && a.shape[a.rank - 1] % 2 === 1;
   return hasSpares ? tf.matMul(tf.div(a, 1), tf.div(b, 1)) : tf.matMul(a, b);
 }
 

@@ -1,4 +1,5 @@
 import { defineElementwise, mulOrZero } from '../elementwise/define.js';
+import { isOnWebgl } from '../engine/host-data.js';
 import { detach } from '../engine/identity.js';
 import { primitive } from '../engine/primitive.js';
 import { normalizeAxes, normalizeAxis, range, sizeOf } from '../shapes.js';
@@ -26,7 +27,7 @@ export const mean: Reduction = (x, axis, keepDims = false) =>
 
 /** WebGL starts a maximum at −1e20 and a minimum at 1e20, where the other backends start at infinity. */
 function withInfinity(result: tf.Tensor, sign: number): tf.Tensor {
-  if (tf.getBackend() !== 'webgl' || result.dtype !== 'float32') return result;
+  if (!isOnWebgl() || result.dtype !== 'float32') return result;
   return tf.where(tf.equal(result, sign * 1e20), sign * Infinity, result);
 }
 

@@ -1,6 +1,7 @@
 // The stock sine and cosine, but for webgl, where those are too coarse.
 import { elementwise } from '../elementwise/evaluate.js';
-import { isOnWebgl, runShader } from '../elementwise/webgl-shaders.js';
+import { runShader } from '../elementwise/webgl-shaders.js';
+import { isOnWebgl } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
 import { tf } from '../tf.js';
 import { mul, neg } from './arithmetic.js';

@@ -2,7 +2,7 @@
 import { ops, tf } from '@tensorweave/backend';
 import { ones, sameShape } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
-import { type Operand } from './ops.js';
+import type { Operand } from './ops.js';
 
 /** Sums the last `count` axes. */
 export function sumLast(x: tf.Tensor, count = 1): tf.Tensor {

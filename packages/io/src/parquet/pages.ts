@@ -4,13 +4,15 @@ import type { ColumnMetaData, PageHeader, RowGroup } from 'hyparquet';
 // This is not its documented API, which is why package.json holds hyparquet to one minor version.
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { checkRange, viewOf, type ByteSource } from '../core/bytes.js';
-import { asDamage } from '../core/errors.js';
 
 const isCount = (value: unknown): boolean => Number.isInteger(value) && (value as number) >= 0;
 
+const valuesIn = (header: PageHeader): number =>
+  (header.data_page_header ?? header.data_page_header_v2)?.num_values ?? 0;
+
 function isSound(header: PageHeader, mostValues: number): boolean {
-  const { data_page_header: first, data_page_header_v2: second, dictionary_page_header: dictionary } = header;
-  const values = (first ?? second)?.num_values ?? 0;
+  const { data_page_header_v2: second, dictionary_page_header: dictionary } = header;
+  const values = valuesIn(header);
   const counts = [header.compressed_page_size, header.uncompressed_page_size, values, dictionary?.num_values ?? 0];
   if (second) counts.push(second.definition_levels_byte_length, second.repetition_levels_byte_length);
   return counts.every(isCount) && values <= mostValues;
@@ -37,16 +39,12 @@ function checkChunk(source: ByteSource, chunk: ColumnMetaData): void {
   for (let at = start, valuesLeft = Number(chunk.num_values); valuesLeft > 0 && at < end - 1;) {
     const { header, bytes } = headerAt(source, at, end);
     if (!isSound(header, valuesLeft)) throw new Error(`its page at byte ${at} is damaged.`);
-    valuesLeft -= (header.data_page_header ?? header.data_page_header_v2)?.num_values ?? 0;
+    valuesLeft -= valuesIn(header);
     at += bytes + header.compressed_page_size;
   }
 }
 
 /** Walks the pages that a column has in a row group. */
 export function checkPages(source: ByteSource, { columns }: RowGroup, name: string): void {
-  try {
-    for (const { meta_data: chunk } of columns) if (chunk?.path_in_schema[0] === name) checkChunk(source, chunk);
-  } catch (error) {
-    throw asDamage(error);
-  }
+  for (const { meta_data: chunk } of columns) if (chunk?.path_in_schema[0] === name) checkChunk(source, chunk);
 }

@@ -104,11 +104,10 @@ export class ParquetScanner implements TableScanner {
       const root = group();
       for (const { name, type, nest } of columns) {
         const values =
-          numRows === 0
+          rowGroup === undefined
             ? []
             : await inPart(`the column ${quote(name)}`, async () => {
-                checkPages(source, rowGroup!, name);
-                const flat = await this.readColumn(source, metadata, name, firstRow, numRows).catch(rethrowAsDamage);
+                const flat = await this.readColumn(source, metadata, name, firstRow, rowGroup).catch(rethrowAsDamage);
                 return nest ? Array.from(flat, (row) => (row ? nest(row as unknown[]) : null)) : flat;
               });
         root.entries.set(name, type.read(values));
@@ -157,8 +156,10 @@ export class ParquetScanner implements TableScanner {
     metadata: FileMetaData,
     name: string,
     rowStart: number,
-    numRows: number,
+    rowGroup: RowGroup,
   ): Promise<ArrayLike<unknown>> {
+    checkPages(source, rowGroup, name);
+    const numRows = Number(rowGroup.num_rows);
     const pages: ArrayLike<unknown>[] = [];
     const options = {
       metadata,
