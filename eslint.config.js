@@ -28,7 +28,7 @@ function importRules(name, position) {
   const patterns = [
     {
       regex: `^@tensorweave/(${ORDER.slice(position).join('|')})(/|$)`,
-      message: `${name} may import only the packages above it in docs/architecture.md.`,
+      message: `${name} may import only the packages above it in docs/internals/architecture.md.`,
     },
     { regex: `(^@tensorweave/[^/]+|\\.\\./(${ORDER.join('|')}))/(src|dist)/`, message: 'Use the public entry point.' },
   ];

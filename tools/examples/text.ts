@@ -159,7 +159,7 @@ export async function trainText(
 /** The pages of the manual, without the padding of their tables. */
 export function readManual(): string {
   const folder = new URL('../../../docs/', import.meta.url);
-  const pages = readdirSync(folder)
+  const pages = readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.md'))
     .sort();
   return pages.map((name) => readFileSync(new URL(name, folder), 'utf8').replace(/([ -])\1+/g, '$1')).join('\n');

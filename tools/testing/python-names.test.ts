@@ -4,7 +4,7 @@ const read = (path: string): string => readFileSync(new URL(path, import.meta.ur
 
 it("lists each of Python's names in the docs, on one line with ours", () => {
   const { cases, notApplicable } = JSON.parse(read('../conformance/surface/surface.json'));
-  const lines = read('../../docs/tensordict-from-python.md').split('\n');
+  const lines = read('../../docs/reference/tensordict-from-python.md').split('\n');
   const isListed = ({ id, peer, name }: { id: string; peer: string | null; name?: string }): boolean =>
     !peer ||
     lines.some((line) => line.includes(`\`${name ? id.replace(/^\w+\//, '') : peer}\``) && line.includes(name ?? ''));

@@ -29,14 +29,14 @@ function outputOf({ status, stdout, stderr }: Outcome): string {
 
 const server = await RedisServer.start();
 try {
-  for (const path of programsOf('docs/redis-store.md')) {
+  for (const path of programsOf('docs/guides/redis-store.md')) {
     outputOf(await runProgram(process.execPath, [path], { REDIS_URL: server.url }));
   }
 } finally {
   await server.stop();
 }
 
-for (const path of ['docs/mpi.md', 'docs/distributed-fitting.md'].flatMap(programsOf)) {
+for (const path of ['docs/guides/mpi.md', 'docs/guides/distributed-fitting.md'].flatMap(programsOf)) {
   outputOf(await runRanks(2, [path], OVER_TCP));
 }
 

@@ -12,7 +12,7 @@ const CLASSES = Object.entries(api)
   .map(([name]) => name)
   .filter((name) => !ABSTRACT.includes(name));
 
-const page = readFileSync(join(__dirname, '../../../docs/distribution-classes.md'), 'utf8');
+const page = readFileSync(join(__dirname, '../../../docs/reference/distribution-classes.md'), 'utf8');
 const rowsOf = (text: string) =>
   new Map([...text.matchAll(/^\| `(\w+)` .*\| (.*?) *\|$/gm)].map(([, name, last]) => [name, last]));
 

@@ -6,7 +6,7 @@ import { mapConcurrently } from '../../testing/tally.js';
 import { launchChromium } from './chromium.js';
 import { runSuite } from './run-suite.js';
 
-/** Cases that fail without the repairs of `@tensorweave/backend`, which docs/browser.md lists. */
+/** Cases that fail without the repairs of `@tensorweave/backend`, which docs/guides/browser.md lists. */
 const REPAIRED = [
   'bijector/Block/highRank/1',
   'special/log1mexp/ends/1',

@@ -1,5 +1,5 @@
 // A store on the server is one hash, so it is written, evicted and deleted as one, and no two names share a key.
-// docs/redis-store.md describes its fields.
+// docs/guides/redis-store.md describes its fields.
 import { randomUUID } from 'node:crypto';
 import { deserialize } from 'node:v8';
 import type { RowLayout } from '@tensorweave/io';

@@ -1,5 +1,5 @@
 // Every container holds handles of its own, which sit in tfjs scopes like any tensor. This file moves them between
-// scopes; docs/memory.md states the rules that follow.
+// scopes; docs/guides/memory.md states the rules that follow.
 import { isRecordingGradients, isTracing, ops, tf } from '@tensorweave/backend';
 import type { Shape } from './shapes.js';
 

@@ -1,4 +1,4 @@
-// What all kernels share. docs/webgpu.md says how they hold numbers.
+// What all kernels share. docs/guides/webgpu.md says how they hold numbers.
 
 /** The storage buffers, in the order of their bindings. Eight is the most that every device allows. */
 export const BUFFERS = ['plan', 'rows', 'slots', 'values', 'flows', 'weights', 'sums', 'state'] as const;

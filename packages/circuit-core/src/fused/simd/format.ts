@@ -1,4 +1,4 @@
-// How the SIMD engine holds numbers. docs/engine.md derives the constants.
+// How the SIMD engine holds numbers. docs/internals/engine.md derives the constants.
 //
 // Everything is a matrix of rows. A row is a header of two float64s, `scale` and `error`, then one float32 for each
 // unit, padded with zeros to a multiple of four. Unit k stands for (value[k] ± error) · 2^scale. In a layer's output a row
