@@ -4,9 +4,9 @@ import type { Config } from 'jest';
 const ESM_ONLY = '/node_modules/(@exodus/bytes|hucre|numcodecs|h5wasm|hyparquet[^/]*)/.*\\.m?js$';
 
 const config: Config = {
-  roots: ['<rootDir>/packages', '<rootDir>/tools'],
+  roots: ['<rootDir>/packages', '<rootDir>/examples', '<rootDir>/tools'],
   testMatch: ['**/*.test.ts'],
-  modulePathIgnorePatterns: ['<rootDir>/(packages/[^/]+|tools)/dist/'],
+  modulePathIgnorePatterns: ['<rootDir>/(packages/[^/]+|examples|tools)/dist/'],
   testEnvironment: '<rootDir>/tools/testing/jest-environment.ts',
   testTimeout: 120_000,
   transform: {

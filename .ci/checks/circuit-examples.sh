@@ -1,5 +1,5 @@
 # Each example fails if it misses its figure.
 set -e
-node tools/dist/examples/squared-ring.js
-node tools/dist/examples/constrained-classifier.js
-node tools/dist/examples/fashion-circuit.js
+node examples/dist/squared-ring.js
+node examples/dist/constrained-classifier.js
+node examples/dist/fashion-circuit.js

@@ -1,2 +1,2 @@
 # The training examples reach their goals. `npm test` has short runs of them.
-node tools/dist/examples/lib/check-goals.js
+node examples/dist/lib/check-goals.js

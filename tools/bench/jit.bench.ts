@@ -3,7 +3,7 @@ import { ops, random, selectBackend, tf, tidy } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { Beta, Normal, TanhNormal } from '@tensorweave/distributions';
 import { jit } from '@tensorweave/transforms';
-import { makeFlow, trueDensity } from '../examples/flow.js';
+import { makeFlow, trueDensity } from '#examples/flow.js';
 import { geometricMean, medianSeconds, runPeer, type Section } from './harness.js';
 
 const SIZE = 1_000_000;

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { readTable } from '@tensorweave/io/tables';
 import { TableModel } from '@tensorweave/tables';
-import { bundleHandlers } from '../examples/serverless/bundle.js';
+import { bundleHandlers } from '#examples/serverless/bundle.js';
 import { runtime, startWorker } from '../packaging/hosts.js';
 import { ROOT } from '../testing/tally.js';
 import { median, type Section } from './harness.js';
@@ -108,7 +108,7 @@ async function inWorkerd(folder: string, records: object[]): Promise<Section> {
 export default async function serverless(): Promise<Section[]> {
   const folder = mkdtempSync(join(tmpdir(), 'tensorweave-'));
   try {
-    const table = await readTable(join(ROOT, 'tools/demo/data/penguins.csv'));
+    const table = await readTable(join(ROOT, 'examples/demo/data/penguins.csv'));
     writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
     writeFileSync(join(folder, 'penguins.model'), (await TableModel.fit(table)).toBytes());
     await bundleHandlers(join(folder, 'penguins.model'), folder);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { RandomStream } from '@tensorweave/host';
 import { readTable } from '@tensorweave/io/tables';
 import { TableModel } from '@tensorweave/tables';
-import { mean } from '../examples/lib/mean.js';
+import { mean } from '#examples/lib/mean.js';
 import type { Section } from './harness.js';
 
 type Listing = Record<string, { file: string; categories?: string[] }>;

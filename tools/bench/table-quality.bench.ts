@@ -1,4 +1,4 @@
-import { mean } from '../examples/lib/mean.js';
+import { mean } from '#examples/lib/mean.js';
 import type { Section } from './harness.js';
 import { DEBD_NAMES, describeTrees, fitDebd, hasDebd, TARGETS } from './tables/debd.js';
 import { penguinRatios, PENGUINS_TARGET } from './tables/penguins.js';

@@ -10,7 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { runChecks } from './checks.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const [BIN, PENGUINS] = [here('../../packages/cli/bin/tensorweave.js'), here('../demo/data/penguins.csv')];
+const [BIN, PENGUINS] = [here('../../packages/cli/bin/tensorweave.js'), here('../../examples/demo/data/penguins.csv')];
 const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-interrupt-'));
 const [MODEL, LARGE, FIFO] = ['model', 'large.csv', 'fifo'].map((name) => join(scratch, name));
 execFileSync(process.execPath, [BIN, 'fit', PENGUINS, '--out', MODEL, '--units', '4', '--epochs', '2'], {

@@ -42,7 +42,7 @@ async function checkOneEngine(project: Project, prefix: string): Promise<void> {
 async function checkRoot(name: string, source: string, target: string, env = {}): Promise<Project> {
   const project = new Project(join(scratch, name));
   await project.install({ tensorweave: source }, {}, env);
-  project.write('penguins.csv', read('tools/demo/data/penguins.csv'));
+  project.write('penguins.csv', read('examples/demo/data/penguins.csv'));
   project.write('main-job.mjs', read('tools/packaging/programs/main-job.mjs'));
   const command = join(project.folder, 'node_modules/.bin/tensorweave');
   await run(project.folder, command, 'fit', 'penguins.csv', '--out', 'penguins.model', '--units', '8');
@@ -120,7 +120,7 @@ async function installCommand(): Promise<void> {
   const { stdout } = await project.runProgram(
     'formats',
     `import { convert, readTable } from '@tensorweave/io/tables';
-    await convert(${JSON.stringify(join(ROOT, 'tools/demo/data/penguins.csv'))}, 'penguins.parquet');
+    await convert(${JSON.stringify(join(ROOT, 'examples/demo/data/penguins.csv'))}, 'penguins.parquet');
     console.log((await readTable('penguins.parquet')).numRows);
     await convert('penguins.parquet', 'penguins.h5').catch((error) => console.log(error.message));`,
   );

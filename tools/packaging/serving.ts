@@ -11,8 +11,8 @@ import { fromModule } from '@tensorweave/nn';
 import { build, type BuildOptions } from 'esbuild';
 import { launchChromium } from '../browser/checks/chromium.js';
 import { serve } from '../browser/site.js';
-import { actionsOf, exportPolicy, makeAgent } from '../examples/ppo.js';
-import { bundleHandlers } from '../examples/serverless/bundle.js';
+import { actionsOf, exportPolicy, makeAgent } from '#examples/ppo.js';
+import { bundleHandlers } from '#examples/serverless/bundle.js';
 import { NamedChecks } from '../testing/named-checks.js';
 import { ROOT } from '../testing/tally.js';
 import { runtime, RUNTIMES, startWorker } from './hosts.js';
@@ -51,7 +51,7 @@ for (const name of ['penguin-questions.mjs', 'served.mjs', 'bundled.mjs'])
   cpSync(join(ROOT, 'tools/packaging/programs', name), at(name));
 if (givenModel) cpSync(givenModel, at('penguins.model'));
 else {
-  const [command, data] = ['packages/cli/bin/tensorweave.js', 'tools/demo/data/penguins.csv'];
+  const [command, data] = ['packages/cli/bin/tensorweave.js', 'examples/demo/data/penguins.csv'];
   await run(ROOT, process.execPath, command, 'fit', data, '--out', at('penguins.model'));
 }
 await bundleHandlers(at('penguins.model'), at('table'));

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
-const [source, outdir] = [join(root, 'packages/cli/page'), join(root, 'packages/cli/dist/page')];
+const [source, outdir] = [join(root, 'examples/page'), join(root, 'packages/cli/dist/page')];
 
 rmSync(outdir, { recursive: true, force: true });
 const { metafile } = await build({

@@ -42,7 +42,7 @@ for (const path of ['docs/guides/mpi.md', 'docs/guides/distributed-fitting.md'].
 
 const losses: number[] = [];
 for (const ranks of [1, 3]) {
-  const output = outputOf(await runRanks(ranks, [join(ROOT, 'tools/dist/examples/data-parallel.js')]));
+  const output = outputOf(await runRanks(ranks, [join(ROOT, 'examples/dist/data-parallel.js')]));
   losses.push(Number(/error: (\S+)/.exec(output)?.[1]));
 }
 assert(losses[0] < 0.01, 'The data-parallel example did not learn.');

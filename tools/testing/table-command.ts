@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { ROOT } from './tally.js';
 
 const BIN = join(ROOT, 'packages/cli/bin/tensorweave.js');
-const PENGUINS = join(ROOT, 'tools/demo/data/penguins.csv');
+const PENGUINS = join(ROOT, 'examples/demo/data/penguins.csv');
 const FORMATS = 'json jsonl parquet arrow h5 zarr npz safetensors mds memmap tdz'.split(' ');
 const QUICK = ['--units', '4', '--epochs', '2'];
 const folder = mkdtempSync(join(tmpdir(), 'tensorweave-command-'));
@@ -118,7 +118,9 @@ const checks: Record<string, () => unknown> = {
 
   "the demo runs on the penguins and on a user's table"() {
     for (const argv of [[], [at('copy.parquet')]]) {
-      const demo = spawnSync(process.execPath, [join(ROOT, 'tools/dist/demo/main.js'), ...argv], { encoding: 'utf8' });
+      const demo = spawnSync(process.execPath, [join(ROOT, 'examples/dist/demo/main.js'), ...argv], {
+        encoding: 'utf8',
+      });
       assert.equal(demo.status, 0, demo.stderr);
       assert.match(
         demo.stdout,
@@ -129,7 +131,14 @@ const checks: Record<string, () => unknown> = {
   'the demo takes a negative gap marker, and measures without it'() {
     const rows = Array.from({ length: 60 }, (_, row) => `${row % 3 ? row % 2 : -999},${5 + (row % 2)}\n`);
     writeFileSync(at('marked.csv'), `x,y\n${rows.join('')}`);
-    const argv = [join(ROOT, 'tools/dist/demo/main.js'), at('marked.csv'), '--missing', '-999', '--type', 'x=number'];
+    const argv = [
+      join(ROOT, 'examples/dist/demo/main.js'),
+      at('marked.csv'),
+      '--missing',
+      '-999',
+      '--type',
+      'x=number',
+    ];
     const demo = spawnSync(process.execPath, argv, { encoding: 'utf8' });
     assert.match(demo.stdout, /x +off by 0[.\d]* +off by 0\.\d+[^]*fit .* --type x=number --missing -999/, demo.stderr);
   },

@@ -208,7 +208,7 @@ await check('a table model, and the command', async () => {
     const out = join(folder, 'penguins.model');
     const fit = [
       'fit',
-      join(ROOT, 'tools/demo/data/penguins.csv'),
+      join(ROOT, 'examples/demo/data/penguins.csv'),
       '--out',
       out,
       '--device',

@@ -9,7 +9,7 @@ const BIN = join(__dirname, '../bin/tensorweave.js');
 const folder = mkdtempSync(join(tmpdir(), 'tensorweave-ranks-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const [header, ...rows] = readFileSync(join(__dirname, '../../../tools/demo/data/penguins.csv'), 'utf8')
+const [header, ...rows] = readFileSync(join(__dirname, '../../../examples/demo/data/penguins.csv'), 'utf8')
   .trim()
   .split('\n');
 const [TRAIN, TEST] = [false, true].map((isTest) => {

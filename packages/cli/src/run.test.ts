@@ -7,7 +7,7 @@ import { readTable } from '@tensorweave/io/tables';
 import { TableModel } from '@tensorweave/tables/inference';
 import { run } from './index.js';
 
-const PENGUINS = join(__dirname, '../../../tools/demo/data/penguins.csv');
+const PENGUINS = join(__dirname, '../../../examples/demo/data/penguins.csv');
 const folder = mkdtempSync(join(tmpdir(), 'tensorweave-cli-'));
 const MODEL = join(folder, 'penguins.model');
 afterAll(() => rmSync(folder, { recursive: true }));

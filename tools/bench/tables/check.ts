@@ -1,7 +1,7 @@
 // The part of the table benchmarks that is quick enough for CI. It times nothing.
 import type { TableModel } from '@tensorweave/tables';
 import { Table } from '@tensorweave/host';
-import { mean } from '../../examples/lib/mean.js';
+import { mean } from '#examples/lib/mean.js';
 import { DEBD_NAMES, fitDebd, hasDebd, TARGETS } from './debd.js';
 import { penguinRatios, PENGUINS_TARGET } from './penguins.js';
 

@@ -1,5 +1,5 @@
 // Fits a ring with a mixture of Gaussians, and with the square of one whose weights may be negative.
-// npm run build && node tools/dist/examples/squared-ring.js
+// npm run build && node examples/dist/squared-ring.js
 import { selectBackend, tf } from '@tensorweave/backend';
 import { buildCircuit, compile, layers, multiply, params, type Circuit } from '@tensorweave/circuits';
 import { RandomStream } from '@tensorweave/host';

@@ -1,5 +1,5 @@
 // A small transformer that learns to predict the next character, with AdamW, a schedule and a checkpoint.
-// npm run build && node tools/dist/examples/text.js [FILE]    Without a file it reads this project's manual.
+// npm run build && node examples/dist/text.js [FILE]    Without a file it reads this project's manual.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as tf from '@tensorflow/tfjs';
@@ -158,7 +158,7 @@ export async function trainText(
 
 /** The pages of the manual, without the padding of their tables. */
 export function readManual(): string {
-  const folder = new URL('../../../docs/', import.meta.url);
+  const folder = new URL('../../docs/', import.meta.url);
   const pages = readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.md'))
     .sort();

@@ -1,6 +1,6 @@
 // Learns to give five jobs to five workers at the least cost, from examples alone. Each of the 25 labels says whether
 // a worker gets a job. The same network is trained twice: with independent labels, and with the rules as its last layer.
-// npm run build && node tools/dist/examples/constrained-classifier.js
+// npm run build && node examples/dist/constrained-classifier.js
 import * as tf from '@tensorflow/tfjs';
 import { ops, selectBackend, tidy } from '@tensorweave/backend';
 import { type Clauses, compile, logicCircuit } from '@tensorweave/circuits';

@@ -8,7 +8,7 @@ const USES = [
 ];
 
 async function penguins(): Promise<File> {
-  const { default: text } = await import('../../../../tools/demo/data/penguins.csv');
+  const { default: text } = await import('../../demo/data/penguins.csv');
   return new File([text], 'penguins.csv');
 }
 

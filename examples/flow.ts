@@ -1,5 +1,5 @@
 // Fits a density with six modes by a coupling flow of splines.
-// npm run build && node tools/dist/examples/flow.js
+// npm run build && node examples/dist/flow.js
 import * as tf from '@tensorflow/tfjs';
 import { selectBackend, tidy } from '@tensorweave/backend';
 import {

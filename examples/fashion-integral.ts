@@ -1,5 +1,5 @@
 // Trains a hidden Chow-Liu tree on Fashion-MNIST twice: plain by EM, and as an integral circuit of the same size.
-// npm run build && node tools/dist/examples/fashion-integral.js [--epochs N] [--threads N]
+// npm run build && node examples/dist/fashion-integral.js [--epochs N] [--threads N]
 import { parseArgs } from 'node:util';
 import { compile, compileIntegral, hiddenTreeCircuit } from '@tensorweave/circuits';
 import { asRows, bitsOf, LEVELS, pixelParents, pixelTree, showEpoch, splitImages } from './lib/pixel-tree.js';

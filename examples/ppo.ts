@@ -1,5 +1,5 @@
 // Learns to balance a pole by proximal policy optimisation, with nested observations in a preallocated buffer.
-// npm run build && node tools/dist/examples/ppo.js
+// npm run build && node examples/dist/ppo.js
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as tf from '@tensorflow/tfjs';

@@ -1,5 +1,5 @@
 // Trains a tfjs model on several processes: each takes a share of every batch, and the gradients are summed.
-// npm run build && mpiexec -n 2 node tools/dist/examples/data-parallel.js
+// npm run build && mpiexec -n 2 node examples/dist/data-parallel.js
 import { layers, sequential } from '@tensorflow/tfjs';
 import { random, selectBackend, tf, tidy } from '@tensorweave/backend';
 import { ProcessGroup } from '@tensorweave/distributed';

@@ -1,5 +1,5 @@
 // Trains a hidden Chow-Liu tree on Fashion-MNIST by EM, and draws samples and half-hidden test images filled in.
-// Usage: node tools/dist/examples/fashion-circuit.js [--epochs N] [--units K] [--threads N]
+// Usage: node examples/dist/fashion-circuit.js [--epochs N] [--units K] [--threads N]
 import { parseArgs } from 'node:util';
 import { tf } from '@tensorweave/backend';
 import { compile } from '@tensorweave/circuits';

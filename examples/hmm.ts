@@ -1,5 +1,5 @@
 // Fits a hidden Markov model with normal emissions by gradient, and decodes its states by Viterbi.
-// npm run build && node tools/dist/examples/hmm.js
+// npm run build && node examples/dist/hmm.js
 import * as tf from '@tensorflow/tfjs';
 import { ops, selectBackend, tidy } from '@tensorweave/backend';
 import { Categorical, HMM, Normal } from '@tensorweave/distributions';

@@ -1,5 +1,5 @@
 // Trains a hidden Chow-Liu tree on Fashion-MNIST, prunes and regrows it, and then prunes that to a fifth.
-// npm run build && node tools/dist/examples/fashion-pruning.js
+// npm run build && node examples/dist/fashion-pruning.js
 import { compile, type CompiledCircuit, grow, prune } from '@tensorweave/circuits';
 import { PIXELS } from './lib/fashion-mnist.js';
 import { asRows, bitsOf, pixelParents, pixelTree, showEpoch, splitImages } from './lib/pixel-tree.js';

@@ -1,7 +1,7 @@
 // Short runs of the training examples. .ci/checks/training-examples.sh has the full ones.
 import { random, selectBackend, tf } from '@tensorweave/backend';
 import { TensorDict } from '@tensorweave/tensordict';
-import { expectClose } from '../testing/tensors.js';
+import { expectClose } from '../tools/testing/tensors.js';
 import { trainFlow } from './flow.js';
 import { trainHmm, TRUTH } from './hmm.js';
 import { trainPpo } from './ppo.js';

@@ -20,7 +20,7 @@ export async function bundleHandlers(model: string, folder: string): Promise<{ l
     await build({ ...OPTIONS, stdin: { contents, resolveDir: HERE }, outfile: resolve(folder, name) });
     return resolve(folder, name);
   }
-  cpSync(join(ROOT, 'tools/examples/serverless/wrangler'), folder, { recursive: true });
+  cpSync(join(ROOT, 'examples/serverless/wrangler'), folder, { recursive: true });
   await build({ ...OPTIONS, entryPoints: [join(HERE, 'fetch.js')], outfile: resolve(folder, 'fetch-handler.js') });
   return {
     lambda: await bundle(

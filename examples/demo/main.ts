@@ -152,7 +152,7 @@ async function main(): Promise<void> {
   const { file: given, help, reading, readingFlags, missing, types } = readOptions(process.argv.slice(2));
   if (help) return console.log(USAGE);
   const home = process.env.INIT_CWD ?? process.cwd();
-  const file = given ?? resolve(ROOT, 'tools/demo/data/penguins.csv');
+  const file = given ?? resolve(ROOT, 'examples/demo/data/penguins.csv');
   const path = relative(process.cwd(), resolve(home, file)).startsWith('..')
     ? resolve(home, file)
     : relative(process.cwd(), resolve(home, file));

@@ -1,5 +1,5 @@
 // A variational autoencoder on Fashion-MNIST, with each pixel cut to black or white.
-// npm run build && node tools/dist/examples/vae.js
+// npm run build && node examples/dist/vae.js
 import * as tf from '@tensorflow/tfjs';
 import { random, type RandomKey, selectBackend, tidy } from '@tensorweave/backend';
 import { Bernoulli, Independent } from '@tensorweave/distributions';
