@@ -2,7 +2,7 @@
 // With ROUNDS as "die", it ends in the middle of one append. Like victim.mjs, it spares itself loading tfjs.
 import { setTimeout } from 'node:timers/promises';
 import { writeTree } from '../../packages/io/dist/api/write.js';
-import { appendRows } from '../../packages/io/dist/memmap/grow.js';
+import { appendRows } from '../../packages/io/dist/memmap-format/grow.js';
 
 const [job, path, id, rounds] = process.argv.slice(2);
 const ROWS = 3000;

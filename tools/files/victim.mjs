@@ -4,8 +4,8 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { writeTree } from '../../packages/io/dist/api/write.js';
-import { readFolder } from '../../packages/io/dist/memmap/folder.js';
-import { appendRows } from '../../packages/io/dist/memmap/grow.js';
+import { readFolder } from '../../packages/io/dist/memmap-format/folder.js';
+import { appendRows } from '../../packages/io/dist/memmap-format/grow.js';
 
 const [job, source, path, step] = process.argv.slice(2);
 const rows = readFolder(source);

@@ -27,12 +27,18 @@ export {
   writeZarr,
 } from './tensors/named.js';
 
-export { isMemmapArchive, loadArchive, packMemmap, refreshArchiveChecksums, unpackMemmap } from './mapped/archive.js';
-export { consolidate, fromConsolidated, isConsolidated } from './mapped/consolidated.js';
-export { appendMemmap, makeMemmap } from './mapped/grow.js';
-export { isMemmap, loadMemmap, memmapLike, refreshMemmap, savedPath, saveMemmap } from './mapped/memmap.js';
-export { MemoryMappedTensor, type MappedArray } from './mapped/memory-mapped-tensor.js';
-export type { MemmapOptions } from './mapped/open.js';
+export {
+  isMemmapArchive,
+  loadArchive,
+  packMemmap,
+  refreshArchiveChecksums,
+  unpackMemmap,
+} from './file-backed/archive.js';
+export { consolidate, fromConsolidated, isConsolidated } from './file-backed/consolidated.js';
+export { appendMemmap, makeMemmap } from './file-backed/grow.js';
+export { isMemmap, loadMemmap, memmapLike, refreshMemmap, savedPath, saveMemmap } from './file-backed/memmap.js';
+export { MemoryMappedTensor, type MappedArray } from './file-backed/memory-mapped-tensor.js';
+export type { MemmapOptions } from './file-backed/open.js';
 
 export { rowLayoutOf, type DataField, type RowField, type RowLayout } from './row-store/layout.js';
 export { PersistentTensorDict, type PersistentOptions } from './row-store/persistent.js';

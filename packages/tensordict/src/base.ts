@@ -1,5 +1,5 @@
 import { FLATTEN, type NodeParts } from '@tensorweave/backend';
-import { Face, installMethods, NODE, nodeOf } from './core/facade.js';
+import { NodeWrapper, installMethods, NODE, nodeOf } from './core/wrapper.js';
 import type { Handle } from './core/ownership.js';
 import { treeParts } from './core/tree.js';
 import { ApplyingMethods } from './methods/applying.js';
@@ -42,7 +42,7 @@ export interface TensorDictBase<out S = unknown>
     WritingMethods {}
 
 /** What tensordicts, lazy stacks and tensorclasses have in common, which is nearly every method. */
-export abstract class TensorDictBase<out S = unknown> extends Face {
+export abstract class TensorDictBase<out S = unknown> extends NodeWrapper {
   declare readonly [SCHEMA]: S;
 
   /** The keys, shapes and dtypes, one entry a line, as `console.log` shows them. `parseTensorDictString` reads it. */
@@ -78,14 +78,14 @@ Object.defineProperties(TensorDictBase.prototype, {
   // tf.tidy and tf.dispose find tensors by for..in, which sees an inherited getter if it is enumerable.
   heldTensors: {
     enumerable: true,
-    get(this: Partial<Face>): Handle[] {
+    get(this: Partial<NodeWrapper>): Handle[] {
       const handles: Handle[] = [];
       this[NODE]?.visitHandles((handle) => handles.push(handle));
       return handles;
     },
   },
   [Symbol.for('nodejs.util.inspect.custom')]: {
-    value(this: Partial<Face>): string {
+    value(this: Partial<NodeWrapper>): string {
       return this[NODE] ? printNode(this[NODE]) : 'TensorDict prototype';
     },
   },

@@ -48,7 +48,7 @@ export { parseTensorDictString } from './printing/parse.js';
 export { getPrintOptions, type PrintOptions, setPrintOptions } from './printing/print.js';
 
 export { DisposedError, IndexError, KeyError, LockError, ShapeError } from './core/errors.js';
-export type { RawEntry } from './core/facade.js';
+export type { RawEntry } from './core/wrapper.js';
 export {
   isNestedKey,
   KEY_SEPARATOR,

@@ -4,7 +4,7 @@ export { checkInteger, checkOptions, sizeOf } from '@tensorweave/host/internal';
 export { isPlainObject, refuseMisspelt } from './core/arguments.js';
 export { toTypedLeaf } from './core/convert.js';
 export { describe, showKey, showShape, suggestKey } from './core/errors.js';
-export { RECORD_RULES, type RecordRules } from './core/facade.js';
+export { RECORD_RULES, type RecordRules } from './core/wrapper.js';
 export type { Batch } from './core/fit.js';
 export { isTensor } from './core/ownership.js';
 export { checkNames, checkShape, sameShape, type Shape, startsWith } from './core/shapes.js';

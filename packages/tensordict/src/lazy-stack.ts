@@ -3,7 +3,7 @@ import { TensorDictBase } from './base.js';
 import { adopt, DenseNode } from './core/dense-node.js';
 import { Edit, isLocked } from './core/edit.js';
 import { locked, ShapeError } from './core/errors.js';
-import { attach, faceOf, nodeOf, prototypes } from './core/facade.js';
+import { attach, wrapperOf, nodeOf, prototypes } from './core/wrapper.js';
 import type { LazyNode } from './core/lazy-node.js';
 import type { DictNode } from './core/node.js';
 import { scoped } from './core/ownership.js';
@@ -44,7 +44,7 @@ export class LazyStackedTensorDict<S = unknown> extends Base<S> {
 
   /** The members, lent. */
   get tensorDicts(): TensorDict<S>[] {
-    return (nodeOf(this) as LazyNode).members.map((member) => faceOf(representative(member)));
+    return (nodeOf(this) as LazyNode).members.map((member) => wrapperOf(representative(member)));
   }
 
   /** Adds a member before the one at `position`, which may be negative. */

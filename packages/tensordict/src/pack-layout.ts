@@ -2,7 +2,7 @@ import { isTracing, type tf } from '@tensorweave/backend';
 import { insertValue } from './core/convert.js';
 import { DenseNode } from './core/dense-node.js';
 import { describe, ShapeError, showKey, showShape } from './core/errors.js';
-import { produce } from './core/facade.js';
+import { produce } from './core/wrapper.js';
 import type { DictNode } from './core/node.js';
 import { alias, isTensor, scoped } from './core/ownership.js';
 import type { Path } from './core/paths.js';

@@ -1,5 +1,5 @@
 import { TensorDictBase } from './base.js';
-import { attach, prototypes, RECORD_RULES, type RecordClass, toRaw } from './core/facade.js';
+import { attach, prototypes, RECORD_RULES, type RecordClass, toRaw } from './core/wrapper.js';
 import { scoped } from './core/ownership.js';
 import {
   createNode,

@@ -5,7 +5,7 @@ import type { PassLayout } from '../fused/simd/pass.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import type { Instance } from './linked.js';
 
-/** A `Pass` of one lane that was linked beforehand. It gives the same bits. */
+/** A `Pass` of one shard that was linked beforehand. It gives the same bits. */
 export class StoredPass implements RowView {
   readonly #circuit: Circuit;
   readonly #layout: PassLayout;

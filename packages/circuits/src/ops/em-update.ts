@@ -10,7 +10,7 @@ import { nodeRules } from './node-rules.js';
 import { rowTotals } from './segments.js';
 
 /** Tensors of one variable that EM treats alike, and so updates in one go. */
-export interface Cohort {
+export interface EmGroup {
   readonly role: Pick<EmRole, 'kind' | 'link' | 'min' | 'max' | 'indices'>;
   readonly variable: tf.Variable;
   /** The fold of the variable that each member is. */
@@ -19,29 +19,29 @@ export interface Cohort {
   readonly uses: Map<number, { folds: number[]; members: number[] }>;
 }
 
-export function emCohorts(roles: readonly EmRole[], store: ParameterStore, plan: Plan): Cohort[] {
-  const cohorts = new Map<string, Cohort>();
+export function emGroups(roles: readonly EmRole[], store: ParameterStore, plan: Plan): EmGroup[] {
+  const groups = new Map<string, EmGroup>();
   for (const role of roles) {
     const { stack, fold } = store.placeOf(role.id);
     const key = String([stack, role.kind, role.link, role.min, role.max, role.indices]);
-    const cohort: Cohort = cohorts.get(key) ?? {
+    const group: EmGroup = groups.get(key) ?? {
       role,
       variable: store.stacks[stack].variable,
       folds: [],
       uses: new Map(),
     };
-    cohorts.set(key, cohort);
-    const member = cohort.folds.push(fold) - 1;
+    groups.set(key, group);
+    const member = group.folds.push(fold) - 1;
     for (const { layer } of role.uses) {
       const [place, layerFold] = plan.addresses[layer];
-      const use = cohort.uses.get(place) ?? { folds: [], members: [] };
-      cohort.uses.set(place, use);
+      const use = group.uses.get(place) ?? { folds: [], members: [] };
+      group.uses.set(place, use);
       use.folds.push(layerFold);
       use.members.push(member);
     }
   }
   // The spread of a Gaussian is taken around its new mean.
-  return [...cohorts.values()].sort((a, b) => Number(b.role.kind === 'mean') - Number(a.role.kind === 'mean'));
+  return [...groups.values()].sort((a, b) => Number(b.role.kind === 'mean') - Number(a.role.kind === 'mean'));
 }
 
 const take = (x: tf.Tensor, folds: number[]): tf.Tensor => ops.gather(x, tf.tensor1d(folds, 'int32'));
@@ -50,7 +50,7 @@ const addUp = (x: tf.Tensor, folds: number[], count: number): tf.Tensor =>
   ops.scatterND(tf.tensor2d(folds, [folds.length, 1], 'int32'), x, x.shape.with(0, count));
 
 /** Each member's total of a statistic over the layers that read it. */
-function pool({ uses, folds }: Cohort, statistic: (place: number) => tf.Tensor): tf.Tensor {
+function pool({ uses, folds }: EmGroup, statistic: (place: number) => tf.Tensor): tf.Tensor {
   return tf.tidy(() => {
     const parts = Array.from(uses, ([place, use]) => tf.tidy(() => take(statistic(place), use.folds)));
     const members = [...uses.values()].flatMap((use) => use.members);
@@ -66,7 +66,7 @@ function logit(p: tf.Tensor): tf.Tensor {
   return ops.minimum(ops.sub(ops.log(inside), ops.log1p(ops.neg(inside))), LARGEST_LOGIT);
 }
 
-const INVERSES: Record<Link, (value: tf.Tensor, role: Cohort['role']) => tf.Tensor> = {
+const INVERSES: Record<Link, (value: tf.Tensor, role: EmGroup['role']) => tf.Tensor> = {
   identity: (value) => value,
   softmax: (value) => ops.log(value),
   segmentSoftmax: (value) => ops.log(value),
@@ -76,13 +76,13 @@ const INVERSES: Record<Link, (value: tf.Tensor, role: Cohort['role']) => tf.Tens
   scaledSigmoid: (value, { min = 0, max = 1 }) => logit(ops.div(ops.sub(value, min), max - min || 1)),
 };
 
-function presentValues({ role: { link, min, max, indices }, variable, folds }: Cohort): tf.Tensor {
+function presentValues({ role: { link, min, max, indices }, variable, folds }: EmGroup): tf.Tensor {
   const re = take(variable, folds);
   if (link === 'identity') return re;
   return nodeRules.get(link)([{ re }], { op: link, inputs: [0], axis: re.rank - 2, min, max, indices }).re;
 }
 
-function assignValues({ role, variable, folds }: Cohort, values: tf.Tensor): void {
+function assignValues({ role, variable, folds }: EmGroup, values: tf.Tensor): void {
   const count = variable.shape[0];
   const order = range(count);
   folds.forEach((fold, member) => (order[fold] = count + member));
@@ -90,53 +90,53 @@ function assignValues({ role, variable, folds }: Cohort, values: tf.Tensor): voi
 }
 
 /** The M step. It changes the variables, so it must come after everything that can fail. */
-export function applyEm(cohorts: readonly Cohort[], statistics: EmStatistics, settings: Required<EmOptions>): void {
+export function applyEm(groups: readonly EmGroup[], statistics: EmStatistics, settings: Required<EmOptions>): void {
   const { pseudocount, stepSize, minStddev } = settings;
   /** A step from `old` towards sum / total, or no step where the total is zero. */
   const towards = (old: tf.Tensor, sum: tf.Tensor, total: tf.Tensor): tf.Tensor => {
     const moved = ops.add(ops.mul(old, 1 - stepSize), ops.mul(ops.div(sum, zerosToOnes(total)), stepSize));
     return ops.where(ops.greater(total, 0), moved, old);
   };
-  const smoothedCounts = (cohort: Cohort): [counts: tf.Tensor, totals: tf.Tensor] => {
+  const smoothedCounts = (group: EmGroup): [counts: tf.Tensor, totals: tf.Tensor] => {
     const counts = ops.add(
-      pool(cohort, (place) => statistics.counts(place)),
+      pool(group, (place) => statistics.counts(place)),
       pseudocount,
     );
-    const { indices } = cohort.role;
+    const { indices } = group.role;
     return [counts, indices ? rowTotals(counts, indices) : ops.sum(counts, -1, true)];
   };
-  const weights = (cohort: Cohort): tf.Tensor => pool(cohort, (place) => statistics.weight(place));
+  const weights = (group: EmGroup): tf.Tensor => pool(group, (place) => statistics.weight(place));
 
   /** How far the mean of each Gaussian is from its target, by folded layer. */
   const shifts = new Map<number, tf.Tensor>();
   const shiftAt = (place: number): tf.Tensor => shifts.get(place) ?? tf.zerosLike(statistics.weight(place));
 
-  const updates: Record<EmRole['kind'], (cohort: Cohort, old: tf.Tensor) => tf.Tensor> = {
-    simplex: (cohort, old) => towards(old, ...smoothedCounts(cohort)),
-    binomial(cohort, old) {
-      const [counts, totals] = smoothedCounts(cohort);
+  const updates: Record<EmRole['kind'], (group: EmGroup, old: tf.Tensor) => tf.Tensor> = {
+    simplex: (group, old) => towards(old, ...smoothedCounts(group)),
+    binomial(group, old) {
+      const [counts, totals] = smoothedCounts(group);
       return towards(old, tf.unstack(counts, 2)[0], tf.squeeze(totals, [2]));
     },
-    mean(cohort, old) {
+    mean(group, old) {
       const shift = ops.div(
-        pool(cohort, (place) => statistics.deviation(place)),
-        zerosToOnes(weights(cohort)),
+        pool(group, (place) => statistics.deviation(place)),
+        zerosToOnes(weights(group)),
       );
-      for (const [place, { folds, members }] of cohort.uses) {
+      for (const [place, { folds, members }] of group.uses) {
         const others = shiftAt(place);
         shifts.set(place, ops.add(others, addUp(take(shift, members), folds, others.shape[0])));
       }
       return ops.add(old, ops.mul(shift, stepSize));
     },
-    stddev(cohort, old) {
-      const squares = pool(cohort, (place) => statistics.squaredDeviation(place, shiftAt(place)));
-      return ops.maximum(ops.sqrt(towards(ops.square(old), squares, weights(cohort))), minStddev);
+    stddev(group, old) {
+      const squares = pool(group, (place) => statistics.squaredDeviation(place, shiftAt(place)));
+      return ops.maximum(ops.sqrt(towards(ops.square(old), squares, weights(group))), minStddev);
     },
   };
-  for (const cohort of cohorts) {
+  for (const group of groups) {
     tf.tidy(() => {
-      assignValues(cohort, updates[cohort.role.kind](cohort, presentValues(cohort)));
-      return cohort.role.kind === 'mean' ? [...shifts.values()] : [];
+      assignValues(group, updates[group.role.kind](group, presentValues(group)));
+      return group.role.kind === 'mean' ? [...shifts.values()] : [];
     });
   }
 }

@@ -20,7 +20,7 @@ import type { Engine, Query } from '../model/engine.js';
 import { requireMemory } from '../model/memory.js';
 import { Adam } from './adam.js';
 import { EmStatistics } from './em-statistics.js';
-import { applyEm, type Cohort, emCohorts } from './em-update.js';
+import { applyEm, type EmGroup, emGroups } from './em-update.js';
 import { type Evidence, evidenceOf, FoldedCircuit } from './folded-circuit.js';
 import { findGaps, outsideDomains } from './gaps.js';
 import type { Parameters } from './layer-rules.js';
@@ -48,7 +48,7 @@ export class OpsEngine implements Engine {
   private readonly adam: Adam;
   private readonly normalised: boolean;
   private readonly bytes: { shared: number; perRow: number; perSoftRow: number };
-  private cohorts?: Cohort[];
+  private groups?: EmGroup[];
 
   constructor(
     private readonly circuit: Circuit,
@@ -106,14 +106,14 @@ export class OpsEngine implements Engine {
 
   emStep(batch: Batch, options: EmOptions): number {
     const settings = emSettings(options);
-    const cohorts = (this.cohorts ??= emCohorts(emRoles(this.circuit), this.store, this.folded.plan));
+    const groups = (this.groups ??= emGroups(emRoles(this.circuit), this.store, this.folded.plan));
     return tf.tidy(() => {
       const [evidence] = this.parts(batch, false);
       const statistics = new EmStatistics(this.folded, evidence());
       const meanLog = ops.mean(logModulus(this.check(statistics.root))).dataSync()[0];
       statistics.requireProbabilities();
       const logPartition = this.normalised ? 0 : this.logPartition(statistics.parameters, 1).dataSync()[0];
-      applyEm(cohorts, statistics, settings);
+      applyEm(groups, statistics, settings);
       return meanLog - logPartition;
     });
   }

@@ -66,14 +66,14 @@ function checkReducible({ key, dtype }: Part, op: ReduceOp): void {
   if (!fits) throw new TypeError(`${showKey(key)} is ${dtype}, which cannot hold a ${op}. Cast it with float().`);
 }
 
-interface Lane {
+interface SameDtype {
   dtype: HostDType;
   length: number;
   inputs: Memory[];
   outputs: Memory[];
 }
 
-function streamOf({ dtype, length, inputs, outputs }: Lane, op: ReduceOp, ranks: number): NumberStream {
+function streamOf({ dtype, length, inputs, outputs }: SameDtype, op: ReduceOp, ranks: number): NumberStream {
   const isExtreme = op === 'min' || op === 'max';
   const read = cursorOver(inputs, (stretch, place) => place.set(stretch));
   const write = cursorOver(outputs, (stretch, place) => stretch.set(place));
@@ -108,17 +108,17 @@ export function prepareReduction(tensordict: TensorDict, op: ReduceOp, root?: nu
       if (receives) outputs = parts.map(roomLike);
       // By key, since ranks may have set their entries in different orders.
       const keys = parts.map(({ key }) => JSON.stringify(key));
-      const lanes = new Map<HostDType, Lane>();
+      const groups = new Map<HostDType, SameDtype>();
       for (const i of [...keys.keys()].sort((a, b) => (keys[a] < keys[b] ? -1 : 1))) {
         const { dtype, shape } = parts[i];
-        const lane = lanes.get(dtype) ?? { dtype, length: 0, inputs: [], outputs: [] };
-        lane.length += byteLengthOf('uint8', shape);
-        lane.inputs.push(inputs[i]);
-        lane.outputs.push(outputs[i]);
-        lanes.set(dtype, lane);
+        const group = groups.get(dtype) ?? { dtype, length: 0, inputs: [], outputs: [] };
+        group.length += byteLengthOf('uint8', shape);
+        group.inputs.push(inputs[i]);
+        group.outputs.push(outputs[i]);
+        groups.set(dtype, group);
       }
-      for (const lane of lanes.values()) {
-        await collectives.reduce(streamOf(lane, op, collectives.size), op === 'mean' ? 'sum' : op, root);
+      for (const group of groups.values()) {
+        await collectives.reduce(streamOf(group, op, collectives.size), op === 'mean' ? 'sum' : op, root);
       }
       return receives ? putTogether(layout, (_, i) => outputs[i].toLeaf(), classes) : undefined;
     },

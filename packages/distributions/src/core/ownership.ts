@@ -62,11 +62,11 @@ export function temporary<T extends object>(owner: { name: string }, make: () =>
 export const isTemporary = (part: object): boolean => temporaries.has(part);
 
 /** The derived properties of one object, which it lends and later frees. */
-export class Loans {
+export class PropertyCache {
   private readonly byName = new Map<string, { tensor: tf.Tensor; sources: object[] }>();
 
   get tensors(): tf.Tensor[] {
-    return Array.from(this.byName.values(), (loan) => loan.tensor);
+    return Array.from(this.byName.values(), (cached) => cached.tensor);
   }
 
   /** Computes the property again only when a variable among `leaves` has been assigned since. */

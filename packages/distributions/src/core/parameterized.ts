@@ -3,7 +3,14 @@ import { canReadAtOnce } from '@tensorweave/backend/internal';
 import type { AxisChange, NodeParts } from '@tensorweave/backend';
 import { aligning, expanding } from './batch-maps.js';
 import type { BatchMap } from './batch-maps.js';
-import { hasPrivateMembers, isInsideScope, isTemporary, Loans, nextTensorId, withOwnHandles } from './ownership.js';
+import {
+  hasPrivateMembers,
+  isInsideScope,
+  isTemporary,
+  PropertyCache,
+  nextTensorId,
+  withOwnHandles,
+} from './ownership.js';
 import { toParameter } from './parameters.js';
 import type { ParameterSpec, Validated } from './parameters.js';
 import { broadcastShapes, leading, sameShape, show, trailing } from './shapes.js';
@@ -26,7 +33,7 @@ const STATE = Symbol('state');
 const newState = (layout: Layout) => ({
   layout,
   firstOwnedId: nextTensorId(),
-  loans: new Loans(),
+  cache: new PropertyCache(),
   batchShape: undefined as Shape | undefined,
 });
 
@@ -44,7 +51,7 @@ export abstract class Parameterized {
     Object.defineProperty(this.prototype, 'lentTensors', {
       enumerable: true,
       get(this: Parameterized) {
-        return this[STATE]?.loans.tensors;
+        return this[STATE]?.cache.tensors;
       },
     });
   }
@@ -74,7 +81,7 @@ export abstract class Parameterized {
       }
       if (value instanceof Parameterized) {
         if (value[STATE].firstOwnedId < firstOwnedId) return;
-        tf.dispose(value[STATE].loans.tensors);
+        tf.dispose(value[STATE].cache.tensors);
       }
       tree.partsOf(value)?.children.forEach(free);
     };
@@ -184,7 +191,7 @@ export abstract class Parameterized {
 
   /** A derived property. Inside `tidy` or a gradient it belongs to that scope; elsewhere this object frees it. */
   protected lend(name: string, compute: () => tf.Tensor): tf.Tensor {
-    return isInsideScope() ? compute() : this[STATE].loans.lend(name, tree.leaves(this), compute);
+    return isInsideScope() ? compute() : this[STATE].cache.lend(name, tree.leaves(this), compute);
   }
 
   /** A parameter, or what `compute` derives, with the whole batch shape before its last `rank` axes. */

@@ -14,7 +14,7 @@ import { decodeUtf8, encodeUtf8, viewOf } from '../core/bytes.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { parseJsonBytes, parseJsonObject } from '../json/values.js';
-import { decimalOf, structType, textOfBytes, Unsuited, uuidText } from '../stored/declared-columns.js';
+import { decimalOf, structType, textOfBytes, UnsupportedColumn, uuidText } from '../stored/declared-columns.js';
 import { rowMajorPlaces } from '../stored/strides.js';
 import { scalar, type FieldType } from '../stored/tree.js';
 import { standIns } from './stand-ins.js';
@@ -78,7 +78,7 @@ export function typeOfField(field: Field, type: DataType = field.type): FieldTyp
   if (standIns.get(type) === 'runs') return typeOfField(type.children[1]);
   if (isList(type) || standIns.has(type)) return { kind: 'list', item: typeOfField(type.children[0]) };
   if (DataType.isStruct(type)) return structType(type.children.map((child) => [child.name, typeOfField(child)]));
-  if (!DataType.isFixedSizeList(type)) throw new Unsuited(`the Arrow type ${String(type)} is not supported.`);
+  if (!DataType.isFixedSizeList(type)) throw new UnsupportedColumn(`the Arrow type ${String(type)} is not supported.`);
   const { shape, order } = tensorLayout(field) ?? { shape: [type.listSize], order: [0] };
   return order.reduceRight<FieldType>(
     (item, dim) => ({ kind: 'list', item, length: shape[dim] }),

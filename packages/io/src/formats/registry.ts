@@ -15,10 +15,10 @@ export const FORMATS: Record<FormatName, Registration> = {
     extensions: ['.memmap'],
     markers: ['meta.json'],
     members: /^(meta\.json|other\.pickle|pickle\.pkl)$|\.memmap$/,
-    load: async () => (await import('../memmap/folder.js')).memmap,
+    load: async () => (await import('../memmap-format/folder.js')).memmap,
   },
-  consolidated: { extensions: [], load: async () => (await import('../memmap/consolidated.js')).consolidated },
-  archive: { extensions: ['.tdz'], load: async () => (await import('../memmap/archive.js')).archive },
+  consolidated: { extensions: [], load: async () => (await import('../memmap-format/consolidated.js')).consolidated },
+  archive: { extensions: ['.tdz'], load: async () => (await import('../memmap-format/archive.js')).archive },
   safetensors: { extensions: ['.safetensors'], load: async () => (await import('./safetensors.js')).safetensors },
   hdf5: { extensions: ['.h5', '.hdf5'], load: async () => (await import('../hdf5/format.js')).hdf5 },
   zarr: {

@@ -2,7 +2,7 @@ import { byteLengthOf } from '@tensorweave/host';
 import { sizeOf } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 import { showKey } from '../core/errors.js';
-import { jsonOf } from '../memmap/write-layout.js';
+import { jsonOf } from '../memmap-format/write-layout.js';
 import { blocksOf, chunkRowsOf, rowBytes, rowCount, castLeaf } from '../stored/arrays.js';
 import { everyValue, valueBlocks } from '../stored/lazy-values.js';
 import type { ArrayLeaf, Group, Key, SharedLeaf, ValuesLeaf } from '../stored/tree.js';

@@ -9,7 +9,7 @@ import { closedFile } from '../fs/file-source.js';
 import { pathInside } from '../fs/inside.js';
 import { replacementCheck } from '../fs/identity.js';
 import { parseJsonObject, toPlain } from '../json/values.js';
-import { staysInFolder } from '../memmap/names.js';
+import { staysInFolder } from '../memmap-format/names.js';
 import type { ScannedBatch, ScanOptions, TableScanner } from '../stored/batches.js';
 import { neededColumns } from '../stored/select.js';
 import { group } from '../stored/tree.js';

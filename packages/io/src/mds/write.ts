@@ -3,7 +3,7 @@ import { bytesOf } from '@tensorweave/host';
 import { concatBytes, encodeUtf8 } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { writeContent } from '../fs/content.js';
-import { jsonOf } from '../memmap/write-layout.js';
+import { jsonOf } from '../memmap-format/write-layout.js';
 import { rowBytes, withoutBfloat } from '../stored/arrays.js';
 import { tableRows } from '../stored/batch-size.js';
 import { flatLeaves, refuseEmptyGroups } from '../stored/keys.js';

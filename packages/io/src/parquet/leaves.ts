@@ -6,7 +6,7 @@ import { wkbToGeojson } from 'hyparquet/src/wkb.js';
 import { decodeUtf8, viewOf } from '../core/bytes.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { parseJsonBytes } from '../json/values.js';
-import { decimalOf, structType, textOfBytes, Unsuited, uuidText } from '../stored/declared-columns.js';
+import { decimalOf, structType, textOfBytes, UnsupportedColumn, uuidText } from '../stored/declared-columns.js';
 import { scalar, type FieldType } from '../stored/tree.js';
 
 export type Values = ArrayLike<unknown>;
@@ -98,7 +98,7 @@ export function meaningOf(element: SchemaElement): Meaning {
         (bytes: Uint8Array) => new Map(INTERVAL_PARTS.map((part, i) => [part, viewOf(bytes).getUint32(4 * i, true)])),
       );
     case 'BSON':
-      throw new Unsuited('it holds BSON.');
+      throw new UnsupportedColumn('it holds BSON.');
     default:
       return { ...each(text, textOfBytes), isUnmarked: true };
   }

@@ -7,14 +7,14 @@ import { group, type FieldType } from './tree.js';
 import { ValueType } from './value-type.js';
 
 /** Says why a table cannot hold a column that is sound. */
-export class Unsuited extends Error {}
+export class UnsupportedColumn extends Error {}
 
 /** Bytes that are not marked as text often are: old writers never mark them. */
 export function textOfBytes(bytes: Uint8Array): string {
   try {
     return decodeUtf8(bytes);
   } catch {
-    throw new Unsuited('it holds bytes that are not text.');
+    throw new UnsupportedColumn('it holds bytes that are not text.');
   }
 }
 
@@ -35,7 +35,7 @@ export function decimalOf(digits: bigint | number, scale: number): number {
 const POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
 
 export function structType(fields: readonly (readonly [string, FieldType])[]): FieldType {
-  if (new Map(fields).size < fields.length) throw new Unsuited('two of its fields have one name.');
+  if (new Map(fields).size < fields.length) throw new UnsupportedColumn('two of its fields have one name.');
   return { kind: 'struct', fields };
 }
 
@@ -78,7 +78,7 @@ export class DeclaredColumns<T> {
       work();
     } catch (cause) {
       const part = `the column ${quote(name)}`;
-      if (!(cause instanceof Unsuited)) throw partError(part, asDamage(cause));
+      if (!(cause instanceof UnsupportedColumn)) throw partError(part, asDamage(cause));
       if (this.selection.columns || this.leftOut.length + 1 === this.count)
         throw new Error(`${part}: ${cause.message} Convert it in Python to numbers or strings.`, { cause });
       this.kept.delete(name);

@@ -12,7 +12,7 @@ import {
   type TensorDict,
 } from '@tensorweave/tensordict';
 import { showKey } from '../core/errors.js';
-import { MemoryMappedTensor } from '../mapped/memory-mapped-tensor.js';
+import { MemoryMappedTensor } from '../file-backed/memory-mapped-tensor.js';
 import { memoryLeaf, zerosLeaf } from '../stored/arrays.js';
 import { group, type ArrayLeaf, type Container, type Key, type Stored } from '../stored/tree.js';
 

@@ -5,7 +5,7 @@ import { encodeUtf8 } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import type { WriteOptions } from '../formats/format.js';
 import { writeContent } from '../fs/content.js';
-import { jsonOf } from '../memmap/write-layout.js';
+import { jsonOf } from '../memmap-format/write-layout.js';
 import { blocksOf, chunkRowsOf, memoryLeaf, rowBytes, rowCount, withoutBfloat } from '../stored/arrays.js';
 import { sliceRows } from '../stored/select.js';
 import type { ArrayLeaf, Group, Key, Stored } from '../stored/tree.js';

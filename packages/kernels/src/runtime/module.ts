@@ -3,7 +3,7 @@ import { assemble } from '../emit/assemble.js';
 import type { Kernel } from '../emit/kernel.js';
 import { availableThreads, canCompile, isIsolatedWorker } from './features.js';
 import { getHeap } from './heap.js';
-import { MAX_THREADS, Pool, type Shipment } from './pool.js';
+import { MAX_THREADS, Pool, type WorkerModule } from './pool.js';
 import { MAX_ARGUMENTS } from './protocol.js';
 
 export interface ParallelOptions {
@@ -22,14 +22,14 @@ let modulesMade = 0;
 export class KernelModule<Name extends string = string> {
   /** Each kernel as a function of its parameters, in the order of its signature, on the calling thread. */
   readonly run: Readonly<Record<Name, (...args: number[]) => void>>;
-  private readonly shipment: Shipment;
+  private readonly workerModule: WorkerModule;
 
   constructor(kernels: Readonly<Record<Name, Kernel>>) {
     if (!canCompile()) throw new Error('This runtime cannot compile WebAssembly SIMD. Check canCompile() first.');
     const { memory, shared } = getHeap();
     const module = new WebAssembly.Module(assemble(kernels, shared));
     this.run = new WebAssembly.Instance(module, { env: { memory } }).exports as typeof this.run;
-    this.shipment = { id: modulesMade++, module, names: Object.keys(kernels) };
+    this.workerModule = { id: modulesMade++, module, names: Object.keys(kernels) };
   }
 
   /**
@@ -43,14 +43,14 @@ export class KernelModule<Name extends string = string> {
     const run = this.run[name];
     const threads = getHeap().shared && !pool?.busy ? Math.min(wanted, tasks, MAX_THREADS) : 1;
     if (threads > 1 && (pool || mayStartThreads() || isIsolatedWorker()))
-      return (pool ??= new Pool()).run({ shipment: this.shipment, name, run, tasks, args, threads, meanwhile });
+      return (pool ??= new Pool()).run({ workerModule: this.workerModule, name, run, tasks, args, threads, meanwhile });
     meanwhile?.();
     for (let task = 0; task < tasks; task++) run(task, ...args);
   }
 
   /** Lets the workers drop their copies. Only programs that compile modules without end need it. */
   dispose(): void {
-    pool?.forget(this.shipment);
+    pool?.forget(this.workerModule);
   }
 }
 

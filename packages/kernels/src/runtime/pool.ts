@@ -18,14 +18,14 @@ import {
 export const MAX_THREADS = 256;
 
 /** What a worker needs to run a module's kernels. */
-export interface Shipment {
+export interface WorkerModule {
   readonly id: number;
   readonly module: WebAssembly.Module;
   readonly names: readonly string[];
 }
 
 export interface Job {
-  shipment: Shipment;
+  workerModule: WorkerModule;
   name: string;
   run: (...args: number[]) => void;
   tasks: number;
@@ -56,7 +56,7 @@ export class Pool {
   busy = false;
   private readonly control = new Int32Array(new SharedArrayBuffer(4 * (WAKE + MAX_THREADS)));
   private readonly ports: Port[] = [];
-  private readonly shipped = new Set<Shipment>();
+  private readonly sent = new Set<WorkerModule>();
   private crash: unknown;
 
   /** Returns when every task has ended. The caller takes tasks too, so a worker that is still starting delays nothing. */
@@ -71,19 +71,19 @@ export class Pool {
     }
   }
 
-  forget(shipment: Shipment): void {
-    if (this.shipped.delete(shipment)) for (const port of this.ports) port.postMessage({ id: shipment.id });
+  forget(workerModule: WorkerModule): void {
+    if (this.sent.delete(workerModule)) for (const port of this.ports) port.postMessage({ id: workerModule.id });
   }
 
-  private offer({ shipment, name, tasks, args, threads }: Job): void {
+  private offer({ workerModule, name, tasks, args, threads }: Job): void {
     const { control } = this;
     this.throwIfCrashed();
     while (this.ports.length < threads - 1) this.startWorker();
-    if (!this.shipped.has(shipment)) for (const port of this.ports) port.postMessage(shipment);
-    this.shipped.add(shipment);
+    if (!this.sent.has(workerModule)) for (const port of this.ports) port.postMessage(workerModule);
+    this.sent.add(workerModule);
 
-    control[MODULE] = shipment.id;
-    control[KERNEL] = shipment.names.indexOf(name);
+    control[MODULE] = workerModule.id;
+    control[KERNEL] = workerModule.names.indexOf(name);
     control[TASKS] = control[UNFINISHED] = tasks;
     control.set(args, ARGUMENTS);
     Atomics.store(control, UNCLAIMED, tasks);
@@ -116,7 +116,7 @@ export class Pool {
   private startWorker(): void {
     const start = { control: this.control, memory: getHeap().memory, index: this.ports.length };
     const port = isIsolatedWorker() ? startWebWorker(start) : this.startNodeWorker(start);
-    for (const shipment of this.shipped) port.postMessage(shipment);
+    for (const workerModule of this.sent) port.postMessage(workerModule);
     this.ports.push(port);
   }
 

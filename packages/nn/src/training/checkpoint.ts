@@ -6,7 +6,7 @@ import { sameShape, showShape } from '@tensorweave/tensordict/internal';
 import { requireTensorDict } from '../core/describe.js';
 import { leafKeys, showKey } from '../core/keys.js';
 import { type WeightOwner, weightsOf } from '../params/weights.js';
-import { insidesOf, isStock, learningRateOf, orderOf, setLearningRate, type Slot } from './optimizers.js';
+import { fieldsOf, isStock, learningRateOf, orderOf, setLearningRate, type Slot } from './optimizers.js';
 import type { Updater } from './updater.js';
 
 const VERSION = 1;
@@ -133,7 +133,7 @@ export function loadState(parts: StepParts, given: TensorCollection): void {
     check(state, cells);
     const [calls, updates, iterations, rate, high, low] = fromWords(state.getTensor('progress'));
     setLearningRate(optimizer, rate);
-    insidesOf(optimizer).iterations_ = iterations;
+    fieldsOf(optimizer).iterations_ = iterations;
     Object.assign(progress, { calls, updates, seed: [high, low] });
     for (const { path, current, replace } of cells) {
       const saved = state.has(path) ? state.getTensor(path) : undefined;

@@ -8,16 +8,16 @@ export interface Slot {
   variable: tf.Variable;
 }
 
-interface Insides {
+interface OptimizerFields {
   [field: string]: unknown;
   learningRate?: number;
   setLearningRate?(rate: number): void;
   iterations_: number;
 }
 
-export const insidesOf = (optimizer: tf.Optimizer): Insides => optimizer as unknown as Insides;
+export const fieldsOf = (optimizer: tf.Optimizer): OptimizerFields => optimizer as unknown as OptimizerFields;
 
-export const learningRateOf = (optimizer: tf.Optimizer): number => insidesOf(optimizer).learningRate ?? NaN;
+export const learningRateOf = (optimizer: tf.Optimizer): number => fieldsOf(optimizer).learningRate ?? NaN;
 
 export function checkRate(rate: number): number {
   if (rate >= 0 && rate < Infinity) return rate;
@@ -25,11 +25,11 @@ export function checkRate(rate: number): number {
 }
 
 export function setLearningRate(optimizer: tf.Optimizer, rate: number): void {
-  const insides = insidesOf(optimizer);
+  const fields = fieldsOf(optimizer);
   checkRate(rate);
-  if (insides.learningRate === undefined) throw new TypeError('This optimizer has no learningRate to set.');
-  if (insides.setLearningRate) insides.setLearningRate(rate);
-  else insides.learningRate = rate;
+  if (fields.learningRate === undefined) throw new TypeError('This optimizer has no learningRate to set.');
+  if (fields.setLearningRate) fields.setLearningRate(rate);
+  else fields.learningRate = rate;
 }
 
 const orders = new WeakMap<tf.Optimizer, Set<string>>();
@@ -84,16 +84,16 @@ export function bakedIn(optimizer: tf.Optimizer): unknown[] {
  */
 export function movesOf(optimizer: tf.Optimizer, gradients: tf.NamedTensorMap, rate: tf.Tensor): tf.Tensor[] {
   const variables = Object.keys(gradients).map((name) => tf.engine().registeredVariables[name]);
-  const insides = insidesOf(optimizer);
-  const { learningRate, c } = insides;
+  const fields = fieldsOf(optimizer);
+  const { learningRate, c } = fields;
   // RMSProp's momentum remembers earlier rates, and it alone takes a tensor.
   const takesRate = optimizer.constructor === tf.RMSPropOptimizer;
   for (const variable of variables) variable.assign(tf.zerosLike(variable));
-  Object.assign(insides, { learningRate: takesRate ? rate : 1 }, c && { c: tf.scalar(-1) });
+  Object.assign(fields, { learningRate: takesRate ? rate : 1 }, c && { c: tf.scalar(-1) });
   try {
     applyInOrder(optimizer, gradients);
   } finally {
-    Object.assign(insides, { learningRate }, c && { c });
+    Object.assign(fields, { learningRate }, c && { c });
   }
   return variables.map((variable) => tf.mul(variable, takesRate ? 1 : rate));
 }

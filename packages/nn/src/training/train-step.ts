@@ -11,9 +11,9 @@ import { checkRange } from './adam-w.js';
 import { loadState, type Progress, saveState } from './checkpoint.js';
 import { differentiate, type Gradients, variablesOf } from './gradients.js';
 import { checkGroups, type ParameterGroup } from './groups.js';
-import { bakedIn, checkRate, insidesOf, isStock, learningRateOf, setLearningRate } from './optimizers.js';
+import { bakedIn, checkRate, fieldsOf, isStock, learningRateOf, setLearningRate } from './optimizers.js';
 import type { Schedule } from './schedules.js';
-import { type Outcome, type Pace, requireFinite, Updater } from './updater.js';
+import { type Outcome, type StepSettings, requireFinite, Updater } from './updater.js';
 
 export interface TrainStepOptions {
   /** `AdamW` or any `tf.train` optimizer. It stays the caller's to dispose. */
@@ -150,7 +150,8 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
     };
     return isRecordingGradients() ? run() : withOwnTape(run);
   }
-  const advance = (gradients: Gradients, pace: Pace): Outcome => withOwnTape(() => updater.advance(gradients, pace));
+  const advance = (gradients: Gradients, stepSettings: StepSettings): Outcome =>
+    withOwnTape(() => updater.advance(gradients, stepSettings));
 
   // `trained` makes it trace again when a weight is frozen or added.
   let trained = '';
@@ -160,12 +161,12 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
     updater.averages.size,
     ...(isStock(optimizer) ? bakedIn(optimizer) : []),
   ];
-  const whole = jit((args: Args, pace: Pace) => advance(evaluate(args), pace), { dependsOn });
+  const whole = jit((args: Args, stepSettings: StepSettings) => advance(evaluate(args), stepSettings), { dependsOn });
   const gradientsOf = fused ? jit(evaluate, { dependsOn }) : evaluate;
   const tracedUpdate = jit(advance, { dependsOn });
   const updateNow = (): typeof advance => (isStock(optimizer) ? tracedUpdate : advance);
 
-  function paceNow(): Pace {
+  function stepSettingsNow(): StepSettings {
     const rate = learningRateOf(optimizer);
     return {
       updates: (progress.calls + 1) % accumulate === 0,
@@ -175,18 +176,18 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
     };
   }
 
-  function run(args: Args, pace: Pace): Outcome {
+  function run(args: Args, stepSettings: StepSettings): Outcome {
     const count = optimizer.iterations;
     try {
       const outcome = withSeededOperations(
         () => random.foldIn(progress.seed, progress.calls % 2 ** 32),
-        () => (isWhole() ? whole(args, pace) : updateNow()(gradientsOf(args), pace)),
+        () => (isWhole() ? whole(args, stepSettings) : updateNow()(gradientsOf(args), stepSettings)),
       );
       requireFinite(outcome);
-      if (isStock(optimizer)) insidesOf(optimizer).iterations_ = count + Number(pace.updates);
+      if (isStock(optimizer)) fieldsOf(optimizer).iterations_ = count + Number(stepSettings.updates);
       return outcome;
     } catch (error) {
-      insidesOf(optimizer).iterations_ = count;
+      fieldsOf(optimizer).iterations_ = count;
       throw error;
     }
   }
@@ -194,14 +195,14 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
   function step(...args: Args): Record<string, number> {
     const report: Record<string, number> = {};
     tidy(() => {
-      const [variables, pace] = [variablesOf(params), paceNow()];
+      const [variables, stepSettings] = [variablesOf(params), stepSettingsNow()];
       trained = `${variables.filter(({ trainable }) => trainable).map(({ id }) => id)}`;
       // Batch normalisation writes its moving statistics while the loss runs, so one bad batch would spoil them.
       const statistics = isWhole() ? [] : variables.filter(({ trainable }) => !trainable);
-      const { figures } = restoringOnThrow(statistics, () => run(args, pace));
+      const { figures } = restoringOnThrow(statistics, () => run(args, stepSettings));
       for (const name in figures) report[name] = figures[name].dataSync()[0];
       progress.calls++;
-      progress.updates += Number(pace.updates);
+      progress.updates += Number(stepSettings.updates);
     });
     return report;
   }

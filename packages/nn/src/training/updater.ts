@@ -14,7 +14,7 @@ export interface UpdateSettings {
 }
 
 /** What differs from one call to the next. */
-export interface Pace {
+export interface StepSettings {
   /** Whether this call moves the weights, or only adds to the sums of gradients. */
   updates: boolean;
   rate: tf.Tensor;
@@ -64,7 +64,7 @@ export class Updater {
   constructor(private readonly settings: UpdateSettings) {}
 
   /** Changes nothing if the loss or a gradient is not finite. Call it inside a tidy. */
-  advance({ figures, gradients: own }: Gradients, { updates, rate, share }: Pace): Outcome {
+  advance({ figures, gradients: own }: Gradients, { updates, rate, share }: StepSettings): Outcome {
     const { maxGradNorm, accumulate } = this.settings;
     const gradients = accumulate > 1 ? this.withEarlier(own) : own;
     const gradNorm = maxGradNorm && updates ? jointNorm(gradients) : undefined;

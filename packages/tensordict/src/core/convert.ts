@@ -12,7 +12,7 @@ import { isPlainObject } from './arguments.js';
 import { DenseNode } from './dense-node.js';
 import { type Entry, isFreed, isNumeric, type Leaf, shareEntry } from './entries.js';
 import { describe, disposed, KeyError, ShapeError, showKey } from './errors.js';
-import { isFace, NODE } from './facade.js';
+import { isWrapper, NODE } from './wrapper.js';
 import { type Batch, fitEntry, resize, writeNames } from './fit.js';
 import { DictNode } from './node.js';
 import { isTensor } from './ownership.js';
@@ -53,7 +53,7 @@ export function numbersToLeaf(data: Float64Array, shape: Shape, exact = false): 
 function kindsIn(list: unknown, path: Path, depth = 0, seen = new Set<string>()): Set<string> {
   if (depth > MAX_DEPTH) throw new ShapeError(`${showKey(path)} has a cycle, or over ${MAX_DEPTH} levels of arrays.`);
   if (Array.isArray(list) || isTypedArray(list)) for (const item of list) kindsIn(item, path, depth + 1, seen);
-  else if (isTensor(list) || isFace(list)) seen.add('tensor');
+  else if (isTensor(list) || isWrapper(list)) seen.add('tensor');
   else seen.add(list === null || list === undefined ? 'gap' : typeof list);
   return seen;
 }
@@ -111,7 +111,7 @@ function stringsToLeaf(strings: tf.Tensor): Leaf {
 
 /** An entry for any value but a plain object or a Map. */
 function convertValue(value: unknown, path: Path, { target, exact = false }: Conversion): Entry {
-  const held = isFace(value) ? value[NODE] : value;
+  const held = isWrapper(value) ? value[NODE] : value;
   if (
     isTensor(held) ||
     held instanceof DictNode ||
@@ -204,7 +204,8 @@ function buildLevel(source: object, batch: Batch, path: Path, how: Conversion): 
 /** A new node from a plain object, a Map or a tensordict. A tensordict keeps its own batch unless one is given. */
 export function toNode(source: unknown, batch?: Batch, how: Conversion = {}): DictNode {
   if (isSource(source)) return buildLevel(source, batch ?? NO_BATCH, [], how);
-  if (!isFace(source)) throw new TypeError(`Expected a plain object, a Map or a tensordict; got ${describe(source)}.`);
+  if (!isWrapper(source))
+    throw new TypeError(`Expected a plain object, a Map or a tensordict; got ${describe(source)}.`);
   if (source[NODE].isDisposed) throw disposed([], source[NODE].batchSize);
   const node = source[NODE].copy();
   if (batch) {

@@ -1,7 +1,7 @@
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { disposeEntry, type Entry, isFreed, shareEntry, visitEntry } from './entries.js';
 import { disposed } from './errors.js';
-import type { RecordClass } from './facade.js';
+import type { RecordClass } from './wrapper.js';
 import { DictNode, type Lock } from './node.js';
 import { claim } from './owned-variables.js';
 import { type Handle, homeScope, isTensor, isVariable, Lease, moveToScope } from './ownership.js';
@@ -85,7 +85,7 @@ export class DenseNode extends DictNode {
   private install(key: string, entry: Entry | undefined): void {
     const [old, oldClaim] = [this.entries.get(key), this.claims?.get(key)];
     this.claims?.delete(key);
-    this.endLoan(key);
+    this.dropCached(key);
     if (entry === undefined) this.entries.delete(key);
     else adopt(entry, this.add(key, entry));
     const newClaim = this.claims?.get(key);
@@ -119,7 +119,7 @@ export class DenseNode extends DictNode {
 
   visitHandles(visit: (handle: Handle) => void): void {
     for (const entry of this.entries.values()) visitEntry(entry, visit);
-    this.visitLoans(visit);
+    this.visitCached(visit);
     this.claims?.forEach((lease) => visit(lease));
     if (this.link) visit(this.link.lease);
   }
@@ -128,7 +128,7 @@ export class DenseNode extends DictNode {
     if (this.isDisposed) return;
     this.isDisposed = true;
     for (const entry of this.entries.values()) disposeEntry(entry);
-    this.visitLoans((loan) => loan.dispose());
+    this.visitCached((cached) => cached.dispose());
     this.claims?.forEach((lease) => lease.dispose());
     this.link?.lease.dispose();
     this.entries.clear();

@@ -1,6 +1,6 @@
 // Entries as values that the caller owns.
 import { type Entry, isNumeric, numbersOf, shareEntry } from './entries.js';
-import { faceOf } from './facade.js';
+import { wrapperOf } from './wrapper.js';
 import { DictNode } from './node.js';
 import { isTensor } from './ownership.js';
 import type { Path } from './paths.js';
@@ -15,6 +15,6 @@ export function detachedEntry(entry: Entry, path: Path): Entry {
 }
 
 export function toValue(entry: Entry): unknown {
-  if (entry instanceof DictNode) return faceOf(entry);
+  if (entry instanceof DictNode) return wrapperOf(entry);
   return isNumeric(entry) ? entry : (entry as NonTensorDataBase).toList();
 }

@@ -1,7 +1,7 @@
 import type { DenseNode } from './dense-node.js';
 import type { Entry } from './entries.js';
 import { locked, showKey } from './errors.js';
-import { RECORD_RULES, toRaw } from './facade.js';
+import { RECORD_RULES, toRaw } from './wrapper.js';
 import type { DictNode } from './node.js';
 import { scoped } from './ownership.js';
 import type { Path } from './paths.js';

@@ -68,7 +68,7 @@ export class LazyNode extends DictNode {
       known.stackName = this.stackName;
       return known;
     }
-    known?.visitLoans((loan) => loan.dispose());
+    known?.visitCached((cached) => cached.dispose());
     const view = new LazyNode(members, this.stackDim, this.stackName, true);
     this.views.set(key, view);
     return view;
@@ -96,21 +96,21 @@ export class LazyNode extends DictNode {
     return this.members;
   }
 
-  override visitLoans(visit: (handle: Handle) => void): void {
-    super.visitLoans(visit);
-    this.views.forEach((view) => view.visitLoans(visit));
+  override visitCached(visit: (handle: Handle) => void): void {
+    super.visitCached(visit);
+    this.views.forEach((view) => view.visitCached(visit));
   }
 
   visitHandles(visit: (handle: Handle) => void): void {
     for (const member of this.members) member.visitHandles(visit);
-    this.visitLoans(visit);
+    this.visitCached(visit);
   }
 
   dispose(): void {
     this.isDisposed = true;
     for (const member of this.members) member.dispose();
     this.views.forEach((view) => view.dispose());
-    this.visitLoans((loan) => loan.dispose());
+    this.visitCached((cached) => cached.dispose());
   }
 }
 

@@ -1,20 +1,20 @@
 import type { tf } from '@tensorweave/backend';
 import type { Entry } from './entries.js';
-import type { RecordClass } from './facade.js';
+import type { RecordClass } from './wrapper.js';
 import { currentMoment, type Handle, isRecording } from './ownership.js';
 import type { Names, Shape } from './shapes.js';
 
 /** `inherited` is the lock of an enclosing tensordict, which only that one can lift. */
 export type Lock = 'none' | 'own' | 'inherited';
 
-interface Loan {
+interface CachedTensor {
   tensor: tf.Tensor;
   /** What the tensor was made from. It is made again when any of these differs. */
   sources: readonly unknown[];
 }
 
 /**
- * One level of a tensordict. The public classes are thin faces on nodes, so that every algorithm is written once for
+ * One level of a tensordict. The public classes are thin wrappers of nodes, so that every algorithm is written once for
  * dense tensordicts, lazy stacks and tensorclasses.
  */
 export abstract class DictNode {
@@ -27,10 +27,10 @@ export abstract class DictNode {
   kind: RecordClass | undefined = undefined;
   /** The level in which this one is an entry. */
   parent: DictNode | undefined = undefined;
-  face: object | undefined = undefined;
+  wrapper: object | undefined = undefined;
   birth = currentMoment();
   isDisposed = false;
-  private loans: Map<string, Loan> | undefined = undefined;
+  private cache: Map<string, CachedTensor> | undefined = undefined;
 
   abstract keys(): string[];
 
@@ -50,22 +50,23 @@ export abstract class DictNode {
   lend(key: string, sources: readonly unknown[], make: () => tf.Tensor): tf.Tensor {
     // A tensor made earlier is not on the tape; and the recording's own scope frees the new one.
     if (isRecording()) return make();
-    const loan = this.loans?.get(key);
-    const isCurrent = loan?.sources.length === sources.length && sources.every((item, i) => item === loan.sources[i]);
-    if (isCurrent && !loan.tensor.isDisposed) return loan.tensor;
+    const cached = this.cache?.get(key);
+    const isCurrent =
+      cached?.sources.length === sources.length && sources.every((item, i) => item === cached.sources[i]);
+    if (isCurrent && !cached.tensor.isDisposed) return cached.tensor;
     const tensor = make();
-    this.endLoan(key);
-    (this.loans ??= new Map()).set(key, { tensor, sources });
+    this.dropCached(key);
+    (this.cache ??= new Map()).set(key, { tensor, sources });
     return tensor;
   }
 
-  endLoan(key: string): void {
-    this.loans?.get(key)?.tensor.dispose();
-    this.loans?.delete(key);
+  dropCached(key: string): void {
+    this.cache?.get(key)?.tensor.dispose();
+    this.cache?.delete(key);
   }
 
-  visitLoans(visit: (handle: Handle) => void): void {
-    this.loans?.forEach(({ tensor }) => visit(tensor));
+  visitCached(visit: (handle: Handle) => void): void {
+    this.cache?.forEach(({ tensor }) => visit(tensor));
   }
 
   abstract visitHandles(visit: (handle: Handle) => void): void;

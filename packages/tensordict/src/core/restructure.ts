@@ -3,7 +3,7 @@ import { insertValue } from './convert.js';
 import { DenseNode } from './dense-node.js';
 import { type Entry, shareEntry } from './entries.js';
 import { KeyError, showKey } from './errors.js';
-import { toRaw } from './facade.js';
+import { toRaw } from './wrapper.js';
 import { fitEntry } from './fit.js';
 import { perMember } from './lazy-node.js';
 import { DictNode } from './node.js';

@@ -7,7 +7,7 @@ import { notALevel, toEntry } from './convert.js';
 import { DenseNode } from './dense-node.js';
 import type { Edit } from './edit.js';
 import { type Entry, shareEntry } from './entries.js';
-import { RECORD_RULES } from './facade.js';
+import { RECORD_RULES } from './wrapper.js';
 import { fitEntry } from './fit.js';
 import { denseLevels, LazyNode } from './lazy-node.js';
 import { DictNode } from './node.js';

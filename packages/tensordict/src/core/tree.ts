@@ -8,7 +8,7 @@ import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { toEntry } from './convert.js';
 import { DenseNode } from './dense-node.js';
 import { ShapeError, showKey } from './errors.js';
-import { faceOf, nodeOf, produce } from './facade.js';
+import { wrapperOf, nodeOf, produce } from './wrapper.js';
 import { LazyNode } from './lazy-node.js';
 import type { DictNode } from './node.js';
 import { isTensor } from './ownership.js';
@@ -42,7 +42,7 @@ function raggedParts({ members, stackDim, stackName }: LazyNode): NodeParts {
         ),
     );
   };
-  return { children: members.map((member) => faceOf(member)), meta: [stackDim, stackName], rebuild };
+  return { children: members.map((member) => wrapperOf(member)), meta: [stackDim, stackName], rebuild };
 }
 
 /** A lazy stack that can be stacked comes back dense. Non-tensor data is static, and so part of `meta`. */

@@ -6,7 +6,7 @@ import { ArrayStorage } from '../leaves/storage.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { describeEntry, type Entry, isNumeric, numbersOf } from './entries.js';
 import { missingKey, showKey } from './errors.js';
-import { faceOf, type RawEntry, toRaw } from './facade.js';
+import { wrapperOf, type RawEntry, toRaw } from './wrapper.js';
 import { denseLevels, LazyNode } from './lazy-node.js';
 import { DictNode } from './node.js';
 import { isTensor, scoped, transient } from './ownership.js';
@@ -61,7 +61,7 @@ export function lendValue(holder: DictNode, key: string): unknown {
   }
   const entry = holder.entry(key);
   if (entry === undefined || isTensor(entry)) return entry;
-  if (entry instanceof DictNode) return faceOf(entry);
+  if (entry instanceof DictNode) return wrapperOf(entry);
   return entry instanceof UnbatchedTensor ? entry.data : (entry as NonTensorDataBase).toList();
 }
 

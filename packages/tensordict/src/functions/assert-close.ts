@@ -1,7 +1,7 @@
 import { toNode } from '../core/convert.js';
 import { describeEntry, type Entry, numbersOf } from '../core/entries.js';
 import { showKey, showShape } from '../core/errors.js';
-import { isFace, nodeOf } from '../core/facade.js';
+import { isWrapper, nodeOf } from '../core/wrapper.js';
 import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { transient } from '../core/ownership.js';
@@ -80,5 +80,5 @@ function compareLevels(a: DictNode, b: DictNode, options: CloseOptions, path: Pa
 /** Throws unless the two have the same batch size, keys, shapes and dtypes, and values that are close. */
 export function assertClose(actual: TensorCollection, expected: Source, options: CloseOptions = {}): void {
   const node = nodeOf(actual);
-  transient(() => compareLevels(node, isFace(expected) ? nodeOf(expected) : toNode(expected, node), options, []));
+  transient(() => compareLevels(node, isWrapper(expected) ? nodeOf(expected) : toNode(expected, node), options, []));
 }

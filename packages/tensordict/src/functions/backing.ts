@@ -3,7 +3,7 @@ import type { DenseNode } from '../core/dense-node.js';
 import { Edit } from '../core/edit.js';
 import { shareEntry } from '../core/entries.js';
 import { ShapeError } from '../core/errors.js';
-import { nodeOf } from '../core/facade.js';
+import { nodeOf } from '../core/wrapper.js';
 import { LazyNode } from '../core/lazy-node.js';
 import { setLock } from '../core/locks.js';
 import { DictNode } from '../core/node.js';

@@ -5,7 +5,7 @@ import { checkInteger, checkOptions, isList } from '@tensorweave/host/internal';
 import { isPlainObject } from '../core/arguments.js';
 import { hostArrayToLeaf, isSource, isTypedArray, toNode } from '../core/convert.js';
 import { describe, KeyError, ShapeError, showKey, showShape } from '../core/errors.js';
-import { isFace, produce } from '../core/facade.js';
+import { isWrapper, produce } from '../core/wrapper.js';
 import { inferBatchSizes, writeNames } from '../core/fit.js';
 import type { DictNode } from '../core/node.js';
 import { isTensor } from '../core/ownership.js';
@@ -113,8 +113,8 @@ export function fromAny(value: object, options?: CreateOptions): TensorDict {
   const holdsTensors = (item: unknown, path: Path): item is object =>
     typeof item === 'object' &&
     item !== null &&
-    !(isList(item) || isFace(item) || isLeafNonTensor(item)) &&
-    (path.length === 0 || Object.values(item).some((field) => isTensor(field) || isFace(field)));
+    !(isList(item) || isWrapper(item) || isLeafNonTensor(item)) &&
+    (path.length === 0 || Object.values(item).some((field) => isTensor(field) || isWrapper(field)));
   const items: typeof treeItems = (item, path) =>
     treeItems(item, path) ?? (holdsTensors(item, path) ? Object.entries(item) : undefined);
   return produce(() => createNode(toSource(value, items), options));

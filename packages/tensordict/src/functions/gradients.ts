@@ -1,7 +1,7 @@
 import { tf } from '@tensorweave/backend';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { describe } from '../core/errors.js';
-import { faceOf, nodeOf } from '../core/facade.js';
+import { wrapperOf, nodeOf } from '../core/wrapper.js';
 import type { DictNode } from '../core/node.js';
 import { alias, engine, isTensor, scoped } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
@@ -60,8 +60,8 @@ export function valueAndGrad<T extends TensorCollection, Rest extends unknown[]>
   return (tensordict, ...rest) => {
     const node = nodeOf(tensordict);
     try {
-      const [value, gradients] = scoped(() => differentiate(node, (input) => fn(faceOf<T>(input), ...rest)));
-      return { value, grad: faceOf<T>(gradients) };
+      const [value, gradients] = scoped(() => differentiate(node, (input) => fn(wrapperOf<T>(input), ...rest)));
+      return { value, grad: wrapperOf<T>(gradients) };
     } catch (error) {
       freeAbandonedTape();
       throw error;

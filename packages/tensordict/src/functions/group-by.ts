@@ -1,7 +1,7 @@
 import type { tf } from '@tensorweave/backend';
 import { isNumeric } from '../core/entries.js';
 import { ShapeError, showKey, showShape } from '../core/errors.js';
-import { faceOf, nodeOf } from '../core/facade.js';
+import { wrapperOf, nodeOf } from '../core/wrapper.js';
 import type { DictNode } from '../core/node.js';
 import { scoped } from '../core/ownership.js';
 import { toPath } from '../core/paths.js';
@@ -54,5 +54,5 @@ export function groupBy<T extends TensorCollection, const K extends Key<SchemaOf
     const parts = lists.map((rows) => moveNode(node, pick(rows)));
     return isNumeric(entry) ? [parts, tensorOf(moveNumbers(entry, pick(lists.map(([row]) => row))), path)] : [parts];
   });
-  return { values: (values ?? distinct) as never, groups: groups.map((group) => faceOf<T>(group)) };
+  return { values: (values ?? distinct) as never, groups: groups.map((group) => wrapperOf<T>(group)) };
 }

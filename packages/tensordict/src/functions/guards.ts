@@ -1,5 +1,5 @@
 import type { tf } from '@tensorweave/backend';
-import { isFace, NODE } from '../core/facade.js';
+import { isWrapper, NODE } from '../core/wrapper.js';
 import { isTensor } from '../core/ownership.js';
 import { heldLeaves } from '../core/walk.js';
 import { NonTensorDataBase } from '../leaves/non-tensor.js';
@@ -10,7 +10,7 @@ import type { TensorCollection } from '../types/schema.js';
 
 /** Whether the value is a tensordict, a lazy stack or a tensorclass. */
 export function isTensorCollection(value: unknown): value is TensorDict {
-  return isFace(value);
+  return isWrapper(value);
 }
 
 /** Whether the value is a non-tensor entry as `getEntry` gives it. */
@@ -32,7 +32,7 @@ export function isLeafNonTensor(entry: unknown): boolean {
 export type Typed = tf.DataType | { readonly dtype: tf.DataType } | TensorCollection;
 
 function hasDType(value: Typed, dtypes: readonly tf.DataType[]): boolean {
-  if (isFace(value)) return heldLeaves(value[NODE]).every((leaf) => dtypes.includes(leaf.dtype));
+  if (isWrapper(value)) return heldLeaves(value[NODE]).every((leaf) => dtypes.includes(leaf.dtype));
   return dtypes.includes(typeof value === 'string' ? value : value.dtype);
 }
 

@@ -3,7 +3,7 @@ import { Table } from '@tensorweave/host';
 import { isPlainObject } from '../core/arguments.js';
 import { toNode } from '../core/convert.js';
 import { describe, KeyError, showKey } from '../core/errors.js';
-import { isFace, produce } from '../core/facade.js';
+import { isWrapper, produce } from '../core/wrapper.js';
 import { isTensor } from '../core/ownership.js';
 import { MAX_DEPTH, type Path } from '../core/paths.js';
 import { repeated, sizeOf } from '../core/shapes.js';
@@ -25,7 +25,7 @@ export type RecordSchema<R> = IsLoose<R> extends true ? unknown : { -readonly [K
 function columnOf(cells: readonly unknown[], path: Path): unknown {
   const present = cells.filter((cell) => cell !== undefined && cell !== null);
   const all = (test: (cell: unknown) => boolean): boolean => present.length > 0 && present.every(test);
-  if (present.some((cell) => isTensor(cell) || isFace(cell))) {
+  if (present.some((cell) => isTensor(cell) || isWrapper(cell))) {
     throw new TypeError(`The field ${showKey(path)} holds tensors. Use fromList to stack them.`);
   }
   if (all(isPlainObject)) return columnsOf(cells as readonly Record<string, unknown>[], path);

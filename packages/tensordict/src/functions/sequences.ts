@@ -4,7 +4,7 @@ import { refuseMisspelt } from '../core/arguments.js';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, isNumeric, shareEntry } from '../core/entries.js';
 import { KeyError, ShapeError, showKey } from '../core/errors.js';
-import { nodeOf, produce } from '../core/facade.js';
+import { nodeOf, produce } from '../core/wrapper.js';
 import { fitEntry } from '../core/fit.js';
 import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';

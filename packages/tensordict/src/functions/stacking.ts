@@ -1,7 +1,7 @@
 // Joining tensordicts. Each result is the caller's to dispose, and the inputs stay as they are.
 import { toNode } from '../core/convert.js';
 import { describe, ShapeError } from '../core/errors.js';
-import { isFace, nodeOf, produce } from '../core/facade.js';
+import { isWrapper, nodeOf, produce } from '../core/wrapper.js';
 import { LazyNode } from '../core/lazy-node.js';
 import type { DictNode } from '../core/node.js';
 import { mergeNodes } from '../core/restructure.js';
@@ -16,7 +16,7 @@ import type { Schema, SchemaOf, Source, TensorCollection } from '../types/schema
 
 /** The items of an array or of any other iterable, of which there must be one. */
 export function itemsOf<T>(items: Iterable<T>, action: string): readonly T[] {
-  if (isFace(items) || typeof items?.[Symbol.iterator] !== 'function') {
+  if (isWrapper(items) || typeof items?.[Symbol.iterator] !== 'function') {
     throw new TypeError(`${action} takes an array of tensordicts, but got ${describe(items)}.`);
   }
   const list = Array.isArray(items) ? items : [...items];
@@ -90,7 +90,7 @@ export function collate<Src extends Source>(samples: Iterable<Src>): TensorDict<
 /** The dense form of a lazy stack, or the dense stack of a list. */
 export function denseStackTds<S>(source: TensorCollection<S> | readonly TensorCollection<S>[], dim = 0): TensorDict<S> {
   const nodes = (): DictNode[] => itemsOf(source as Iterable<unknown>, 'denseStackTds').map(nodeOf);
-  return produce(() => densify(isFace(source) ? nodeOf(source) : stackLazily(nodes(), dim, (node) => node)));
+  return produce(() => densify(isWrapper(source) ? nodeOf(source) : stackLazily(nodes(), dim, (node) => node)));
 }
 
 /** `tensordict.pad(widths, value)`. */

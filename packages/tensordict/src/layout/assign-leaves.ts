@@ -92,7 +92,7 @@ function planStorageWrite(write: LeafWrite, key: string, old: LeafStorage, value
     target.writeRows(move.rows!, sizeOf(old.shape, move.dims), cast?.data ?? borrowValues(value as tf.Tensor));
     target.markChanged();
   });
-  edit.later(() => peers.forEach((peer) => peer.endLoan(key)));
+  edit.later(() => peers.forEach((peer) => peer.dropCached(key)));
   return isShared ? target : undefined;
 }
 

@@ -4,7 +4,7 @@ import { isSource, NO_BATCH, toEntry, toNode } from '../core/convert.js';
 import { Edit } from '../core/edit.js';
 import { isNumeric } from '../core/entries.js';
 import { describe, disposed, ShapeError, showKey, showShape } from '../core/errors.js';
-import { type Face, isFace, nodeOf, produce } from '../core/facade.js';
+import { type NodeWrapper, isWrapper, nodeOf, produce } from '../core/wrapper.js';
 import { DictNode } from '../core/node.js';
 import { alias, isTensor } from '../core/ownership.js';
 import { broadcastShapes, repeated, sameShape, type Shape } from '../core/shapes.js';
@@ -47,7 +47,7 @@ export function promote(inputs: readonly Input[], least: tf.DataType = 'bool'): 
 
 export function toOperand(value: unknown, node: DictNode): Operand {
   if (typeof value === 'number' || typeof value === 'boolean') return value;
-  if (isFace(value)) return nodeOf(value);
+  if (isWrapper(value)) return nodeOf(value);
   if (isSource(value)) return toNode(value, node);
   if (isTensor(value) && value.isDisposed) throw disposed(['operand']);
   const entry = isTensor(value) || value === undefined ? value : toEntry(value, NO_BATCH, [], 'operand');
@@ -111,8 +111,8 @@ function operandsOf(node: DictNode, others: readonly unknown[]): Operand[] {
   return broadcastOperands([node, ...others.map((other) => toOperand(other, node))]);
 }
 
-export function computePointwise<T extends Face>(face: T, others: readonly unknown[], zip: Zip): T {
-  const node = nodeOf(face);
+export function computePointwise<T extends NodeWrapper>(wrapper: T, others: readonly unknown[], zip: Zip): T {
+  const node = nodeOf(wrapper);
   return produce(() => zipLevels(operandsOf(node, others), zip));
 }
 
@@ -145,8 +145,13 @@ export function writeResults(node: DictNode, name: string, operands: () => reado
   });
 }
 
-export function writePointwise<T extends Face>(face: T, name: string, others: readonly unknown[], zip: Zip): T {
-  const node = nodeOf(face);
+export function writePointwise<T extends NodeWrapper>(
+  wrapper: T,
+  name: string,
+  others: readonly unknown[],
+  zip: Zip,
+): T {
+  const node = nodeOf(wrapper);
   const keys = zip.keys === 'union' ? 'first' : zip.keys;
   writeResults(
     node,
@@ -159,5 +164,5 @@ export function writePointwise<T extends Face>(face: T, name: string, others: re
     },
     { ...zip, keys },
   );
-  return face;
+  return wrapper;
 }

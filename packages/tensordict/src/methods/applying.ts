@@ -3,7 +3,7 @@ import { splitOptions } from '../core/arguments.js';
 import { Edit } from '../core/edit.js';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { batchMismatch, describe, ShapeError, showKey, showShape } from '../core/errors.js';
-import { Face, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, nodeOf, produce } from '../core/wrapper.js';
 import { fitEntry } from '../core/fit.js';
 import { denseLevels } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
@@ -47,9 +47,9 @@ function rebatch(node: DictNode, batchSize: readonly number[], names: Names, pat
   return result;
 }
 
-function applyToLeaves(face: Face, call: LeafFunction, args: unknown[], forcesInPlace = false): unknown {
+function applyToLeaves(wrapper: NodeWrapper, call: LeafFunction, args: unknown[], forcesInPlace = false): unknown {
   const [others, options] = splitOptions<unknown[], ApplyOptions>(args);
-  const [node, { batchSize, names }] = [nodeOf(face), options];
+  const [node, { batchSize, names }] = [nodeOf(wrapper), options];
   const levels = [node, ...others.map(nodeOf)];
   const odd = levels.find((level) => node.isLazy && !sameShape(level.batchSize, node.batchSize));
   if (odd) throw new ShapeError(`The batch sizes ${showShape(node.batchSize)} and ${showShape(odd.batchSize)} differ.`);
@@ -65,7 +65,7 @@ function applyToLeaves(face: Face, call: LeafFunction, args: unknown[], forcesIn
   const zip: Zip = { compute, keys: 'first', dropsEmptied: true, fill: options.default && (() => options.default!) };
   if (forcesInPlace || options.inplace) {
     writeResults(node, 'apply_', () => levels, zip);
-    return face;
+    return wrapper;
   }
   return produce(() => {
     if (!batchSize && !names) return zipLevels(levels, zip);
@@ -92,7 +92,7 @@ function variablesOf(node: DictNode): tf.Variable[] {
 }
 
 /** Running functions over the leaves, and control over gradients. */
-export class ApplyingMethods extends Face {
+export class ApplyingMethods extends NodeWrapper {
   /**
    * A new tensordict of `fn(leaf, ...leavesOfOthers)` for every tensor. Each call runs as in `tf.tidy`. A result of
    * `undefined` drops the key, and non-tensor data passes through.

@@ -2,7 +2,7 @@ import { tf } from '@tensorweave/backend';
 import { byteLengthOf } from '@tensorweave/host';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { describe } from '../core/errors.js';
-import { Face, isFace, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, isWrapper, nodeOf, produce } from '../core/wrapper.js';
 import { alias, engine, isRecording, isTensor } from '../core/ownership.js';
 import { type Path, toKey } from '../core/paths.js';
 import { mapEntries } from '../core/restructure.js';
@@ -58,20 +58,20 @@ function checkCast(options: CastOptions): CastOptions {
 }
 
 /** Makes a new tensordict with an entry of plain data in place of each tensor. */
-function describeLeaves(face: Face, make: (leaf: NumericLeaf) => Entry): TensorDict {
+function describeLeaves(wrapper: NodeWrapper, make: (leaf: NumericLeaf) => Entry): TensorDict {
   return produce(() => {
-    const result = mapEntries(nodeOf(face), (leaf) => numbersOf(leaf) && make(numbersOf(leaf)!));
+    const result = mapEntries(nodeOf(wrapper), (leaf) => numbersOf(leaf) && make(numbersOf(leaf)!));
     result.visitNodes((level) => (level.kind = undefined));
     return result;
   });
 }
 
 /** Dtypes, backends and sizes. A cast gives a new tensordict, which is the caller's. */
-export class CastingMethods extends Face {
+export class CastingMethods extends NodeWrapper {
   /** Casts to a dtype or copies to a backend; or gives each leaf those that the result of `attrs()` records. */
   to(target: CastOptions | DType | TensorCollection): this {
     const optionsFor = (path: Path): CastOptions => {
-      if (!isFace(target)) return checkCast(typeof target === 'string' ? { dtype: target } : target);
+      if (!isWrapper(target)) return checkCast(typeof target === 'string' ? { dtype: target } : target);
       const attrs = requireEntry(nodeOf(target), path);
       if (attrs instanceof TensorAttrs) return attrs.data as CastOptions;
       throw wrongKind(path, attrs, 'an entry of attrs()');

@@ -2,7 +2,7 @@ import type { tf } from '@tensorweave/backend';
 import { NO_BATCH, toEntry } from '../core/convert.js';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, isNumeric, type Leaf, shareEntry } from '../core/entries.js';
-import { Face, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, nodeOf, produce } from '../core/wrapper.js';
 import { LazyNode } from '../core/lazy-node.js';
 import type { DictNode } from '../core/node.js';
 import { alias, isTensor } from '../core/ownership.js';
@@ -41,7 +41,7 @@ function newBuffers(node: DictNode, batchSize: Shape, value: number): DictNode {
 }
 
 /** Copies, and new tensordicts modelled on this one. Each is the caller's to dispose, and is unlocked. */
-export class CopyingMethods extends Face {
+export class CopyingMethods extends NodeWrapper {
   /**
    * An independent tensordict with the present values. Tensors are immutable, so only files are really copied.
    * With `recurse: false` it is `copy()`.

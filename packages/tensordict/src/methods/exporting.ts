@@ -1,7 +1,7 @@
 import type { tf } from '@tensorweave/backend';
 import { detachedEntry, toValue } from '../core/detach.js';
 import { isNumeric, numbersOf } from '../core/entries.js';
-import { Face, faceOf, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, wrapperOf, nodeOf, produce } from '../core/wrapper.js';
 import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { alias, isTensor, isVariable, scoped, transient } from '../core/ownership.js';
@@ -68,7 +68,7 @@ function recordsOf(node: DictNode, path: Path): Plain[] {
 }
 
 /** To and from plain JavaScript. */
-export class ExportingMethods extends Face {
+export class ExportingMethods extends NodeWrapper {
   /** Nested plain objects of what `get` gives, so the tensors are lent. */
   toDict<S>(this: TensorCollection<S>): PlainOf<S, tf.Tensor> {
     return toPlain(nodeOf(this), lendValue) as PlainOf<S, tf.Tensor>;
@@ -135,7 +135,7 @@ export class ExportingMethods extends Face {
     const { kind } = nodeOf(this);
     return produce(() => {
       const node = createNode(source, options);
-      return kind ? nodeOf(kind.fromTensorDict(faceOf(node))) : node;
+      return kind ? nodeOf(kind.fromTensorDict(wrapperOf(node))) : node;
     });
   }
 }

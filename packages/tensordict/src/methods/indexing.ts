@@ -7,7 +7,7 @@ import { detachedEntry, toValue } from '../core/detach.js';
 import { Edit } from '../core/edit.js';
 import type { Entry } from '../core/entries.js';
 import { IndexError, ShapeError, showShape } from '../core/errors.js';
-import { Face, nodeFor, nodeOf, produce, produceAll } from '../core/facade.js';
+import { NodeWrapper, nodeFor, nodeOf, produce, produceAll } from '../core/wrapper.js';
 import { scoped } from '../core/ownership.js';
 import { toPath } from '../core/paths.js';
 import { selectPaths } from '../core/restructure.js';
@@ -40,14 +40,14 @@ export interface MinibatchOptions {
   shuffle?: boolean;
 }
 
-function pick<T extends Face>(face: T, plan: (batchSize: Shape) => Move): T {
-  const node = nodeOf(face);
+function pick<T extends NodeWrapper>(wrapper: T, plan: (batchSize: Shape) => Move): T {
+  const node = nodeOf(wrapper);
   return produce(() => moveNode(node, plan(node.batchSize), true));
 }
 
 /** The pieces from each bound to the next, along a dim. */
-function cutAt<T extends Face>(face: T, dim: number, bounds: readonly number[]): T[] {
-  const node = nodeOf(face);
+function cutAt<T extends NodeWrapper>(wrapper: T, dim: number, bounds: readonly number[]): T[] {
+  const node = nodeOf(wrapper);
   const piece = (end: number, i: number): Move =>
     narrowMove(node.batchSize, dim, bounds[i], Math.max(end - bounds[i], 0));
   return produceAll(() => bounds.slice(1).map((end, i) => moveNode(node, piece(end, i), true)));
@@ -60,16 +60,16 @@ function boundsOf(sizes: readonly number[]): number[] {
 }
 
 /** Writes a level of values, or one number, into the picked rows. */
-export function writeRows(face: Face, values: unknown, move: Move, creates: boolean): void {
+export function writeRows(wrapper: NodeWrapper, values: unknown, move: Move, creates: boolean): void {
   const isScalar = typeof values === 'number' || typeof values === 'boolean';
   Edit.run((edit) => {
     const source = isScalar ? (toEntry(values, NO_BATCH, [], '', { exact: true }) as NumericLeaf) : valuesNode(values);
-    planWrite(edit, nodeOf(face), move, source, { path: [], creates });
+    planWrite(edit, nodeOf(wrapper), move, source, { path: [], creates });
   });
 }
 
 /** Picking and writing rows, by PyTorch's rules. Every result is the caller's to dispose. */
-export class IndexingMethods extends Face {
+export class IndexingMethods extends NodeWrapper {
   /**
    * Indexes the batch dims: `at(0)`, `at('1:5:2', null)`, `at('...', -1)`, `at([2, 0])`, `at(mask)`.
    * Slices clamp; other positions out of range throw.
@@ -203,10 +203,12 @@ export class IndexingMethods extends Face {
     checkInteger('The size of a minibatch', size, 1);
     const order = shuffle ? random.permutation(seed, count) : Int32Array.from(range(count));
     const end = dropLast ? count - (count % size) : count;
-    return (function* (face) {
+    return (function* (wrapper) {
       for (let start = 0; start < end; start += size) {
         const rows = order.slice(start, start + size);
-        yield produce<typeof face>(() => moveNode(nodeOf(face), rowsMove(batchSize, 1, [rows.length], [0], rows)));
+        yield produce<typeof wrapper>(() =>
+          moveNode(nodeOf(wrapper), rowsMove(batchSize, 1, [rows.length], [0], rows)),
+        );
       }
     })(this);
   }

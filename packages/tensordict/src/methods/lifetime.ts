@@ -1,20 +1,20 @@
 import { isLocked } from '../core/edit.js';
 import { LockError } from '../core/errors.js';
-import { Face, NODE, nodeOf, RECORD_RULES } from '../core/facade.js';
+import { NodeWrapper, NODE, nodeOf, RECORD_RULES } from '../core/wrapper.js';
 import { saveLocks, setLock } from '../core/locks.js';
 
-function whileLockIs<T extends Face, R>(face: T, change: () => unknown, work: (face: T) => R): R {
-  const restore = saveLocks(nodeOf(face));
+function whileLockIs<T extends NodeWrapper, R>(wrapper: T, change: () => unknown, work: (wrapper: T) => R): R {
+  const restore = saveLocks(nodeOf(wrapper));
   change();
   try {
-    return work(face);
+    return work(wrapper);
   } finally {
     restore();
   }
 }
 
 /** Freeing and locking. */
-export class LifetimeMethods extends Face {
+export class LifetimeMethods extends NodeWrapper {
   /** Frees the handles that this tensordict holds. Tensors and tensordicts that others hold stay good. */
   dispose(): void {
     this[NODE].dispose();

@@ -1,7 +1,7 @@
 import { ops, type tf } from '@tensorweave/backend';
 import { type Entry, shareEntry } from '../core/entries.js';
 import { describe, ShapeError, showShape } from '../core/errors.js';
-import { Face, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, nodeOf, produce } from '../core/wrapper.js';
 import type { DictNode } from '../core/node.js';
 import { alias, isTensor, scoped } from '../core/ownership.js';
 import { broadcastsTo, repeated, type Shape } from '../core/shapes.js';
@@ -57,7 +57,7 @@ function asChoice(zip: Zip): Zip {
 }
 
 /** Choosing by a boolean mask, which covers the leading batch dims. */
-export class MaskingMethods extends Face {
+export class MaskingMethods extends NodeWrapper {
   /**
    * This tensordict where the condition is true, and `other` elsewhere. With `pad`, the keys may differ, and that
    * number stands in for a missing leaf.

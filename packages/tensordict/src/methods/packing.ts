@@ -2,7 +2,7 @@ import type { tf } from '@tensorweave/backend';
 import { splitOptions } from '../core/arguments.js';
 import { Edit } from '../core/edit.js';
 import { ShapeError } from '../core/errors.js';
-import { defineMethod, Face, nodeOf } from '../core/facade.js';
+import { defineMethod, NodeWrapper, nodeOf } from '../core/wrapper.js';
 import type { DictNode } from '../core/node.js';
 import { scoped } from '../core/ownership.js';
 import { isPrefix, type NestedKey, type Path, toPath } from '../core/paths.js';
@@ -74,7 +74,7 @@ function joinLeaves(node: DictNode, args: unknown[], stacks: boolean): tf.Tensor
 }
 
 /** Several entries as one tensor. */
-export class PackingMethods extends Face {
+export class PackingMethods extends NodeWrapper {
   /**
    * All the tensors as one, such as a dense layer takes: the dims of each after the batch are flattened, and laid end
    * to end in the order of the sorted keys, in a new dim that is the last by default. The tensor is the caller's, and

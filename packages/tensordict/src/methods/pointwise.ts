@@ -1,7 +1,7 @@
 import type { tf } from '@tensorweave/backend';
 import { refuseMisspelt } from '../core/arguments.js';
 import { numbersOf } from '../core/entries.js';
-import { defineMethod, Face } from '../core/facade.js';
+import { defineMethod, NodeWrapper } from '../core/wrapper.js';
 import { WHOLE } from '../layout/moves.js';
 import { checkScalar } from '../leaves/filled.js';
 import { refuseOverflow } from '../leaves/precision.js';
@@ -56,7 +56,7 @@ function clampCall(min: Operand | null | undefined, max: Operand | null | undefi
  * Maths on every tensor, with PyTorch's dtype rules; non-tensor data passes through. A method gives a new tensordict,
  * which is the caller's. One that ends in `_` writes to this one, and throws if a leaf's dtype would have to change.
  */
-export class PointwiseMethods extends Face {
+export class PointwiseMethods extends NodeWrapper {
   /** `this + weight · (end − this)`. */
   lerp(end: Operand, weight: Operand): this {
     return computePointwise(this, [end, weight], pointwiseZip(lerp));
@@ -108,11 +108,11 @@ function defineTable<Args extends unknown[]>(
   prepare: (formula: Formula, ...args: Args) => [unknown[], Zip],
 ): void {
   for (const [name, formula] of Object.entries(table)) {
-    defineMethod(PointwiseMethods, name, function (this: Face, ...args: Args) {
+    defineMethod(PointwiseMethods, name, function (this: NodeWrapper, ...args: Args) {
       return computePointwise(this, ...guarded(formula, prepare(formula, ...args)));
     });
     if (!hasInPlace) continue;
-    defineMethod(PointwiseMethods, `${name}_`, function (this: Face, ...args: Args) {
+    defineMethod(PointwiseMethods, `${name}_`, function (this: NodeWrapper, ...args: Args) {
       return writePointwise(this, `${name}_`, ...guarded(formula, prepare(formula, ...args)));
     });
   }

@@ -3,7 +3,7 @@ import { checkInteger } from '@tensorweave/host/internal';
 import { DenseNode } from '../core/dense-node.js';
 import { isFrozen, isLocked } from '../core/edit.js';
 import { locked, LockError, ShapeError, showShape } from '../core/errors.js';
-import { Face, NODE, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, NODE, nodeOf, produce } from '../core/wrapper.js';
 import { inferBatchSizes, resize, writeNames } from '../core/fit.js';
 import { DictNode } from '../core/node.js';
 import { scoped } from '../core/ownership.js';
@@ -38,7 +38,7 @@ function rebatch(node: DictNode, change: (node: DictNode) => void): void {
 }
 
 /** The batch size, the names of its dims, and totals over the leaves. */
-export class PropertyMethods extends Face {
+export class PropertyMethods extends NodeWrapper {
   /** The leading dims that every entry has. Setting it checks the entries, and changes no data. */
   get batchSize(): number[] {
     return this[NODE].batchSize.slice();

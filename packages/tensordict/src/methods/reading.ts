@@ -2,7 +2,7 @@ import type { tf } from '@tensorweave/backend';
 import { refuseMisspelt } from '../core/arguments.js';
 import { DenseNode } from '../core/dense-node.js';
 import { type Entry, numbersOf } from '../core/entries.js';
-import { Face, faceOf, nodeFor, nodeOf, type RawEntry, toRaw } from '../core/facade.js';
+import { NodeWrapper, wrapperOf, nodeFor, nodeOf, type RawEntry, toRaw } from '../core/wrapper.js';
 import { DictNode } from '../core/node.js';
 import { isTensor } from '../core/ownership.js';
 import { type NestedKey, type Path, toKey, toPath } from '../core/paths.js';
@@ -63,14 +63,14 @@ function findTensor(node: DictNode, key: unknown): tf.Tensor | undefined {
   return isTensor(entry) && !entry.isDisposed ? entry : undefined;
 }
 
-function sampleAt(face: Face, key: unknown): [sample: Entry, holder: DictNode, path: Path] {
+function sampleAt(wrapper: NodeWrapper, key: unknown): [sample: Entry, holder: DictNode, path: Path] {
   const path = toPath(key);
-  const holder = requireHolder(nodeFor(face, key), path);
+  const holder = requireHolder(nodeFor(wrapper, key), path);
   return [holder.peek(path[path.length - 1])!, holder, path];
 }
 
 /** Reading entries. Every tensor and tensordict that these give is lent: do not dispose it. */
-export class ReadingMethods extends Face {
+export class ReadingMethods extends NodeWrapper {
   /** The tensor of each member of a lazy stack, whose shapes may differ. */
   get<S>(this: TensorCollection<S>, key: Key<NoInfer<S>>, options: { asList: true }): tf.Tensor[];
   /** The tensors of the members of a lazy stack, padded to one shape and stacked. */
@@ -116,7 +116,7 @@ export class ReadingMethods extends Face {
   getTensorDict(key: NestedKey): TensorDict {
     const [sample, , path] = sampleAt(this, key);
     if (!(sample instanceof DictNode)) throw wrongKind(path, sample, 'a tensordict');
-    return faceOf(sample);
+    return wrapperOf(sample);
   }
 
   /** The value of a non-tensor entry, or nested arrays of its values. It throws if there is none and no default. */

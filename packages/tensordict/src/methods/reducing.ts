@@ -1,7 +1,7 @@
 import type { tf } from '@tensorweave/backend';
 import { splitOptions } from '../core/arguments.js';
 import { describe, ShapeError } from '../core/errors.js';
-import { defineMethod, Face, nodeOf, produce, produceAll } from '../core/facade.js';
+import { defineMethod, NodeWrapper, nodeOf, produce, produceAll } from '../core/wrapper.js';
 import { scoped } from '../core/ownership.js';
 import { checkDim, range } from '../core/shapes.js';
 import { heldLeaves } from '../core/walk.js';
@@ -96,20 +96,20 @@ function readArguments(name: string, args: readonly unknown[]): [ReduceDims | un
   throw new TypeError(`${name} takes a dim and then options, as in (0, {keepDims: true}), but got ${got}.`);
 }
 
-function reduce(face: Face, dims: ReduceDims | undefined, options: ReduceOptions, reducer: Reducer): unknown {
-  const [node, keepDims] = [nodeOf(face), options.keepDims ?? false];
+function reduce(wrapper: NodeWrapper, dims: ReduceDims | undefined, options: ReduceOptions, reducer: Reducer): unknown {
+  const [node, keepDims] = [nodeOf(wrapper), options.keepDims ?? false];
   if (options.reduce) return scoped(() => reduceTogether(node, dims, keepDims, reducer));
   return produce(() => reduceNode(node, dims, keepDims, reducer));
 }
 
-function withIndices(face: Face, dim: number, options: ReduceOptions, pair: readonly Reducer[]): unknown {
-  const reduceWith = (reducer: Reducer) => reduceNode(nodeOf(face), dim, options.keepDims ?? false, reducer);
+function withIndices(wrapper: NodeWrapper, dim: number, options: ReduceOptions, pair: readonly Reducer[]): unknown {
+  const reduceWith = (reducer: Reducer) => reduceNode(nodeOf(wrapper), dim, options.keepDims ?? false, reducer);
   const [values, indices] = produceAll(() => pair.map(reduceWith));
   return { values, indices };
 }
 
 /** Reductions of every tensor. A dim is a batch dim, and results are the caller's. */
-export class ReducingMethods extends Face {
+export class ReducingMethods extends NodeWrapper {
   /** The value below which the fraction `q` of the values lies. Without a dim it covers all of each leaf. */
   quantile(q: number, dim?: number | 'feature', options?: PerLeaf & QuantileOptions): this;
   quantile(q: number, options: PerLeaf & QuantileOptions): this;
@@ -128,7 +128,7 @@ export class ReducingMethods extends Face {
 
 function defineReduction(
   name: string,
-  run: (face: Face, dims: ReduceDims | undefined, options: AnyOptions) => unknown,
+  run: (wrapper: NodeWrapper, dims: ReduceDims | undefined, options: AnyOptions) => unknown,
 ): void {
   defineMethod(ReducingMethods, name, function (...args: unknown[]) {
     return run(this, ...readArguments(name, args));
@@ -136,26 +136,26 @@ function defineReduction(
 }
 
 for (const [name, reducerFor] of Object.entries(reducers.REDUCERS)) {
-  defineReduction(name, (face, dims, options) => reduce(face, dims, options, reducerFor(options)));
+  defineReduction(name, (wrapper, dims, options) => reduce(wrapper, dims, options, reducerFor(options)));
 }
 
-defineReduction('norm', (face, dims, options) => reduce(face, dims, options, reducers.norm));
+defineReduction('norm', (wrapper, dims, options) => reduce(wrapper, dims, options, reducers.norm));
 
-defineReduction('logSumExp', (face, dims, options) => {
-  const batchDims = options.reduce ? undefined : range(nodeOf(face).batchSize.length);
-  return reduce(face, dims ?? batchDims, options, reducers.logSumExp);
+defineReduction('logSumExp', (wrapper, dims, options) => {
+  const batchDims = options.reduce ? undefined : range(nodeOf(wrapper).batchSize.length);
+  return reduce(wrapper, dims ?? batchDims, options, reducers.logSumExp);
 });
 
 for (const which of ['max', 'min'] as const) {
-  defineReduction(which, (face, dims, options) => {
+  defineReduction(which, (wrapper, dims, options) => {
     const hasIndices = typeof dims === 'number' && !options.reduce && options.returnIndices !== false;
-    if (!hasIndices) return reduce(face, dims, options, reducers.extreme(which));
-    return withIndices(face, dims, options, [reducers.extreme(which), reducers.extremePosition(which)]);
+    if (!hasIndices) return reduce(wrapper, dims, options, reducers.extreme(which));
+    return withIndices(wrapper, dims, options, [reducers.extreme(which), reducers.extremePosition(which)]);
   });
-  defineReduction(`cum${which}`, (face, dims, { returnIndices = true }) => {
-    const [dim, values] = [checkDim(dims as number, nodeOf(face).batchSize), reducers.runningExtreme(which)];
-    if (!returnIndices) return reduce(face, dim, {}, values);
-    return withIndices(face, dim, {}, [values, reducers.runningExtremePosition(which)]);
+  defineReduction(`cum${which}`, (wrapper, dims, { returnIndices = true }) => {
+    const [dim, values] = [checkDim(dims as number, nodeOf(wrapper).batchSize), reducers.runningExtreme(which)];
+    if (!returnIndices) return reduce(wrapper, dim, {}, values);
+    return withIndices(wrapper, dim, {}, [values, reducers.runningExtremePosition(which)]);
   });
 }
 
@@ -163,8 +163,8 @@ for (const [name, test] of [
   ['all', 'every'],
   ['any', 'some'],
 ] as const) {
-  defineReduction(name, (face, dims, options) => {
-    if (dims !== undefined) return reduce(face, dims, options, reducers.truth(name));
-    return heldLeaves(nodeOf(face))[test]((leaf) => plainValues(leaf, [name])[test]((value) => Number(value) !== 0));
+  defineReduction(name, (wrapper, dims, options) => {
+    if (dims !== undefined) return reduce(wrapper, dims, options, reducers.truth(name));
+    return heldLeaves(nodeOf(wrapper))[test]((leaf) => plainValues(leaf, [name])[test]((value) => Number(value) !== 0));
   });
 }

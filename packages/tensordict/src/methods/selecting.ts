@@ -2,7 +2,7 @@ import { splitOptions } from '../core/arguments.js';
 import { Edit } from '../core/edit.js';
 import { shareEntry } from '../core/entries.js';
 import { KeyError, showKey } from '../core/errors.js';
-import { Face, nodeOf, produce, produceAll } from '../core/facade.js';
+import { NodeWrapper, nodeOf, produce, produceAll } from '../core/wrapper.js';
 import { denseLevels } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { KEY_SEPARATOR, type NestedKey, type Path, toPath } from '../core/paths.js';
@@ -58,7 +58,7 @@ function splitPaths(node: DictNode, groups: readonly Path[][], inplace = false):
 }
 
 /** Other keys over the same data. A new tensordict copies nothing, and is the caller's to dispose. */
-export class SelectingMethods extends Face {
+export class SelectingMethods extends NodeWrapper {
   /** The entries with these keys. */
   select<S, const K extends Key<S>[]>(this: TensorCollection<S>, ...keys: K): TensorDict<Selected<S, K[number]>>;
   select<S, const K extends NestedKey[]>(

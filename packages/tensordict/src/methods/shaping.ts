@@ -1,5 +1,5 @@
 import type { tf } from '@tensorweave/backend';
-import { Face, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, nodeOf, produce } from '../core/wrapper.js';
 import { checkDim, repeated, type Shape } from '../core/shapes.js';
 import { type IndexArray, readIndexArray } from '../layout/index-moves.js';
 import { moveNode } from '../layout/move-nodes.js';
@@ -9,13 +9,13 @@ import * as moves from '../layout/shape-moves.js';
 import { isTensor } from '../core/ownership.js';
 import type { TensorCollection } from '../types/schema.js';
 
-function moved<T extends Face>(face: T, plan: (batchSize: Shape) => Move): T {
-  const node = nodeOf(face);
+function moved<T extends NodeWrapper>(wrapper: T, plan: (batchSize: Shape) => Move): T {
+  const node = nodeOf(wrapper);
   return produce(() => moveNode(node, plan(node.batchSize)));
 }
 
 /** Rearranging the batch dims, as PyTorch rearranges a tensor. The dims after them stay; results are the caller's. */
-export class ShapingMethods extends Face {
+export class ShapingMethods extends NodeWrapper {
   /** Another batch size with as many elements; one dim may be -1. Nothing is copied, and dim names are dropped. */
   reshape(shape: readonly number[]): this {
     return moved(this, (batchSize) => moves.reshapeTo(batchSize, shape));

@@ -5,7 +5,7 @@ import { DenseNode } from '../core/dense-node.js';
 import { Edit } from '../core/edit.js';
 import { type Entry, type Leaf, numbersOf } from '../core/entries.js';
 import { KeyError, ShapeError, showKey, showShape, suggestKey } from '../core/errors.js';
-import { Face, nodeOf } from '../core/facade.js';
+import { NodeWrapper, nodeOf } from '../core/wrapper.js';
 import { DictNode } from '../core/node.js';
 import { alias, scoped } from '../core/ownership.js';
 import { KEY_SEPARATOR } from '../core/paths.js';
@@ -68,7 +68,7 @@ function entryFor({ holder, key, path, sample }: Place, value: unknown, exact: b
 }
 
 /** Checkpoints in memory. */
-export class StateMethods extends Face {
+export class StateMethods extends NodeWrapper {
   /**
    * The present values in a flat object, under keys joined by `.`. Later writes do not reach them, and the tensors are
    * the caller's: `tf.dispose(state)` frees them.

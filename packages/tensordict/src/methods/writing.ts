@@ -5,7 +5,7 @@ import { DenseNode } from '../core/dense-node.js';
 import { detachedEntry, toValue } from '../core/detach.js';
 import { Edit } from '../core/edit.js';
 import { KeyError, showKey } from '../core/errors.js';
-import { Face, isFace, nodeFor, nodeOf, produce } from '../core/facade.js';
+import { NodeWrapper, isWrapper, nodeFor, nodeOf, produce } from '../core/wrapper.js';
 import { denseLevels } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { disown } from '../core/owned-variables.js';
@@ -39,7 +39,7 @@ export function writeEntry(root: DictNode, path: Path, value: unknown, move: Mov
 
 /** A tensordict's own node, or a new one whose numbers are still exact, to be written into existing leaves. */
 export function valuesNode(source: unknown): DictNode {
-  return isFace(source) ? nodeOf(source) : toNode(source, undefined, { exact: true });
+  return isWrapper(source) ? nodeOf(source) : toNode(source, undefined, { exact: true });
 }
 
 function narrowed(source: DictNode, options: UpdateOptions): DictNode {
@@ -60,7 +60,7 @@ function takeOut(root: DictNode, path: Path): unknown {
 }
 
 /** Adding, replacing and removing entries. The tensordict takes handles of its own, so arguments stay the caller's. */
-export class WritingMethods extends Face {
+export class WritingMethods extends NodeWrapper {
   /** Sets a declared field of a tensorclass. */
   set<S, const K extends Key<S>>(
     this: TensorCollection<S> & RecordMark,
@@ -144,7 +144,9 @@ export class WritingMethods extends Face {
   update(source: Source, options: UpdateOptions = {}): unknown {
     const node = nodeOf(this);
     Edit.run((edit) => {
-      const values = isFace(source) ? nodeOf(source) : toNode(prepareUpdate(node, source), undefined, { target: node });
+      const values = isWrapper(source)
+        ? nodeOf(source)
+        : toNode(prepareUpdate(node, source), undefined, { target: node });
       planMerge(edit, node, narrowed(values, options), options.inplace ?? false);
     });
     return this;

@@ -1,7 +1,7 @@
 import { isHostDType } from '@tensorweave/host';
 import { DenseNode } from '../core/dense-node.js';
 import type { Entry } from '../core/entries.js';
-import { produce } from '../core/facade.js';
+import { produce } from '../core/wrapper.js';
 import { fitEntry } from '../core/fit.js';
 import { MAX_DEPTH } from '../core/paths.js';
 import { checkNames, checkShape, repeated, type Shape, sizeOf } from '../core/shapes.js';

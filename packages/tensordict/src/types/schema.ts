@@ -1,7 +1,7 @@
 // The types of entries. A schema has `tf.Tensor` for a tensor, `string` or `NonTensorData<T>` for non-tensor data, and
 // an object for a nested level. `unknown`, or an index signature, means that the keys are known only at run time.
 import type { tf } from '@tensorweave/backend';
-import type { NODE } from '../core/facade.js';
+import type { NODE } from '../core/wrapper.js';
 import type { DictNode } from '../core/node.js';
 import type { Batched } from '../leaves/nested-lists.js';
 import type { NonTensorData, NonTensorDataBase } from '../leaves/non-tensor.js';

@@ -9,13 +9,13 @@ import { activeRecorder } from '../trace/hooks.js';
 import { replay, vectorJacobianProduct } from '../trace/replay.js';
 import { trace } from '../trace/trace.js';
 
-export interface Course {
+export interface Iterations {
   length: number;
   reverse: boolean;
 }
 
 /** Its inputs are the carry, the rows and the shared tensors. Its outputs are the carry and what is stacked. */
-export interface Recurrence extends Operation<unknown>, Course {
+export interface Recurrence extends Operation<unknown>, Iterations {
   body: Graph;
   /** How many inputs are carried, and how many after those have a row for each step. */
   carried: number;
@@ -27,7 +27,7 @@ export const rowAt = (x: tf.Tensor, t: number): tf.Tensor =>
 
 /** The last carry and the stacked rest of what `advance` gives. It takes over `first`. Call it inside a tidy. */
 export function recur(
-  { length, reverse }: Course,
+  { length, reverse }: Iterations,
   first: tf.Tensor[],
   advance: (carry: tf.Tensor[], t: number) => tf.Tensor[],
 ): tf.Tensor[] {
@@ -111,11 +111,11 @@ export function scanOnce(
   step: (carry: tf.Tensor[], row: tf.Tensor[]) => tf.Tensor[],
   carry: readonly tf.Tensor[],
   rows: readonly tf.Tensor[],
-  course: Course,
+  iterations: Iterations,
 ): tf.Tensor[] {
   // Dropout needs another key at each step.
   const key = activeRecorder()?.nextKey?.();
-  const words = key ? foldInEach(key, tf.range(0, course.length, 1, 'int32')) : [];
+  const words = key ? foldInEach(key, tf.range(0, iterations.length, 1, 'int32')) : [];
   const firstRow = (x: tf.Tensor): tf.Tensor => withTracer(undefined, () => offTape(() => rowAt(x, 0)));
   const drawWords = words.map(firstRow);
   const { graph, captured, assigned, usedMathRandom, shapedByValues } = trace(
@@ -134,6 +134,6 @@ export function scanOnce(
   const drawn = drawWords.filter((word) => captured.includes(word));
   const shared = captured.filter((tensor) => !drawn.includes(tensor));
   const body = { ...graph, inputs: [...given, ...[...drawn, ...shared].map(valueOf)] };
-  const loop = recurrence({ body, carried: carry.length, sliced: rows.length + drawn.length, ...course });
+  const loop = recurrence({ body, carried: carry.length, sliced: rows.length + drawn.length, ...iterations });
   return loop.apply([...carry, ...rows, ...words.slice(0, drawn.length), ...shared], undefined);
 }

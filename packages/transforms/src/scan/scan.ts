@@ -66,10 +66,10 @@ export function scan<Carry, X, Y>(
       return [...next.tensors, ...y.tensors];
     };
 
-    const course = { length, reverse };
+    const iterations = { length, reverse };
     const outputs = isTracing()
-      ? scanOnce(flatStep, state.tensors, rows.tensors, course)
-      : recur(course, state.tensors.map(ops.alias), (carry, t) =>
+      ? scanOnce(flatStep, state.tensors, rows.tensors, iterations)
+      : recur(iterations, state.tensors.map(ops.alias), (carry, t) =>
           flatStep(
             carry,
             rows.tensors.map((x) => rowAt(x, t)),

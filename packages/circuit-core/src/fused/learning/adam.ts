@@ -1,8 +1,8 @@
 import { CircuitError, show } from '../../errors.js';
 import type { Evaluator } from '../evaluator.js';
 import type { Rows } from '../rows.js';
-import { harvestGradients, withPartition } from './gradients.js';
-import { requireRows } from './harvest.js';
+import { accumulateGradients, withPartition } from './gradients.js';
+import { requireRows } from './accumulate.js';
 import { type AdamOptions, adamSettings } from './options.js';
 
 type Moments = [means: Float32Array, squares: Float32Array];
@@ -69,7 +69,7 @@ export class Adam {
     const [{ evaluator }, { beta1, beta2, epsilon, stepSize }] = [this, settings];
     const bank = evaluator.simd?.bank;
     const batches = withPartition(evaluator, { x, cotangent: -1 / x.rows }, -1);
-    const { gradients, stayed, sumOfLogs } = harvestGradients(evaluator, batches, true);
+    const { gradients, stayed, sumOfLogs } = accumulateGradients(evaluator, batches, true);
     const updated = new Map<string, Float32Array>();
     for (const [id, gradient] of gradients) {
       if (bank?.trained.has(id)) {

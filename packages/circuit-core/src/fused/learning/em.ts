@@ -3,7 +3,7 @@ import { type EmRole, emRoles } from '../../symbolic/em-roles.js';
 import type { Evaluator } from '../evaluator.js';
 import { type Tallies, tallyOf } from '../layers/learner.js';
 import type { Rows } from '../rows.js';
-import { addInto, type Harvest, harvest, requireRows } from './harvest.js';
+import { addInto, type Accumulated, accumulate, requireRows } from './accumulate.js';
 import { type CountsOfLayer, maximise, pooledCounts } from './maximise.js';
 import { type EmOptions, emSettings } from './options.js';
 
@@ -94,17 +94,17 @@ export class Em {
     };
   }
 
-  /** `counts` puts the whole together; it is not needed where the harvest stayed with the kernels. */
+  /** `counts` puts the whole together; it is not needed where the sums stayed with the kernels. */
   private count(
     x: Rows,
     { observedOnly }: CountOptions,
     mayStay: boolean,
-  ): Harvest & { sumLogProb: number; counts(): Float64Array } {
+  ): Accumulated & { sumLogProb: number; counts(): Float64Array } {
     let all: Float64Array | undefined;
     const total = (): Float64Array => (all ??= new Float64Array(this.size));
     const logPartition = this.evaluator.logPartition();
     const receive = (id: string, values: Float32Array): void => addInto(this.countsOf(total(), id), values);
-    const result = harvest(this.evaluator, [{ x, cotangent: 1 }], {
+    const result = accumulate(this.evaluator, [{ x, cotangent: 1 }], {
       quantity: 'counts',
       receive,
       mayStay,

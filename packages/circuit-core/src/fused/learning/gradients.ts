@@ -2,7 +2,7 @@ import { CircuitError } from '../../errors.js';
 import { backpropagateGraph } from '../../symbolic/evaluate.js';
 import type { Evaluator } from '../evaluator.js';
 import { emptyRow, type Rows } from '../rows.js';
-import { addInto, type Batch, type Harvest, harvest } from './harvest.js';
+import { addInto, type Batch, type Accumulated, accumulate } from './accumulate.js';
 
 export type Gradients = Map<string, Float32Array>;
 
@@ -11,19 +11,19 @@ export function withPartition(evaluator: Evaluator, batch: Batch, total: number)
   return evaluator.normalised ? [batch] : [batch, { x: emptyRow(batch.x.columns), cotangent: -total }];
 }
 
-/** The gradients by tensor id; where the harvest stayed with the kernels, only of the tensors that they do not train. */
-export function harvestGradients(
+/** The gradients by tensor id; where the sums stayed with the kernels, only of the tensors that they do not train. */
+export function accumulateGradients(
   evaluator: Evaluator,
   batches: readonly Batch[],
   mayStay: boolean,
-): Harvest & { gradients: Gradients } {
+): Accumulated & { gradients: Gradients } {
   const { host } = evaluator;
   const gradients: Gradients = new Map();
   function receive(id: string, values: Float32Array | Float64Array): void {
     if (gradients.has(id)) addInto(gradients.get(id)!, values);
     else gradients.set(id, new Float32Array(values));
   }
-  const result = harvest(evaluator, batches, { quantity: 'gradient', receive, mayStay });
+  const result = accumulate(evaluator, batches, { quantity: 'gradient', receive, mayStay });
   for (const [position, tally] of result.tallies) {
     for (const [graph, cotangent] of host.learner(position).gradients(tally))
       backpropagateGraph(graph, host.readTensor, cotangent, receive);
@@ -52,7 +52,7 @@ export function gradientsOf(
   );
   const factor = size === 0 ? 1 : 2 ** Math.ceil(Math.log2(size));
   const batch = { x, cotangent: cotangent.map((value) => value / factor) };
-  const { gradients } = harvestGradients(
+  const { gradients } = accumulateGradients(
     evaluator,
     of === 'logProb' ? withPartition(evaluator, batch, total / factor) : [batch],
     false,

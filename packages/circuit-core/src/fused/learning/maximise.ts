@@ -1,7 +1,7 @@
 // EM's second half in float64, for the tensors that kernels do not train.
 import { applyLink, type EmRole, invertLink } from '../../symbolic/em-roles.js';
 import type { HostLayers } from '../layers/host-layers.js';
-import { addInto } from './harvest.js';
+import { addInto } from './accumulate.js';
 import type { EmOptions } from './options.js';
 
 /** What `Learner.counts` gave for a layer. */

@@ -143,7 +143,7 @@ export function writeMatrix(slot: Slot, host: HostLayers, address: number): void
   WRITERS[slot.kind](slot, host, new MatrixView(address, slot.layer.units));
 }
 
-/** Moves one lane's sums into the layer's tally, and leaves them zero. */
+/** Moves one shard's sums into the layer's tally, and leaves them zero. */
 export function drainSums(
   slot: Slot,
   host: HostLayers,

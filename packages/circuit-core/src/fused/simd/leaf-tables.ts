@@ -50,7 +50,7 @@ export class LeafTables {
   refresh(version: number): void {
     if (this.builtAt === version) return;
     const share = (): Instruction[][] => this.workload.share(this.instructions, ({ rows }) => rows!);
-    this.program ??= new Program([share().map((instructions) => ({ lane: 0, instructions }))], 1, this.memory);
+    this.program ??= new Program([share().map((instructions) => ({ shard: 0, instructions }))], 1, this.memory);
     this.program.run(this.workload.threadsFor(this.work));
     this.builtAt = version;
   }

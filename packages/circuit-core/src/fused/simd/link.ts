@@ -14,7 +14,7 @@ import { wasmTarget } from '@tensorweave/kernels/internal';
 import { type Formula, formulas, type Instruction } from './instruction.js';
 import { normals } from './normal-draws.js';
 
-// In the heap a task is [first instruction, end, address of its lane's row count],
+// In the heap a task is [first instruction, end, address of its shard's row count],
 // and an instruction is [kernel, bytes, rows or 0, operands...].
 export const RECORD_WORDS = 3;
 

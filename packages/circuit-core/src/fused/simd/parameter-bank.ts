@@ -19,8 +19,8 @@ export type Settings = Partial<Record<(typeof SETTINGS)[number], number>>;
 /** What can be done to a direct slot. A program does several to each slot in turn, while it is in the cache. */
 export type Action =
   | 'derive' // tensor → matrix
-  | 'counts' // the lanes' sums → EM's counts
-  | 'gradient' // the lanes' sums → the tensor's gradient
+  | 'counts' // the shards' sums → EM's counts
+  | 'gradient' // the shards' sums → the tensor's gradient
   | 'export' // either of those → the exchange
   | 'import' // and back
   | 'em' // counts → tensor and matrix
@@ -41,8 +41,8 @@ export class ParameterBank {
   readonly bytes: number;
   /** The direct slots that learn, by tensor id. */
   readonly trained = new Map<string, Slot>();
-  /** How many lanes have added to their sums since those were last collected. */
-  lanesUsed = 1;
+  /** How many shards have added to their sums since those were last collected. */
+  shardsUsed = 1;
 
   private readonly direct: Slot[];
   private readonly hosted: Slot[];
@@ -50,7 +50,7 @@ export class ParameterBank {
   private readonly programs = new Map<string, Program>();
   private readonly blocks = new Map<Slot, SparseBlock[]>();
   private readonly derivedAt = { direct: -1, hosted: -1 };
-  private lanes = 1;
+  private shards = 1;
 
   constructor(
     private readonly host: HostLayers,
@@ -64,8 +64,8 @@ export class ParameterBank {
   }
 
   /** Call it before any sums exist. */
-  setLanes(lanes: number): void {
-    this.lanes = lanes;
+  setShards(shards: number): void {
+    this.shards = shards;
   }
 
   matrix(slot: Slot): number {
@@ -81,8 +81,8 @@ export class ParameterBank {
     return this.blocks.get(slot)!;
   }
 
-  sums(slot: Slot, lane: number): number {
-    return this.region('sums') + lane * this.bytes + slot.offset;
+  sums(slot: Slot, shard: number): number {
+    return this.region('sums') + shard * this.bytes + slot.offset;
   }
 
   /** Where 'export' puts a tensor's counts or gradient, in its own layout, and 'import' finds them. Lent. */
@@ -127,13 +127,13 @@ export class ParameterBank {
   run(actions: readonly Action[], settings: Settings): void {
     this.configure(settings);
     this.runOn([...this.trained.values()], [...actions, 'clear']);
-    this.lanesUsed = 1;
+    this.shardsUsed = 1;
   }
 
   configure(settings: Settings): void {
     const at = this.region('settings') / 4;
     SETTINGS.forEach((name, i) => (getHeap().f32[at + i] = settings[name] ?? (name === 'missingWeight' ? 1 : 0)));
-    getHeap().i32[at + SETTINGS.indexOf('lanes')] = this.lanesUsed;
+    getHeap().i32[at + SETTINGS.indexOf('shards')] = this.shardsUsed;
   }
 
   /** Moves the sums of the hosted slots into their tallies. Do it before collecting the others. */
@@ -141,8 +141,8 @@ export class ParameterBank {
     for (const slot of this.hosted) {
       if (!slot.learns) continue;
       const tally = tallyOf(tallies, slot.position, this.host.learner(slot.position));
-      for (let lane = 0; lane < this.lanesUsed; lane++) {
-        drainSums(slot, this.host, { matrix: this.matrix(slot), sums: this.sums(slot, lane) }, tally, observedOnly);
+      for (let shard = 0; shard < this.shardsUsed; shard++) {
+        drainSums(slot, this.host, { matrix: this.matrix(slot), sums: this.sums(slot, shard) }, tally, observedOnly);
       }
     }
   }
@@ -152,7 +152,7 @@ export class ParameterBank {
     const { sums } = this.regions;
     if (sums)
       getHeap()
-        .floats(sums, (this.lanes * this.bytes) / 4)
+        .floats(sums, (this.shards * this.bytes) / 4)
         .fill(0);
   }
 
@@ -180,7 +180,7 @@ export class ParameterBank {
     const key = actions.join();
     if (!this.programs.has(key)) {
       const tasks = this.workload.share(slots, sizeOf).map((run) => ({
-        lane: 0,
+        shard: 0,
         instructions: run.flatMap((slot) => actions.flatMap((action) => this.instructions(action, slot))),
       }));
       this.programs.set(key, new Program([tasks], 1, this.memory));
@@ -196,11 +196,11 @@ export class ParameterBank {
         ? 4 * SETTINGS.length
         : name === 'exchange'
           ? this.host.store.bytes
-          : this.bytes * (name === 'sums' ? this.lanes : 1);
+          : this.bytes * (name === 'sums' ? this.shards : 1);
     return (this.regions[name] = this.memory.allocate(bytes));
   }
 
-  /** One action on one direct slot, whose sums are those of the first lane unless given. */
+  /** One action on one direct slot, whose sums are those of the first shard unless given. */
   instructions(action: Action, slot: Slot, ownSums?: Operand): Instruction[] {
     const { id, softmax } = slot.direct!;
     const { height, layer } = slot;
@@ -215,7 +215,7 @@ export class ParameterBank {
     const operands = {
       ...(exchanges ? { ...at, matrix: sums, tensor: this.region('exchange') + offset } : at),
       sums,
-      laneBytes: this.bytes,
+      shardBytes: this.bytes,
       settings: this.region('settings'),
       means: moment('means'),
       squares: moment('squares'),

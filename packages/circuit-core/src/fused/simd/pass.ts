@@ -5,18 +5,18 @@ import type { Allocations } from './allocations.js';
 import { GRADIENT_UNIT, HEADER, SCALE, strideOf, TOLERANCE } from './format.js';
 import { MatrixView } from './hosted-slots.js';
 import type { Instruction } from './instruction.js';
-import { Lane, type LanePlan } from './lane.js';
+import { Shard, type ShardPlan } from './shard.js';
 import { Program, type Stage } from './program.js';
 import { withReadAhead } from './read-ahead.js';
 import type { Schedule } from './schedule.js';
 import type { Workload } from './workload.js';
 
-/** A lane with fewer rows spends its time reading weights. */
-export const LEAST_LANE_ROWS = 16;
+/** A shard with fewer rows spends its time reading weights. */
+export const LEAST_SHARD_ROWS = 16;
 /** Reading the weights costs as much as this many more rows. */
 const WEIGHT_ROWS = 4;
 
-/** A pass of one lane as plain data: the addresses that JavaScript reads and writes, and the routines that run it. */
+/** A pass of one shard as plain data: the addresses that JavaScript reads and writes, and the routines that run it. */
 export interface PassLayout {
   readonly capacity: number;
   readonly rowCount: number;
@@ -34,60 +34,60 @@ export interface PassLayout {
 export class Pass implements RowView {
   /** The most rows in a tile. */
   readonly capacity: number;
-  private readonly lanes: Lane[];
+  private readonly shards: Shard[];
   private readonly program: Program;
   private readonly forwardStages: number;
-  private tile = { start: 0, count: 0, perLane: 1, threads: 1 };
-  private shown = { lane: 0, row: 0 };
+  private tile = { start: 0, count: 0, perShard: 1, threads: 1 };
+  private shown = { shard: 0, row: 0 };
 
   constructor(
-    private readonly plan: LanePlan,
+    private readonly plan: ShardPlan,
     schedule: Schedule,
-    lanes: number,
+    shards: number,
     memory: Allocations,
     private readonly workload: Workload,
   ) {
-    this.capacity = lanes * plan.rows;
-    this.lanes = Array.from({ length: lanes }, (_, index) => new Lane(plan, index));
+    this.capacity = shards * plan.rows;
+    this.shards = Array.from({ length: shards }, (_, index) => new Shard(plan, index));
     const prepare = plan.readsAhead ? withReadAhead : (instructions: Instruction[]) => instructions;
     const stages = (order: Schedule, direction: 'forward' | 'backward'): Stage[] =>
       order.map((groups) =>
-        this.lanes.flatMap((lane) =>
-          groups.map((steps) => ({ lane: lane.index, instructions: prepare(lane[direction](steps)) })),
+        this.shards.flatMap((shard) =>
+          groups.map((steps) => ({ shard: shard.index, instructions: prepare(shard[direction](steps)) })),
         ),
       );
     const forward = stages(schedule, 'forward');
-    // A lane's only task can begin with its prologue; several must wait for it.
-    if (schedule[0].length > 1) forward.unshift(this.lanes.map(({ index }) => ({ lane: index, instructions: [] })));
-    forward[0] = forward[0].map(({ lane, instructions }) => ({
-      lane,
-      instructions: [this.lanes[lane].prologue(), ...instructions],
+    // A shard's only task can begin with its prologue; several must wait for it.
+    if (schedule[0].length > 1) forward.unshift(this.shards.map(({ index }) => ({ shard: index, instructions: [] })));
+    forward[0] = forward[0].map(({ shard, instructions }) => ({
+      shard,
+      instructions: [this.shards[shard].prologue(), ...instructions],
     }));
     const backward = goesBackward(plan.purpose) ? stages(schedule.toReversed(), 'backward') : [];
     this.forwardStages = forward.length;
-    this.program = new Program([...forward, ...backward], lanes, memory);
+    this.program = new Program([...forward, ...backward], shards, memory);
     // No instruction reads the gradient of an output that has nothing to learn, but it still gets written.
-    for (const { seeds } of this.lanes) for (const seed of seeds) seed.address ||= memory.allocate(seed.bytes);
+    for (const { seeds } of this.shards) for (const seed of seeds) seed.address ||= memory.allocate(seed.bytes);
   }
 
   /** Puts the outputs of `count` rows in their place in `logs`, with NaN first in a row that may be inexact. */
   forward(x: Rows, start: number, count: number, logs: Float64Array): void {
-    const { graph, rows: laneRows } = this.plan;
+    const { graph, rows: shardRows } = this.plan;
     const used = Math.min(
-      this.lanes.length,
-      Math.max(Math.floor(count / LEAST_LANE_ROWS), Math.ceil(count / laneRows)),
+      this.shards.length,
+      Math.max(Math.floor(count / LEAST_SHARD_ROWS), Math.ceil(count / shardRows)),
     );
     const threads = this.workload.threadsFor(
       graph.cost * (count + WEIGHT_ROWS) * (goesBackward(this.plan.purpose) ? 3 : 1),
     );
-    this.tile = { start, count, perLane: Math.ceil(count / used), threads };
-    this.eachLane((lane, first, rows) => {
-      this.program.setRows(lane.index, rows);
-      this.copyRows(x, 1, first, rows, lane.x.address);
-      if (x.soft) this.copyRows({ ...x, data: x.soft.data }, x.soft.categories, first, rows, lane.soft.address);
+    this.tile = { start, count, perShard: Math.ceil(count / used), threads };
+    this.eachShard((shard, first, rows) => {
+      this.program.setRows(shard.index, rows);
+      this.copyRows(x, 1, first, rows, shard.x.address);
+      if (x.soft) this.copyRows({ ...x, data: x.soft.data }, x.soft.categories, first, rows, shard.soft.address);
     });
     this.program.run(threads, 0, this.forwardStages);
-    this.eachLane((lane, first, rows) => this.readOutputs(lane, first, rows, logs));
+    this.eachShard((shard, first, rows) => this.readOutputs(shard, first, rows, logs));
   }
 
   /** Differentiates Σ cotangent · logs over the tile's exact rows. No cotangent may exceed 1 in size. */
@@ -98,10 +98,10 @@ export class Pass implements RowView {
       purpose,
     } = this.plan;
     const [{ units }, { f32 }] = [outputs[0], getHeap()];
-    this.eachLane((lane, first, rows) => {
-      if (purpose === 'learn' && rows > 0) bank.lanesUsed = Math.max(bank.lanesUsed, lane.index + 1);
+    this.eachShard((shard, first, rows) => {
+      if (purpose === 'learn' && rows > 0) bank.shardsUsed = Math.max(bank.shardsUsed, shard.index + 1);
       outputs.forEach((output, o) => {
-        const [values, seeds] = [lane.value(output), lane.seeds[o]].map(
+        const [values, seeds] = [shard.value(output), shard.seeds[o]].map(
           ({ address }) => new MatrixView(address, units),
         );
         for (let row = 0; row < rows; row++) {
@@ -122,16 +122,16 @@ export class Pass implements RowView {
   /** `record` names a routine that does what its argument does. */
   layOut(record: (work: () => void) => string): PassLayout {
     const { capacity, program, forwardStages } = this;
-    const [[lane], { graph, pinned, purpose }] = [this.lanes, this.plan];
+    const [[shard], { graph, pinned, purpose }] = [this.shards, this.plan];
     const addresses = (kind: 'value' | 'gradient'): number[] =>
-      Array.from(graph.ofLayer, (step) => (pinned.has(step) ? lane[kind](step).address : 0));
+      Array.from(graph.ofLayer, (step) => (pinned.has(step) ? shard[kind](step).address : 0));
     return {
       capacity,
       rowCount: program.rowCounts,
-      x: lane.x.address,
+      x: shard.x.address,
       values: addresses('value'),
       derivatives: goesBackward(purpose) ? addresses('gradient') : [],
-      seed: lane.seeds[0]?.address,
+      seed: shard.seeds[0]?.address,
       forward: record(() => program.run(1, 0, forwardStages)),
       backward: record(() => program.run(1, forwardStages)),
     };
@@ -139,8 +139,8 @@ export class Pass implements RowView {
 
   /** Turns to a row of the current tile, by its number in the batch. */
   show(row: number): RowView {
-    const { start, perLane } = this.tile;
-    this.shown = { lane: Math.floor((row - start) / perLane), row: (row - start) % perLane };
+    const { start, perShard } = this.tile;
+    this.shown = { shard: Math.floor((row - start) / perShard), row: (row - start) % perShard };
     return this;
   }
 
@@ -152,13 +152,13 @@ export class Pass implements RowView {
     out: Float64Array,
     onlyUnit?: number,
   ): number {
-    const [lane, { f32 }] = [this.lanes[this.shown.lane], getHeap()];
+    const [shard, { f32 }] = [this.shards[this.shown.shard], getHeap()];
     let highest = -Infinity;
     if (layers.length > 1) for (const layer of layers) highest = Math.max(highest, this.scaleOf(quantity, layer));
     let size = 0;
     for (const layer of layers) {
       const step = this.plan.graph.ofLayer[layer];
-      const { address } = quantity === 'values' ? lane.value(step) : lane.gradient(step);
+      const { address } = quantity === 'values' ? shard.value(step) : shard.gradient(step);
       const start = (address + this.shown.row * strideOf(step.units) + HEADER) / 4 + (onlyUnit ?? 0);
       const alignment = layers.length > 1 ? 2 ** (this.scaleOf(quantity, layer) - highest) : 1;
       const count = onlyUnit === undefined ? step.units : 1;
@@ -169,22 +169,22 @@ export class Pass implements RowView {
 
   logValue(layer: number, unit: number): number {
     const step = this.plan.graph.ofLayer[layer];
-    const row = this.lanes[this.shown.lane].value(step).address + this.shown.row * strideOf(step.units);
+    const row = this.shards[this.shown.shard].value(step).address + this.shown.row * strideOf(step.units);
     const { f32, f64 } = getHeap();
     return Math.log(f32[(row + HEADER) / 4 + unit]) + f64[(row + SCALE) / 8] * Math.LN2;
   }
 
   private scaleOf(quantity: 'values' | 'derivatives', layer: number): number {
     const step = this.plan.graph.ofLayer[layer];
-    const address = this.lanes[this.shown.lane].value(step).address + this.shown.row * strideOf(step.units);
+    const address = this.shards[this.shown.shard].value(step).address + this.shown.row * strideOf(step.units);
     return getHeap().f64[(address + SCALE) / 8] * (quantity === 'values' ? 1 : -1);
   }
 
-  private eachLane(visit: (lane: Lane, first: number, rows: number) => void): void {
-    const { start, count, perLane } = this.tile;
-    for (const lane of this.lanes) {
-      const before = lane.index * perLane;
-      visit(lane, start + before, Math.max(0, Math.min(perLane, count - before)));
+  private eachShard(visit: (shard: Shard, first: number, rows: number) => void): void {
+    const { start, count, perShard } = this.tile;
+    for (const shard of this.shards) {
+      const before = shard.index * perShard;
+      visit(shard, start + before, Math.max(0, Math.min(perShard, count - before)));
     }
   }
 
@@ -197,11 +197,11 @@ export class Pass implements RowView {
     }
   }
 
-  private readOutputs(lane: Lane, first: number, rows: number, logs: Float64Array): void {
+  private readOutputs(shard: Shard, first: number, rows: number, logs: Float64Array): void {
     const { outputs } = this.plan.graph;
     const [{ units }, { f32 }] = [outputs[0], getHeap()];
     outputs.forEach((output, o) => {
-      const matrix = new MatrixView(lane.value(output).address, units);
+      const matrix = new MatrixView(shard.value(output).address, units);
       for (let row = 0; row < rows; row++) {
         const at = (first + row) * outputs.length * units;
         let exact = true;

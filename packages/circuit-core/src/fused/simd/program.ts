@@ -3,9 +3,9 @@ import type { Allocations } from './allocations.js';
 import { Block, type Instruction, type Operand } from './instruction.js';
 import { linkFormulas, RECORD_WORDS } from './link.js';
 
-/** Instructions that one thread runs in order, on the rows of one lane. */
+/** Instructions that one thread runs in order, on the rows of one shard. */
 export interface Task {
-  readonly lane: number;
+  readonly shard: number;
   readonly instructions: readonly Instruction[];
 }
 
@@ -69,10 +69,10 @@ function encode({ operands, rows = 0 }: Instruction, position: number, words: In
 export class Program {
   private readonly kernels: LinkedKernels;
   private readonly stages: { tasks: number; address: number }[] = [];
-  /** The address of each lane's number of rows. */
+  /** The address of each shard's number of rows. */
   readonly rowCounts: number;
 
-  constructor(stages: readonly Stage[], lanes: number, memory: Allocations) {
+  constructor(stages: readonly Stage[], shards: number, memory: Allocations) {
     const tasks = stages.flat();
     const instructions = tasks.flatMap((task) => task.instructions);
     const { kernels, positionOf } = linkFormulas(instructions);
@@ -80,25 +80,25 @@ export class Program {
     placeBlocks(tasks, memory);
 
     const codeWords = instructions.reduce((words, { operands }) => words + RECORD_WORDS + operands.length, 0);
-    this.rowCounts = memory.allocate(4 * (lanes + RECORD_WORDS * tasks.length + codeWords));
+    this.rowCounts = memory.allocate(4 * (shards + RECORD_WORDS * tasks.length + codeWords));
     const { i32 } = getHeap();
-    let record = this.rowCounts / 4 + lanes;
+    let record = this.rowCounts / 4 + shards;
     let code = record + RECORD_WORDS * tasks.length;
     i32.fill(1, this.rowCounts / 4, record);
     for (const stage of stages) {
       this.stages.push({ tasks: stage.length, address: 4 * record });
-      for (const { lane, instructions } of stage) {
+      for (const { shard, instructions } of stage) {
         i32[record++] = 4 * code;
         for (const instruction of instructions) code = encode(instruction, positionOf(instruction), i32, code);
         i32[record++] = 4 * code;
-        i32[record++] = this.rowCounts + 4 * lane;
+        i32[record++] = this.rowCounts + 4 * shard;
       }
     }
   }
 
-  /** The tasks of a lane without rows are skipped. */
-  setRows(lane: number, rows: number): void {
-    getHeap().i32[this.rowCounts / 4 + lane] = rows;
+  /** The tasks of a shard without rows are skipped. */
+  setRows(shard: number, rows: number): void {
+    getHeap().i32[this.rowCounts / 4 + shard] = rows;
   }
 
   /** `meanwhile` is work for this thread as each stage begins. */

@@ -4,11 +4,11 @@ import { goesBackward, type Purpose } from '../row-view.js';
 import { type Rows, widthOf } from '../rows.js';
 import type { Allocations } from './allocations.js';
 import { HEADER, strideOf } from './format.js';
-import { type LanePlan, pinnedSteps, recomputedSteps } from './lane.js';
+import { type ShardPlan, pinnedSteps, recomputedSteps } from './shard.js';
 import { LeafTables } from './leaf-tables.js';
 import { lower, type StepGraph } from './lower.js';
 import { type Action, ParameterBank } from './parameter-bank.js';
-import { LEAST_LANE_ROWS, Pass } from './pass.js';
+import { LEAST_SHARD_ROWS, Pass } from './pass.js';
 import { type Schedule, subtrees, wholeCircuit } from './schedule.js';
 import type { Slot } from './slots.js';
 import type { MatrixRows } from './steps.js';
@@ -21,7 +21,7 @@ const KEPT_BYTES = 3 * 2 ** 27;
 /** The rows that a large model takes at a time. */
 const LARGE_TILE = 256;
 
-/** A circuit's steps, and how threads divide them: into subtrees, or else into lanes of rows. */
+/** A circuit's steps, and how threads divide them: into subtrees, or else into shards of rows. */
 interface Division {
   graph: StepGraph;
   subtrees?: Schedule;
@@ -47,7 +47,7 @@ export class SimdEngine {
   ) {
     this.bank = new ParameterBank(host, memory, this.workload);
     this.plain = this.divide(lower(host.circuit, this.bank, { ones: this.ones }));
-    this.bank.setLanes(this.plain.subtrees ? 1 : workload.threads);
+    this.bank.setShards(this.plain.subtrees ? 1 : workload.threads);
     if (optimize) this.leafTables = new LeafTables(this.bank, memory, this.workload);
   }
 
@@ -78,7 +78,7 @@ export class SimdEngine {
       const inOneStep = ({ kind, layer }: Slot): boolean => layer.inputs.length <= (kind === 'mixing' ? 2 : 1);
       if (![...this.bank.slots.values()].every((slot) => !slot.learns || (slot.direct && inOneStep(slot))))
         return undefined;
-      this.passes.set(key, this.build('learn', this.plain, { lanes: 1, readsAhead: this.readsAhead, update }));
+      this.passes.set(key, this.build('learn', this.plain, { shards: 1, readsAhead: this.readsAhead, update }));
     }
     this.bank.refresh();
     const pass = this.passes.get(key)!;
@@ -86,10 +86,10 @@ export class SimdEngine {
   }
 
   private pass(purpose: Purpose, division: Division, rows: number): Pass {
-    const many = rows >= 2 * LEAST_LANE_ROWS;
-    const [lanes, readsAhead] = [many && !division.subtrees ? this.workload.threads : 1, many && this.readsAhead];
-    const key = `${purpose} ${lanes} ${readsAhead} ${division === this.plain} ${division.graph.softCategories}`;
-    if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, { lanes, readsAhead }));
+    const many = rows >= 2 * LEAST_SHARD_ROWS;
+    const [shards, readsAhead] = [many && !division.subtrees ? this.workload.threads : 1, many && this.readsAhead];
+    const key = `${purpose} ${shards} ${readsAhead} ${division === this.plain} ${division.graph.softCategories}`;
+    if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, { shards, readsAhead }));
     return this.passes.get(key)!;
   }
 
@@ -107,7 +107,7 @@ export class SimdEngine {
   private softDivision(softCategories: number): Division {
     if (this.withSoftEvidence) return this.withSoftEvidence;
     const graph = lower(this.host.circuit, this.bank, { ones: this.ones, softCategories });
-    // The bank has sums for as many lanes as the plain division takes.
+    // The bank has sums for as many shards as the plain division takes.
     return (this.withSoftEvidence = { graph, subtrees: this.plain.subtrees && wholeCircuit(graph) });
   }
 
@@ -119,7 +119,7 @@ export class SimdEngine {
     return this.isLarge && activeTarget().name === 'native';
   }
 
-  /** In lanes every thread reads all weights and has its own sums, which only a small model can afford. */
+  /** In shards every thread reads all weights and has its own sums, which only a small model can afford. */
   private divide(graph: StepGraph): Division {
     return {
       graph,
@@ -130,7 +130,7 @@ export class SimdEngine {
   private build(
     purpose: Purpose,
     { graph, subtrees }: Division,
-    { lanes, readsAhead, update }: Pick<LanePlan, 'readsAhead' | 'update'> & { lanes: number },
+    { shards, readsAhead, update }: Pick<ShardPlan, 'readsAhead' | 'update'> & { shards: number },
   ): Pass {
     const pinned = pinnedSteps(graph, purpose);
     const recomputed = recomputedSteps(graph, pinned);
@@ -144,7 +144,7 @@ export class SimdEngine {
     const wanted = this.isLarge
       ? Math.min(LARGE_TILE, Math.max(32, Math.ceil(widest ** 2 / 4)))
       : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
-    const rows = Math.max(1, Math.min(wanted, Math.floor(KEPT_BYTES / (lanes * rowBytes))));
+    const rows = Math.max(1, Math.min(wanted, Math.floor(KEPT_BYTES / (shards * rowBytes))));
     const plan = {
       readsAhead,
       graph,
@@ -157,7 +157,7 @@ export class SimdEngine {
       update,
       constant: this.constant,
     };
-    return new Pass(plan, subtrees ?? wholeCircuit(graph), lanes, this.memory, this.workload);
+    return new Pass(plan, subtrees ?? wholeCircuit(graph), shards, this.memory, this.workload);
   }
 
   private readonly ones = (units: number): MatrixRows => {

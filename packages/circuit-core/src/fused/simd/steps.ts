@@ -10,7 +10,7 @@ import { hadamard, hadamardBackward, kronecker, kroneckerBackward } from './kern
 import { softLookup, softLookupBackward } from './kernels/soft-inputs.js';
 import type { Slot } from './slots.js';
 
-/** Where a step finds its operands in one lane of a pass. */
+/** Where a step finds its operands in one shard of a pass. */
 export interface Wiring {
   readonly semiring: Semiring;
   value(step: Step): Block;

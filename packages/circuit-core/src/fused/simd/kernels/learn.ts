@@ -5,8 +5,8 @@ import { variants } from '../instruction.js';
 import { matrixOperation, type MatrixShape } from './matrix.js';
 import { flush, flushSigned, powerOfTwo, scaleOf, withoutPadding } from './rows.js';
 
-/** The words of the block that `settings` points to. `lanes` is an integer; the others are floats. */
-export const SETTINGS = ['lanes', 'missingWeight', 'pseudocount', 'stepSize', 'beta1', 'beta2', 'epsilon'] as const;
+/** The words of the block that `settings` points to. `shards` is an integer; the others are floats. */
+export const SETTINGS = ['shards', 'missingWeight', 'pseudocount', 'stepSize', 'beta1', 'beta2', 'epsilon'] as const;
 type Setting = (typeof SETTINGS)[number];
 
 const setting = (settings: I32, name: Setting): F32x4 => F32x4.loadSplat(settings, 4 * SETTINGS.indexOf(name));
@@ -25,16 +25,16 @@ export const clear = /* @__PURE__ */ matrixOperation('clear', ['sums'], (shape, 
   zeroBytes(sums, shape.maxima),
 );
 
-const COLLECT = ['matrix', 'sums', 'laneBytes', 'settings'] as const;
+const COLLECT = ['matrix', 'sums', 'shardBytes', 'settings'] as const;
 
 /**
- * Gathers every lane's sums into the first's, as ∂/∂ log weight (counts) or ∂/∂ weight (derivatives).
+ * Gathers every shard's sums into the first's, as ∂/∂ log weight (counts) or ∂/∂ weight (derivatives).
  * A missing value reads the sum of a table's rows, so what it left in the row of sums goes to each of them.
  */
 export const collect = /* @__PURE__ */ variants(['counts', 'derivatives'], (quantity) =>
-  matrixOperation(`collect ${quantity}`, COLLECT, (shape, { matrix, sums, laneBytes, settings }) => {
-    loop(1, I32.load(settings, 4 * SETTINGS.indexOf('lanes')), 1, (lane) => {
-      const other = sums.add(lane.mul(laneBytes));
+  matrixOperation(`collect ${quantity}`, COLLECT, (shape, { matrix, sums, shardBytes, settings }) => {
+    loop(1, I32.load(settings, 4 * SETTINGS.indexOf('shards')), 1, (shard) => {
+      const other = sums.add(shard.mul(shardBytes));
       shape.eachCell([sums, other], ({ load, add }, to, from) => add(to, load(from)), shape.maxima);
       zeroBytes(other, shape.maxima);
     });

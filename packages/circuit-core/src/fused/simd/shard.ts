@@ -10,12 +10,12 @@ import type { Action, ParameterBank } from './parameter-bank.js';
 import type { Slot } from './slots.js';
 import type { MatrixRows, Step, Wiring } from './steps.js';
 
-/** What the lanes of a pass have in common. */
-export interface LanePlan {
+/** What the shards of a pass have in common. */
+export interface ShardPlan {
   readonly graph: StepGraph;
   readonly purpose: Purpose;
   readonly bank: ParameterBank;
-  /** The rows that a lane has room for, and their columns. */
+  /** The rows that a shard has room for, and their columns. */
   readonly rows: number;
   readonly width: number;
   /** Steps whose values are read after the pass. */
@@ -45,7 +45,7 @@ export function recomputedSteps({ steps }: StepGraph, pinned: ReadonlySet<Step>)
 }
 
 /** The memory of one share of a batch's rows, and the instructions that work on it. */
-export class Lane implements Wiring {
+export class Shard implements Wiring {
   readonly semiring: Semiring;
   readonly x: Block;
   readonly soft: Block;
@@ -58,7 +58,7 @@ export class Lane implements Wiring {
   private updating?: { slot: Slot; block: Block };
 
   constructor(
-    private readonly plan: LanePlan,
+    private readonly plan: ShardPlan,
     readonly index: number,
   ) {
     const { graph, purpose, rows, width } = plan;

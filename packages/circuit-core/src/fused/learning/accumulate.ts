@@ -12,7 +12,7 @@ export interface Batch {
   cotangent: number | Float64Array;
 }
 
-export interface HarvestOptions {
+export interface AccumulateOptions {
   quantity: 'counts' | 'gradient';
   /** Gets parts of that quantity for the tensors that kernels train, to be added up. The values are lent. */
   receive(id: string, values: Float32Array): void;
@@ -21,7 +21,7 @@ export interface HarvestOptions {
   observedOnly?: boolean;
 }
 
-export interface Harvest {
+export interface Accumulated {
   /** What the kernels do not train, and what rows in the log domain added to any layer. */
   tallies: Tallies;
   /** The sum of the first batch's outputs. */
@@ -30,10 +30,14 @@ export interface Harvest {
 }
 
 /** Takes batches forward and backward, and gathers what they leave for the parameters. */
-export function harvest(evaluator: Evaluator, batches: readonly Batch[], options: HarvestOptions): Harvest {
+export function accumulate(evaluator: Evaluator, batches: readonly Batch[], options: AccumulateOptions): Accumulated {
   const { quantity, receive, mayStay = false, observedOnly = false } = options;
   const { outputSize, simd: { bank } = {} } = evaluator;
-  const result: Harvest = { tallies: new Map(), sumOfLogs: 0, stayed: mayStay && batches[0].x.rows <= ROWS_PER_SUM };
+  const result: Accumulated = {
+    tallies: new Map(),
+    sumOfLogs: 0,
+    stayed: mayStay && batches[0].x.rows <= ROWS_PER_SUM,
+  };
   const inLogDomain = quantity === 'gradient' && hasVanishingFactor(evaluator.host);
   const learning = { tallies: result.tallies, observedOnly };
 

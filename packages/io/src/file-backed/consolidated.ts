@@ -4,8 +4,8 @@ import { ArrayStorage, type TensorCollection, type TensorDict } from '@tensorwea
 import { arrange } from '../api/read-tree.js';
 import { concatBytes, memorySource } from '../core/bytes.js';
 import { atPath } from '../core/errors.js';
-import { dropChecksumOfBytes } from '../memmap/checksum.js';
-import { consolidatedPieces, readConsolidated } from '../memmap/consolidated.js';
+import { dropChecksumOfBytes } from '../memmap-format/checksum.js';
+import { consolidatedPieces, readConsolidated } from '../memmap-format/consolidated.js';
 import { rowCount } from '../stored/arrays.js';
 import type { ArrayLeaf } from '../stored/tree.js';
 import { fromTree } from '../tensors/from-tree.js';

@@ -4,7 +4,7 @@ import { withPath } from '../core/errors.js';
 import { writeFully } from '../fs/content.js';
 import { readFully, withDescriptor } from '../fs/file-source.js';
 import { replacementCheck } from '../fs/identity.js';
-import { dropChecksumOfFile } from '../memmap/checksum.js';
+import { dropChecksumOfFile } from '../memmap-format/checksum.js';
 import { Mapping } from './mapping.js';
 
 /** Positional reads serve until a file has cost this many, so that small jobs never load koffi. */

@@ -11,7 +11,7 @@ import {
 import { encodeUtf8 } from '../core/bytes.js';
 import { atPath, FileError, showKey } from '../core/errors.js';
 import { parseJsonBytes, toPlain } from '../json/values.js';
-import { addArray, appendRows } from '../memmap/grow.js';
+import { addArray, appendRows } from '../memmap-format/grow.js';
 import { castLeaf, checkShape, zerosLeaf } from '../stored/arrays.js';
 import { dense } from '../stored/stack.js';
 import { arrayLeafOf, toTree } from '../tensors/to-tree.js';

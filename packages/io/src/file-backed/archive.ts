@@ -7,10 +7,10 @@ import { blocksOfSource } from '../core/bytes.js';
 import { atPath } from '../core/errors.js';
 import { openInput } from '../formats/detect.js';
 import { writeContent } from '../fs/content.js';
-import { archiveFiles, rewriteChecksums } from '../memmap/archive.js';
-import { folderFiles } from '../memmap/folder.js';
-import { readJournal } from '../memmap/journal.js';
-import { readLayout, type Files } from '../memmap/read-layout.js';
+import { archiveFiles, rewriteChecksums } from '../memmap-format/archive.js';
+import { folderFiles } from '../memmap-format/folder.js';
+import { readJournal } from '../memmap-format/journal.js';
+import { readLayout, type Files } from '../memmap-format/read-layout.js';
 import { writeZip } from '../zip/write.js';
 import { openMapped, type MemmapOptions } from './open.js';
 

@@ -40,53 +40,56 @@ export interface RecordClass {
 }
 
 /** What every group of methods may assume of `this`. */
-export class Face {
+export class NodeWrapper {
   declare readonly [NODE]: DictNode;
 }
 
 /** Filled in by the public classes, which the methods cannot import without a cycle. */
-export const prototypes: { dense: object; lazy: object } = { dense: Face.prototype, lazy: Face.prototype };
+export const prototypes: { dense: object; lazy: object } = {
+  dense: NodeWrapper.prototype,
+  lazy: NodeWrapper.prototype,
+};
 
-export function isFace(value: unknown): value is Face {
-  return (value as Face | null | undefined)?.[NODE] !== undefined;
+export function isWrapper(value: unknown): value is NodeWrapper {
+  return (value as NodeWrapper | null | undefined)?.[NODE] !== undefined;
 }
 
-export function nodeOf(face: unknown): DictNode {
-  const node = (face as Face | null | undefined)?.[NODE];
-  if (node === undefined) throw new TypeError(`Expected a tensordict, but got ${describe(face)}.`);
+export function nodeOf(wrapper: unknown): DictNode {
+  const node = (wrapper as NodeWrapper | null | undefined)?.[NODE];
+  if (node === undefined) throw new TypeError(`Expected a tensordict, but got ${describe(wrapper)}.`);
   if (node.isDisposed) throw disposed([], node.batchSize);
   return node;
 }
 
 /** `nodeOf`, for a call that is about one key. */
-export function nodeFor(face: Face, key: unknown): DictNode {
-  if (face[NODE]?.isDisposed) throw disposed(toPath(key));
-  return nodeOf(face);
+export function nodeFor(wrapper: NodeWrapper, key: unknown): DictNode {
+  if (wrapper[NODE]?.isDisposed) throw disposed(toPath(key));
+  return nodeOf(wrapper);
 }
 
-export function attach(face: Face, node: DictNode): void {
-  (face as { [NODE]: DictNode })[NODE] = node;
-  node.face = face;
+export function attach(wrapper: NodeWrapper, node: DictNode): void {
+  (wrapper as { [NODE]: DictNode })[NODE] = node;
+  node.wrapper = wrapper;
   if (node.kind?.[RECORD_RULES].frozen && node.lock === 'none') setLock(node, 'own');
 }
 
 /** The public object of a node. The caller's return type says which keys it has. */
-export function faceOf<T = TensorDict>(node: DictNode): T {
-  if (!node.face) attach(Object.create(node.kind?.prototype ?? prototypes[node.isLazy ? 'lazy' : 'dense']), node);
-  return node.face as T;
+export function wrapperOf<T = TensorDict>(node: DictNode): T {
+  if (!node.wrapper) attach(Object.create(node.kind?.prototype ?? prototypes[node.isLazy ? 'lazy' : 'dense']), node);
+  return node.wrapper as T;
 }
 
 export function toRaw(entry: Entry): RawEntry {
-  return entry instanceof DictNode ? faceOf(entry) : entry;
+  return entry instanceof DictNode ? wrapperOf(entry) : entry;
 }
 
 /** Builds a new tensordict, which is the caller's, and frees all else that was made on the way. */
 export function produce<T>(build: () => DictNode): T {
-  return faceOf(scoped(build));
+  return wrapperOf(scoped(build));
 }
 
 export function produceAll<T>(build: () => DictNode[]): T[] {
-  return scoped(build).map((node) => faceOf(node));
+  return scoped(build).map((node) => wrapperOf(node));
 }
 
 /** Copies the methods and accessors of classes onto a prototype. */
@@ -104,7 +107,7 @@ export function installMethods(target: object, groups: readonly { prototype: obj
 export function defineMethod<Args extends unknown[]>(
   group: { prototype: object },
   name: string,
-  method: (this: Face, ...args: Args) => unknown,
+  method: (this: NodeWrapper, ...args: Args) => unknown,
 ): void {
   const value = Object.defineProperty(method, 'name', { value: name });
   Object.defineProperty(group.prototype, name, { value, writable: true, configurable: true });

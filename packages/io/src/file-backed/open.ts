@@ -7,7 +7,7 @@ import { arrange, type TreeOptions } from '../api/read-tree.js';
 import { FileError, showKey, withPath } from '../core/errors.js';
 import type { FormatName } from '../formats/format.js';
 import { FORMATS } from '../formats/registry.js';
-import { changeValues } from '../memmap/change-values.js';
+import { changeValues } from '../memmap-format/change-values.js';
 import { readArray } from '../stored/arrays.js';
 import { leavesOf, mapLeaves } from '../stored/keys.js';
 import { sourceOfValues } from '../stored/lazy-values.js';
