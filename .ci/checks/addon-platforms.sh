@@ -5,6 +5,6 @@ source .ci/install/addon-tools.sh
 PATH=$PATH:$addon_tools/conda/bin
 node tools/addon/release.mjs --quick darwin-arm64 win32-x64 # these are not run
 node tools/addon/release.mjs linux-x64 linux-arm64
-node tools/addon/run-tests.mjs out/addons/linux-x64/tensorweave.node x64 node
-node tools/addon/run-tests.mjs out/addons/linux-arm64/tensorweave.node arm64 \
+.ci/node-test tools/addon/run-tests.mjs out/addons/linux-x64/tensorweave.node x64 node
+.ci/node-test tools/addon/run-tests.mjs out/addons/linux-arm64/tensorweave.node arm64 \
   qemu-aarch64 -cpu neoverse-n1 -L "$addon_tools/arm64" "$addon_tools/arm64/usr/bin/node"

@@ -1,2 +1,2 @@
 # The page, in Chromium and Firefox.
-node tools/dist/browser/checks/page.js
+.ci/node-test tools/dist/browser/checks/page.js

@@ -1,2 +1,2 @@
 # The distributions and circuits suites on webgl, in Chromium.
-node tools/dist/browser/checks/webgl.js
+.ci/node-test tools/dist/browser/checks/webgl.js

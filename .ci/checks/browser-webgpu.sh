@@ -1,2 +1,2 @@
 # A circuit fits and scores on the webgpu engine in Chromium.
-node tools/dist/browser/checks/webgpu.js
+.ci/node-test tools/dist/browser/checks/webgpu.js

@@ -1,2 +1,2 @@
 # Ctrl-C ends every kind of command, and leaves nothing behind.
-node tools/files/interrupt.mjs
+.ci/node-test tools/files/interrupt.mjs

@@ -1,2 +1,2 @@
 # Saves and appends are atomic when their process is killed.
-node tools/files/kill.mjs
+.ci/node-test tools/files/kill.mjs

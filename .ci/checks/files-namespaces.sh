@@ -1,7 +1,7 @@
 # Writers in different process namespaces never publish a mix.
 if unshare -rpf true 2> /dev/null; then
-  node tools/files/namespaces.mjs
+  .ci/node-test tools/files/namespaces.mjs
 else
-  echo "No process namespace can be made here, so this check did not run."
-  echo "0 passed, 0 failed"
+  echo "Skipped: no process namespace can be made here."
+  exit 77
 fi

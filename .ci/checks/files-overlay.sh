@@ -3,8 +3,8 @@ folder=$(mktemp -d)
 trap 'chmod -R u+rwx "$folder"; rm -rf "$folder"' EXIT
 mkdir "$folder"/{a,b,c,d}
 if unshare -rm mount -t overlay none -o "lowerdir=$folder/a,upperdir=$folder/b,workdir=$folder/c" "$folder/d" 2> /dev/null; then
-  unshare -rm node tools/files/overlay.mjs "$folder"
+  unshare -rm .ci/node-test tools/files/overlay.mjs "$folder"
 else
-  echo "No overlay can be mounted here, so this check did not run."
-  echo "0 passed, 0 failed"
+  echo "Skipped: no overlay can be mounted here."
+  exit 77
 fi

@@ -3,6 +3,6 @@ suite=../shared/conformance/files
 if [[ -d $suite/data/parquet-testing ]]; then
   node "$suite/run.mjs" --only parquet-testing/
 else
-  echo "$suite is absent, so the parquet-testing cases did not run."
-  echo "0 passed, 0 failed"
+  echo "Skipped: $suite is absent."
+  exit 77
 fi

@@ -1,2 +1,2 @@
 # Compiled models, exported functions and bundles in workerd, Deno, Bun, esbuild, Vite and Next.js.
-node tools/dist/packaging/serving.js
+.ci/node-test tools/dist/packaging/serving.js

@@ -1,2 +1,2 @@
 # The command and the demo in real processes.
-node tools/dist/testing/table-command.js
+.ci/node-test tools/dist/testing/table-command.js

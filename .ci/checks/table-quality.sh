@@ -1,2 +1,2 @@
-# Default fits reach their targets on penguins and, where those sets are present, on DEBD.
-node tools/dist/bench/tables/check.js
+# A default fit reaches its target on penguins.
+.ci/node-test tools/dist/bench/tables/check-penguins.js

@@ -1,2 +1,2 @@
 # The training examples reach their goals. `npm test` has short runs of them.
-node examples/dist/lib/check-goals.js
+.ci/node-test tools/dist/testing/example-goals.js

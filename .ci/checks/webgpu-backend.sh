@@ -1,2 +1,2 @@
 # tfjs's webgpu backend in Node, on SwiftShader.
-tools/webgpu/with-swiftshader.sh node tools/dist/webgpu/check-backend.js
+tools/webgpu/with-swiftshader.sh .ci/node-test tools/dist/webgpu/check-backend.js

@@ -39,4 +39,6 @@ bundle(TESTS.map((test) => `import './${test}.test.ts';`).join('\n'), join(folde
   },
 });
 const env = { ...process.env, TENSORWEAVE_KERNELS: 'native' };
-process.exitCode = spawnSync(command, [...args, join(folder, 'tests.js')], { env, stdio: 'inherit' }).status ?? 1;
+process.exitCode =
+  spawnSync(command, [...args, '--test-reporter=spec', join(folder, 'tests.js')], { env, stdio: 'inherit' }).status ??
+  1;

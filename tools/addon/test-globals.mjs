@@ -1,5 +1,6 @@
-// As much of jest as the kernels' tests use, for a Node on which jest would be too slow or cannot load its compiler.
+// Runs the kernels' tests on node:test, for a Node on which jest would be too slow or cannot load its compiler.
 import { builtinModules, createRequire } from 'node:module';
+import * as runner from 'node:test';
 import { format } from 'node:util';
 
 export { expect } from 'expect';
@@ -17,8 +18,6 @@ for (const { prototype } of [Array, Object.getPrototypeOf(Int8Array)]) {
   });
 }
 
-const counts = { passed: 0, failed: 0 };
-
 function withEach(define) {
   const each = (rows) => (title, body) =>
     rows
@@ -27,21 +26,6 @@ function withEach(define) {
   return Object.assign(define, { each });
 }
 
-export const describe = withEach((_, body) => body());
-
-export const it = withEach((title, body) => {
-  try {
-    body();
-    counts.passed++;
-  } catch (error) {
-    counts.failed++;
-    console.log(`FAIL ${title}\n${error.stack}\n${error.cause ?? ''}`);
-  }
-});
-
+export const describe = withEach((title, body) => runner.describe(title, body));
+export const it = withEach((title, body) => runner.it(title, body));
 export const afterAll = (body) => process.on('exit', body);
-
-process.on('exit', () => {
-  console.log(`${counts.passed} passed, ${counts.failed} failed`);
-  if (counts.failed > 0 || counts.passed === 0) process.exitCode = 1;
-});

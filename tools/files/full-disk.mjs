@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { test } from 'node:test';
 import { selectBackend } from '@tensorweave/backend';
 import * as io from '@tensorweave/io';
-import { runChecks, steps } from './checks.mjs';
+import { steps } from './steps.mjs';
 
 await selectBackend('cpu');
 const folder = process.argv[2];
@@ -28,8 +29,6 @@ async function staysWhole(format, overflow) {
 
 const FORMATS = 'memmap consolidated archive safetensors hdf5 zarr parquet arrow npz csv json jsonl mds'.split(' ');
 const records = Array.from({ length: 200_000 }, (_, x) => ({ x }));
-await runChecks([
-  ...FORMATS.map((format) => [format, () => staysWhole(format, () => io.save(large, path, { format }))]),
-  ['append', () => staysWhole('memmap', () => io.appendMemmap(path, large))],
-  ['Parquet rows', () => staysWhole('parquet', () => io.writeParquetRows(records, path, { x: 'float' }))],
-]);
+for (const format of FORMATS) test(format, () => staysWhole(format, () => io.save(large, path, { format })));
+test('append', () => staysWhole('memmap', () => io.appendMemmap(path, large)));
+test('Parquet rows', () => staysWhole('parquet', () => io.writeParquetRows(records, path, { x: 'float' })));

@@ -4,11 +4,11 @@ import assert from 'node:assert/strict';
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { selectBackend, tf } from '@tensorweave/backend';
 import { load } from '@tensorweave/io';
 import fc from 'fast-check';
-import { runChecks } from './checks.mjs';
 
 const DATA = fileURLToPath(new URL('../conformance/files/data', import.meta.url));
 const [seed = 1, rounds = 300, ...named] = process.argv.slice(2);
@@ -81,5 +81,5 @@ async function fuzz(format) {
   assert.equal(tf.memory().numTensors, 0);
 }
 
-await runChecks((named.length > 0 ? named : FORMATS).map((format) => [format, () => fuzz(format)]));
-rmSync(scratch, { recursive: true });
+for (const format of named.length > 0 ? named : FORMATS) test(format, () => fuzz(format));
+after(() => rmSync(scratch, { recursive: true }));

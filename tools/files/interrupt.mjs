@@ -5,9 +5,9 @@ import { once } from 'node:events';
 import { createReadStream, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { after, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { runChecks } from './checks.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const [BIN, PENGUINS] = [here('../../packages/cli/bin/tensorweave.js'), here('../../examples/demo/data/penguins.csv')];
@@ -56,5 +56,5 @@ const CASES = [
   [['inspect', '-'], { sign: /stdin/ }],
   [['inspect', FIFO], { sign: /fifo/ }],
 ];
-await runChecks(CASES.map(([argv, options]) => [argv.join(' '), () => interrupt(argv, options)]));
-rmSync(scratch, { recursive: true });
+for (const [argv, options] of CASES) test(argv.join(' '), () => interrupt(argv, options));
+after(() => rmSync(scratch, { recursive: true }));

@@ -5,11 +5,12 @@ import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { after, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { selectBackend } from '@tensorweave/backend';
 import { appendMemmap, load, save } from '@tensorweave/io';
-import { runChecks, steps } from './checks.mjs';
+import { steps } from './steps.mjs';
 
 await selectBackend('cpu');
 const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-kill-'));
@@ -90,9 +91,8 @@ const TIMED = [
   ...['h5', 'zarr', 'parquet', 'arrow', 'tdz', 'npz', 'csv', 'mds'].map((type) => ['save', `steps.${type}`]),
   ['append', 'steps'],
 ];
-await runChecks([
-  ['three processes save one folder', saveAtOnce],
-  ...STEPWISE.map(([job, name]) => [`${job} ${name} at every step`, () => killAtEveryStep(job, name)]),
-  ...TIMED.map(([job, name], i) => [`${job} ${name} from outside`, () => killAfter(job, name, 20 + 7 * i)]),
-]);
-rmSync(scratch, { recursive: true });
+test('three processes save one folder', saveAtOnce);
+for (const [job, name] of STEPWISE) test(`${job} ${name} at every step`, () => killAtEveryStep(job, name));
+for (const [i, [job, name]] of TIMED.entries())
+  test(`${job} ${name} from outside`, () => killAfter(job, name, 20 + 7 * i));
+after(() => rmSync(scratch, { recursive: true }));

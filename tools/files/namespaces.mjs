@@ -5,10 +5,10 @@ import { once } from 'node:events';
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { after, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { readTable } from '@tensorweave/io/tables';
-import { runChecks } from './checks.mjs';
 
 const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-namespaces-'));
 const script = fileURLToPath(new URL('neighbour.mjs', import.meta.url));
@@ -63,9 +63,8 @@ async function afterDeath() {
   assert.deepEqual((await writersAt(path)).sort(), [1, 1, 3]);
 }
 
-await runChecks([
-  ...['rows', 'rows.zarr', 'rows.tdz', 'rows.csv'].map((name) => [`three save ${name}`, () => atOnce('save', name)]),
-  ['three append', () => atOnce('append', 'rows')],
-  ['two append after one has died', afterDeath],
-]);
-rmSync(scratch, { recursive: true });
+for (const name of ['rows', 'rows.zarr', 'rows.tdz', 'rows.csv'])
+  test(`three save ${name}`, () => atOnce('save', name));
+test('three append', () => atOnce('append', 'rows'));
+test('two append after one has died', afterDeath);
+after(() => rmSync(scratch, { recursive: true }));

@@ -1,7 +1,7 @@
 // Runs the conformance suites on the tensorflow backend. Start it through with-binding.sh.
 import assert from 'node:assert/strict';
-import { NamedChecks } from '../testing/named-checks.js';
-import { mapConcurrently, runNode } from '../testing/tally.js';
+import { describe, test } from 'node:test';
+import { runNode } from '../testing/tally.js';
 
 const AS_GPU = ['--import', './tools/native/as-gpu.mjs'];
 const suite = (name: string, ...flags: string[]): string[] => [
@@ -21,16 +21,15 @@ const RUNS: Record<string, string[]> = {
   'the defaults of circuits on a GPU': [...AS_GPU, 'tools/dist/native/gpu-defaults.js'],
 };
 
-const checks = new NamedChecks();
-await checks.run('selectBackend prefers tensorflow', async () => {
+test('selectBackend prefers tensorflow', async () => {
   assert.match((await runNode(['packages/cli/bin/tensorweave.js', 'doctor'])).output, /picks tensorflow/);
 });
-const [only = ''] = process.argv.slice(2);
-const chosen = Object.entries(RUNS).filter(([name]) => new RegExp(only).test(name));
-await mapConcurrently(chosen, 2, ([name, args]) =>
-  checks.run(name, async () => {
-    const { ok, output } = await runNode(args);
-    assert(ok, output);
-  }),
-);
-checks.finish();
+
+describe('the tensorflow backend', { concurrency: 2 }, () => {
+  for (const [name, args] of Object.entries(RUNS)) {
+    test(name, async () => {
+      const { ok, output } = await runNode(args);
+      assert(ok, output);
+    });
+  }
+});

@@ -3,15 +3,14 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { examplesOf } from '../testing/doc-examples.js';
-import { NamedChecks } from '../testing/named-checks.js';
-import { mapConcurrently, ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/tally.js';
 import { type Workspace, workspaces } from './manifests.js';
 import { Project, run } from './project.js';
 
 const WITHOUT_TFJS = ['host', 'kernels', 'circuit-core', 'webgpu', 'tables'];
-const [only = ''] = process.argv.slice(2);
 const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -127,14 +126,10 @@ async function installCommand(): Promise<void> {
   assert.match(stdout, /^344\n.*npm install h5wasm/);
 }
 
-const jobs: [string, () => Promise<void>][] = [
-  ['the git URL, without a C compiler', gitUrl],
-  ['the root tarball', rootTarball],
-  ['the install command, without the heavy formats', installCommand],
-  ['one engine with @tensorflow/tfjs', besideTfjs],
-  ...workspaces().map((each): [string, () => Promise<void>] => [`${each.name} alone`, () => singlePackage(each)]),
-];
-const checks = new NamedChecks();
-const chosen = jobs.filter(([name]) => new RegExp(only).test(name));
-await mapConcurrently(chosen, 2, ([name, job]) => checks.run(name, job));
-checks.finish();
+describe('a new user', { concurrency: 2 }, () => {
+  test('the git URL, without a C compiler', gitUrl);
+  test('the root tarball', rootTarball);
+  test('the install command, without the heavy formats', installCommand);
+  test('one engine with @tensorflow/tfjs', besideTfjs);
+  for (const each of workspaces()) test(`${each.name} alone`, () => singlePackage(each));
+});

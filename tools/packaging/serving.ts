@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { random, selectBackend, tf } from '@tensorweave/backend';
 import { TableModel } from '@tensorweave/tables/inference';
@@ -13,12 +14,11 @@ import { launchChromium } from '../browser/checks/chromium.js';
 import { serve } from '../browser/site.js';
 import { actionsOf, exportPolicy, makeAgent } from '#examples/ppo.js';
 import { bundleHandlers } from '#examples/serverless/bundle.js';
-import { NamedChecks } from '../testing/named-checks.js';
 import { ROOT } from '../testing/tally.js';
 import { runtime, RUNTIMES, startWorker } from './hosts.js';
 import { run } from './project.js';
 
-const [only = '', givenModel] = process.argv.slice(2);
+const [givenModel] = process.argv.slice(2);
 const folder = join(RUNTIMES, 'project');
 const at = (path: string): string => join(folder, path);
 const printed = async (command: string, ...args: string[]) => JSON.parse((await run(folder, command, ...args)).stdout);
@@ -189,21 +189,16 @@ async function typesRows(): Promise<void> {
   await run(folder, join(ROOT, 'node_modules/.bin/tsc'), ...flags, 'typed.ts');
 }
 
-const jobs: Record<string, () => unknown> = {
-  'workerd, opening at the start': () => inWorkerd('2025-09-01', ['nodejs_compat'], true),
-  'workerd of an old date, opening at the start': () => inWorkerd('2023-01-01', [], true),
-  'workerd, opening in the handler': () => inWorkerd('2025-09-01', [], false),
-  'the wrangler example in workerd': wranglerExample,
-  Node: () => inRuntime(process.execPath),
-  Deno: () => inRuntime(runtime('deno'), 'run', '--allow-read', '--allow-env', '--allow-sys'),
-  Bun: () => inRuntime(runtime('bun'), '--no-install'),
-  esbuild: byEsbuild,
-  Vite: byVite,
-  'Next.js': byNext,
-  'unused distributions shake out': shakesOut,
-  'the size of the exported policy': policyIsSmall,
-  'the types of rows': typesRows,
-};
-const checks = new NamedChecks();
-for (const [name, job] of Object.entries(jobs)) if (new RegExp(only).test(name)) await checks.run(name, job);
-checks.finish();
+test('workerd, opening at the start', () => inWorkerd('2025-09-01', ['nodejs_compat'], true));
+test('workerd of an old date, opening at the start', () => inWorkerd('2023-01-01', [], true));
+test('workerd, opening in the handler', () => inWorkerd('2025-09-01', [], false));
+test('the wrangler example in workerd', wranglerExample);
+test('Node', () => inRuntime(process.execPath));
+test('Deno', () => inRuntime(runtime('deno'), 'run', '--allow-read', '--allow-env', '--allow-sys'));
+test('Bun', () => inRuntime(runtime('bun'), '--no-install'));
+test('esbuild', byEsbuild);
+test('Vite', byVite);
+test('Next.js', byNext);
+test('unused distributions shake out', shakesOut);
+test('the size of the exported policy', policyIsSmall);
+test('the types of rows', typesRows);

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { test } from 'node:test';
 import { transformSync } from 'esbuild';
 import { examplesOf } from './doc-examples.js';
 import { OVER_TCP, runProgram, runRanks, type Outcome } from './programs.js';
@@ -27,23 +28,26 @@ function outputOf({ status, stdout, stderr }: Outcome): string {
   return stdout;
 }
 
-const server = await RedisServer.start();
-try {
+test("the store's examples", async (t) => {
+  const server = await RedisServer.start();
+  t.after(() => server.stop());
   for (const path of programsOf('docs/guides/redis-store.md')) {
     outputOf(await runProgram(process.execPath, [path], { REDIS_URL: server.url }));
   }
-} finally {
-  await server.stop();
-}
+});
 
-for (const path of ['docs/guides/mpi.md', 'docs/guides/distributed-fitting.md'].flatMap(programsOf)) {
-  outputOf(await runRanks(2, [path], OVER_TCP));
-}
+test('the examples for ranks', async () => {
+  for (const path of ['docs/guides/mpi.md', 'docs/guides/distributed-fitting.md'].flatMap(programsOf)) {
+    outputOf(await runRanks(2, [path], OVER_TCP));
+  }
+});
 
-const losses: number[] = [];
-for (const ranks of [1, 3]) {
-  const output = outputOf(await runRanks(ranks, [join(ROOT, 'examples/dist/data-parallel.js')]));
-  losses.push(Number(/error: (\S+)/.exec(output)?.[1]));
-}
-assert(losses[0] < 0.01, 'The data-parallel example did not learn.');
-assert(Math.abs(losses[1] / losses[0] - 1) < 0.02, 'Three ranks did not train as one does.');
+test('three ranks train as one does', async () => {
+  const losses: number[] = [];
+  for (const ranks of [1, 3]) {
+    const output = outputOf(await runRanks(ranks, [join(ROOT, 'examples/dist/data-parallel.js')]));
+    losses.push(Number(/error: (\S+)/.exec(output)?.[1]));
+  }
+  assert(losses[0] < 0.01, 'The data-parallel example did not learn.');
+  assert(Math.abs(losses[1] / losses[0] - 1) < 0.02, 'Three ranks did not train as one does.');
+});

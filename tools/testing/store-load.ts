@@ -1,5 +1,6 @@
 // Four writer processes and a reader on one store, whose server crashes midway. No row may be torn or lost.
 import assert from 'node:assert/strict';
+import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { selectBackend } from '@tensorweave/backend';
 import { StoreError, TensorDictStore } from '@tensorweave/distributed';
@@ -69,6 +70,8 @@ if (url) {
     (n) => write(store, n),
   );
 } else {
-  const server = await RedisServer.start('--appendonly', 'yes', '--appendfsync', 'always');
-  await watch(server).finally(() => server.stop());
+  test('no row is torn or lost', async () => {
+    const server = await RedisServer.start('--appendonly', 'yes', '--appendfsync', 'always');
+    await watch(server).finally(() => server.stop());
+  });
 }

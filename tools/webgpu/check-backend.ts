@@ -1,10 +1,10 @@
 // node check-backend.js: tfjs's webgpu backend in Node, against the cpu backend.
 import assert from 'node:assert/strict';
+import { test } from 'node:test';
 import { ops, selectBackend, tf } from '@tensorweave/backend';
 import { compile, hiddenTreeCircuit } from '@tensorweave/circuits';
 import { Categorical, Normal } from '@tensorweave/distributions';
 import { findAdapter } from '@tensorweave/webgpu';
-import { NamedChecks } from '../testing/named-checks.js';
 import { assertClose } from './agreement.js';
 
 const computed = (values: number[] | number[][]): tf.Tensor => tf.add(tf.tensor(values), 0);
@@ -31,9 +31,8 @@ const CASES: Record<string, () => tf.Tensor | Promise<tf.Tensor>> = {
   },
 };
 
-const checks = new NamedChecks();
 for (const [name, work] of Object.entries(CASES)) {
-  await checks.run(name, async () => {
+  test(name, async () => {
     await selectBackend('cpu');
     const expected = await (await work()).data();
     await selectBackend('webgpu');
@@ -42,7 +41,6 @@ for (const [name, work] of Object.entries(CASES)) {
     assertClose(name, await (await work()).data(), expected, 2e-6);
   });
 }
-await checks.run('a synchronous read says why it cannot work', () => {
+test('a synchronous read says why it cannot work', () => {
   assert.throws(() => ops.sort(computed([2, 1])), /reads a tensor synchronously/);
 });
-checks.finish();

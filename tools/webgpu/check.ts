@@ -1,9 +1,10 @@
-// node check.js [PATTERN]: the webgpu engine against the CPU's, on whatever adapter there is.
+// The webgpu engine against the CPU's, on whatever adapter there is.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { test } from 'node:test';
 import { tf } from '@tensorweave/backend';
 import { FusedModel } from '@tensorweave/circuit-core/internal';
 import {
@@ -16,13 +17,8 @@ import {
 } from '@tensorweave/circuits';
 import { TableModel } from '@tensorweave/tables';
 import { GpuModel, openGpu } from '@tensorweave/webgpu/internal';
-import { NamedChecks } from '../testing/named-checks.js';
 import { ROOT } from '../testing/tally.js';
 import { assertClose, assertFitsAlike, countCalls, fitted, rowsWithGaps, valuesOf } from './agreement.js';
-
-const only = new RegExp(process.argv[2] ?? '');
-const checks = new NamedChecks();
-const check = (name: string, work: () => unknown): Promise<void> | false => only.test(name) && checks.run(name, work);
 
 const categorical = { type: 'categorical', categories: 5 } as const;
 const image = (options: Partial<ImageCircuitOptions>): Circuit =>
@@ -52,7 +48,7 @@ for (const [layer, input, units, parameterization] of [
   ['cp-t', 'binomial', 3, 'softmax'],
   ['cp-t', 'binomial', 3, 'direct'],
 ] as const) {
-  await check(`float64: ${layer}, ${JSON.stringify(input)}, ${units} units, ${parameterization}`, async () => {
+  test(`float64: ${layer}, ${JSON.stringify(input)}, ${units} units, ${parameterization}`, async () => {
     const cpu = new FusedModel(image({ layer, input, units, parameterization }));
     const exact = new FusedModel(cpu.toCircuit(), { simd: false });
     const gpu = await GpuModel.open(cpu);
@@ -83,7 +79,7 @@ for (const [name, circuit, rows] of [
   ['Gaussian Tucker', image({ layer: 'tucker', input: 'gaussian' }), x],
   ['a chain of 1,000', tree(1000, (v) => v - 1), rowsWithGaps(9, 1000)],
 ] as const) {
-  await check(`two epochs agree: ${name}`, async () => {
+  test(`two epochs agree: ${name}`, async () => {
     const cpuSteps = await countCalls(FusedModel.prototype, 'adamStep', async () => {
       const emSteps = await countCalls(FusedModel.prototype, 'emStep', () => assertFitsAlike(circuit, rows, EM));
       assert.equal(emSteps, 2 * Math.ceil(rows.rows / 16), 'only the fused model steps on the CPU');
@@ -93,12 +89,12 @@ for (const [name, circuit, rows] of [
   });
 }
 
-await check('a circuit that is not normalised, with validation rows', async () => {
+test('a circuit that is not normalised, with validation rows', async () => {
   const options = { ...ADAM, learningRate: 1e-3, valid: rowsWithGaps(5, 4, 2) };
   await assertFitsAlike(image({ parameterization: 'direct' }), x, options);
 });
 
-await check('the CPU takes the rows and the steps that float32 cannot', async () => {
+test('the CPU takes the rows and the steps that float32 cannot', async () => {
   const circuit = image({ input: 'gaussian' });
   const far = { ...x, data: x.data.with(4 * 20, 1e5) };
   await assertFitsAlike(circuit, far, ADAM);
@@ -109,7 +105,7 @@ await check('the CPU takes the rows and the steps that float32 cannot', async ()
   await assert.rejects(discrete.logProbAsync(far), /row 20\b/i);
 });
 
-await check('a product of circuits scores on the GPU, which says that it cannot train it', async () => {
+test('a product of circuits scores on the GPU, which says that it cannot train it', async () => {
   const factor = tree(4, () => 0, 2);
   using model = await compile(multiply(factor, factor), { engine: 'webgpu' });
   const expected = model.logProb(x).dataSync();
@@ -120,7 +116,7 @@ await check('a product of circuits scores on the GPU, which says that it cannot 
   await assert.rejects(model.fit(x), /The GPU cannot train this circuit: it has no update for the tensor .*'fused'/);
 });
 
-await check('one seed gives the same bits, also when resumed', async () => {
+test('one seed gives the same bits, also when resumed', async () => {
   for (const options of [EM, ADAM]) {
     const saved: Uint8Array[] = [];
     const run = (more = {}): Promise<unknown> => fitted('webgpu', image({}), x, { ...options, ...more });
@@ -130,7 +126,7 @@ await check('one seed gives the same bits, also when resumed', async () => {
   }
 });
 
-await check('a step is one submission, an epoch one reading, and dispatches follow the depth', async () => {
+test('a step is one submission, an epoch one reading, and dispatches follow the depth', async () => {
   const { device } = await openGpu();
   const pass = device.createCommandEncoder().beginComputePass();
   async function calls(
@@ -155,7 +151,7 @@ await check('a step is one submission, an epoch one reading, and dispatches foll
   assert.equal(await dispatches(8, 5), shallow + 2 * 3);
 });
 
-await check('a small device splits the rows, and refuses a model that does not fit', async () => {
+test('a small device splits the rows, and refuses a model that does not fit', async () => {
   const gpu = await openGpu();
   const { bufferLimit } = gpu;
   try {
@@ -171,7 +167,7 @@ await check('a small device splits the rows, and refuses a model that does not f
   }
 });
 
-await check('a lost device fails the fit, leaves the model as it was, and is replaced', async () => {
+test('a lost device fails the fit, leaves the model as it was, and is replaced', async () => {
   using model = await compile(image({}), { engine: 'webgpu' });
   const [before, tensors] = [valuesOf(model), tf.memory().numTensors];
   const onProgress = async (): Promise<void> => (await openGpu()).device.destroy();
@@ -182,7 +178,7 @@ await check('a lost device fails the fit, leaves the model as it was, and is rep
   assertClose('scores', (await model.logProbAsync(x)).dataSync(), model.logProb(x).dataSync(), 1e-5);
 });
 
-await check('a table model, and the command', async () => {
+test('a table model, and the command', async () => {
   const rows = Array.from({ length: 60 }, (_, i) => ({
     size: 'abc'[i % 3],
     price: i % 7 ? (i % 3) + (i % 5) / 8 : null,
@@ -227,4 +223,3 @@ await check('a table model, and the command', async () => {
     rmSync(folder, { recursive: true });
   }
 });
-checks.finish();

@@ -1,2 +1,2 @@
 # The conformance suites on the tensorflow backend.
-bash tools/native/with-binding.sh node tools/dist/native/check.js
+bash tools/native/with-binding.sh .ci/node-test tools/dist/native/check.js

@@ -1,2 +1,2 @@
 # Installs from a git URL and from tarballs, in empty folders.
-node tools/dist/packaging/check.js
+.ci/node-test tools/dist/packaging/check.js

@@ -1,11 +1,11 @@
-// node page.js [PATTERN]: uses the page in Chromium and Firefox as a person would, and leaves screenshots in out/browser.
+// Uses the page in Chromium and Firefox as a person would, and leaves screenshots in out/browser.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { test } from 'node:test';
 import type { Browser } from 'playwright-core';
-import { NamedChecks } from '../../testing/named-checks.js';
 import { serve } from '../site.js';
 import { launchChromium } from './chromium.js';
 import { launchFirefox } from './firefox.js';
@@ -16,10 +16,6 @@ import { COMMAND, startUi, Visitor } from './visitor.js';
 /** A path that the policy must refuse, with a complaint on the console. */
 const PROBE = 'index.html?probe';
 
-const only = new RegExp(process.argv[2] ?? '');
-const checks = new NamedChecks();
-const check = async (name: string, work: () => Promise<void>): Promise<unknown> =>
-  only.test(name) && checks.run(name, work);
 const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-'));
 const downloads = mkdtempSync(join(scratch, 'downloads-'));
 
@@ -77,16 +73,15 @@ async function servedFile(browser: Browser): Promise<void> {
   await using browser = await launchChromium();
   for (const scenario of Object.values(scenarios)) {
     if (typeof scenario === 'function')
-      await check(`Chromium: ${scenario.name}`, () => visit(browser, ui.url, scenario));
+      await test(`Chromium: ${scenario.name}`, () => visit(browser, ui.url, scenario));
   }
-  await check('Chromium: the static build', () => staticBuild(browser));
-  await check('Chromium: tensorweave ui FILE', () => servedFile(browser));
-  await check('Chromium: threads', () => checkThreads(browser));
-  await check('Firefox: threads and mainPath', async () => {
+  await test('Chromium: the static build', () => staticBuild(browser));
+  await test('Chromium: tensorweave ui FILE', () => servedFile(browser));
+  await test('Chromium: threads', () => checkThreads(browser));
+  await test('Firefox: threads and mainPath', async () => {
     await using firefox = await launchFirefox(downloads);
     await checkThreads(firefox);
     await visit(firefox, ui.url, scenarios.mainPath);
   });
 }
 rmSync(scratch, { recursive: true });
-checks.finish();

@@ -1,8 +1,7 @@
 // node webgl.js [--all]: the conformance suites on the webgl backend, in Chromium.
 // Compiling shaders in software takes seconds for each circuit, so without --all each suite runs a sample.
 import assert from 'node:assert/strict';
-import { NamedChecks } from '../../testing/named-checks.js';
-import { mapConcurrently } from '../../testing/tally.js';
+import { describe, test } from 'node:test';
 import { launchChromium } from './chromium.js';
 import { runSuite } from './run-suite.js';
 
@@ -24,14 +23,19 @@ const RUNS = [
 ];
 
 const all = process.argv.includes('--all');
-const checks = new NamedChecks();
-await mapConcurrently(RUNS, 2, ({ suite, engine, every }) =>
-  checks.run(`${suite} on webgl${engine ? `, ${engine} engine` : ''}`, async () => {
-    await using browser = await launchChromium();
-    const keep = (id: string, index: number): boolean => all || index % every === 0 || REPAIRED.includes(id);
-    const { passed, failures } = await runSuite(browser, suite, { backend: 'webgl', ...(engine && { engine }) }, keep);
-    console.log(`${suite}: ${passed} of ${passed + failures.size} cases agree`);
-    assert(passed > 0 && failures.size === 0, [...failures].map((failure) => failure.join(': ')).join('\n'));
-  }),
-);
-checks.finish();
+describe('webgl', { concurrency: 2 }, () => {
+  for (const { suite, engine, every } of RUNS) {
+    test(`${suite}${engine ? `, ${engine} engine` : ''}`, async () => {
+      await using browser = await launchChromium();
+      const keep = (id: string, index: number): boolean => all || index % every === 0 || REPAIRED.includes(id);
+      const { passed, failures } = await runSuite(
+        browser,
+        suite,
+        { backend: 'webgl', ...(engine && { engine }) },
+        keep,
+      );
+      console.log(`${suite}: ${passed} of ${passed + failures.size} cases agree`);
+      assert(passed > 0 && failures.size === 0, [...failures].map((failure) => failure.join(': ')).join('\n'));
+    });
+  }
+});

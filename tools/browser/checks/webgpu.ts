@@ -1,6 +1,6 @@
 // node webgpu.js: a circuit fits and scores on the webgpu engine in Chromium, under either backend.
 import assert from 'node:assert/strict';
-import { NamedChecks } from '../../testing/named-checks.js';
+import { test } from 'node:test';
 import { ROOT } from '../../testing/tally.js';
 import { assertClose } from '../../webgpu/agreement.js';
 import { bundle, serve } from '../site.js';
@@ -26,13 +26,11 @@ await page.goto(url);
 const run = (backend: string, engine: string): Promise<{ engine: string; scores: number[] }> =>
   page.evaluate(async ([path, ...args]) => (await import(path)).run(...args), ['/stdin.js', backend, engine]);
 
-const checks = new NamedChecks();
 for (const backend of ['cpu', 'webgpu']) {
-  await checks.run(`the webgpu engine on the ${backend} backend`, async () => {
+  await test(`the webgpu engine on the ${backend} backend`, async () => {
     const [expected, actual] = [await run('cpu', 'fused'), await run(backend, 'webgpu')];
     assert.equal(actual.engine, 'webgpu');
     assertClose('probabilities', actual.scores, expected.scores, 1e-5);
   });
 }
 server.close();
-checks.finish();
