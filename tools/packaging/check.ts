@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { examplesOf } from '../testing/doc-examples.js';
+import { examplesOf } from '../docs/examples.js';
 import { ROOT } from '../testing/tally.js';
 import { type Workspace, workspaces } from './manifests.js';
 import { Project, run } from './project.js';

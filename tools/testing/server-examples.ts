@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { transformSync } from 'esbuild';
-import { examplesOf } from './doc-examples.js';
+import { examplesOf } from '../docs/examples.js';
 import { OVER_TCP, runProgram, runRanks, type Outcome } from './programs.js';
 import { RedisServer } from './redis-server.js';
 import { ROOT } from './tally.js';
