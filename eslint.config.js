@@ -44,6 +44,11 @@ function importRules(name, position) {
   };
 }
 
+const BUILT_IN_ERROR = {
+  selector: ':matches(NewExpression, CallExpression)[callee.name=/^(Type|Range|Syntax)?Error$/]',
+  message: 'A refusal has a stable code. Throw a class of host/src/errors.ts, or one of this package.',
+};
+
 export default defineConfig(
   { ignores: ['**/dist', '.nx', 'out', 'coverage'] },
   js.configs.recommended,
@@ -63,5 +68,11 @@ export default defineConfig(
     rules: { '@typescript-eslint/explicit-module-boundary-types': 'error' },
   },
   { files: TESTS, rules: { '@typescript-eslint/no-explicit-any': 'off' } },
+  {
+    files: ['packages/*/src/**/*.ts'],
+    // `native` depends on no package, and `kernels` only quotes its errors.
+    ignores: [...TESTS, 'packages/native/**'],
+    rules: { 'no-restricted-syntax': ['error', BUILT_IN_ERROR] },
+  },
   ORDER.map(importRules),
 );

@@ -1,6 +1,7 @@
 /** A circuit, a parameter graph or a query was refused. The message names the part at fault. */
 export class CircuitError extends Error {
   override name = 'CircuitError';
+  readonly code = 'TW_CIRCUIT';
 }
 
 /** Gives a `CircuitError` the place where it arose, for rethrowing. Other errors pass unchanged. */

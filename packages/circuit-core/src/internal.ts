@@ -18,7 +18,7 @@ export { addonKernels } from './fused/simd/link.js';
 export { checkRows, emptyRow, sliceRows, widthOf } from './fused/rows.js';
 export { type Cells, readCells, readRows } from './matrix.js';
 export { compactWeights, isNormalised, mixingWeights } from './symbolic/analysis.js';
-export { checkOptions, sameList, type Shape, sizeOf } from './symbolic/checks.js';
+export { sameList, type Shape, sizeOf } from './symbolic/checks.js';
 export { type EmRole, emRoles, type Link } from './symbolic/em-roles.js';
 export { type BuiltInLayerType, defineLayer, type InputRules } from './symbolic/layer-definitions.js';
 export { writeLayer } from './symbolic/layer-json.js';

@@ -21,7 +21,9 @@ export interface Command {
 }
 
 /** The command line is wrong, as opposed to a file. */
-export class UsageError extends Error {}
+export class UsageError extends Error {
+  readonly code = 'TW_USAGE';
+}
 
 /** A command line, checked against its command. */
 export class Arguments {

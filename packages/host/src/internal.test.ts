@@ -71,3 +71,21 @@ describe('the checks of arguments', () => {
     }
   });
 });
+
+describe('options that are passed on', () => {
+  const check = (options) => checkOptions('sum', options, ['keepDims'], { allowOthers: true });
+
+  it('may have other names, but not the spellings of Python', () => {
+    expect(check({ keepDims: true, reduce: true })).toEqual({ keepDims: true, reduce: true });
+    expect(() => check({ keepdim: true })).toThrow('sum has no option "keepdim". Did you mean "keepDims"?');
+    expect(() => check(new Date())).toThrow('sum takes the options { keepDims }');
+  });
+});
+
+it.each([
+  [() => checkOptions('jit', { slip: 1 }, []), TypeError, 'TW_OPTION'],
+  [() => checkInteger('size', 0.5), RangeError, 'TW_INPUT_RANGE'],
+])('gives refusal %# a code, and keeps its built-in class and name', (call, builtIn, code) => {
+  expect(call).toThrow(builtIn);
+  expect(call).toThrow(expect.objectContaining({ name: builtIn.name, code }));
+});

@@ -1,7 +1,8 @@
 // What the other packages build on. It follows the insides of this package, and may change in any release.
-export { checkInteger, checkOptions, isPlainObject } from './arguments.js';
+export { checkInteger, isPlainObject } from './arguments.js';
 export { crc32, portableCrc32 } from './crc32.js';
 export { describe, messageOf } from './describe.js';
+export * from './errors.js';
 export { firstLengths, isList, nestValues } from './nested-lists.js';
 export { splitAmount, type Amount } from './numbers/amount.js';
 export {
@@ -14,6 +15,7 @@ export {
   type DecimalMark,
   type Numeral,
 } from './numbers/numeral.js';
+export { checkOptions, unknownNames } from './options.js';
 export { drawLogGamma } from './random/gamma.js';
 export { runLength, runsOf } from './runs.js';
 export {

@@ -1,11 +1,6 @@
-import { checkFields, checkObject, locate } from '@tensorweave/circuit-core/internal/inference';
+import { checkOptions as checkCircuitOptions } from '@tensorweave/circuit-core/internal/inference';
 import { READING_OPTIONS } from './notices.js';
 
-/** Refuses a misspelt option, which would otherwise be ignored. */
-export function checkOptions(method: string, options: unknown, known: readonly string[] = []): void {
-  try {
-    checkFields(checkObject('they', options), known, READING_OPTIONS);
-  } catch (error) {
-    throw locate(error, `The options of ${method}`);
-  }
-}
+/** Every call of a table model also takes the options of reading. */
+export const checkOptions = (call: string, options: unknown, known: readonly string[] = []): unknown =>
+  checkCircuitOptions(call, options, [...known, ...READING_OPTIONS]);

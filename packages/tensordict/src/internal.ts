@@ -1,6 +1,6 @@
 // What the other packages build on. It follows the insides of this package, and may change in any release.
 export { type HostDType, isHostDType } from '@tensorweave/host';
-export { checkInteger, checkOptions, sizeOf } from '@tensorweave/host/internal';
+export { checkInteger, checkOptions, InputTypeError, sizeOf } from '@tensorweave/host/internal';
 export { isPlainObject, refuseMisspelt } from './core/arguments.js';
 export { toTypedLeaf } from './core/convert.js';
 export { describe, showKey, showShape, suggestKey } from './core/errors.js';

@@ -15,6 +15,7 @@ export {
   checkInteger,
   checkList,
   checkObject,
+  checkOptions,
 } from '../symbolic/checks.js';
 export { Circuit } from '../symbolic/circuit.js';
 export type { Layer } from '../symbolic/layer.js';

@@ -1,3 +1,4 @@
+import { checkOptions as checkAnyOptions, unknownNames } from '@tensorweave/host/internal';
 import { CircuitError, show } from '../errors.js';
 
 export { sameShape as sameList, sizeOf } from '@tensorweave/host/internal';
@@ -38,18 +39,17 @@ export function checkChoice<T extends string>(name: string, value: unknown, choi
   throw new CircuitError(`${name} must be one of ${choices.join(', ')}, but got ${show(value)}.`);
 }
 
-/** Refuses a field that is in neither list, since a misspelt one would otherwise be ignored. */
+/** Refuses a field of a layer, a document or the like that is in neither list, since it would be ignored. */
 export function checkFields(value: object, known: readonly string[], alsoKnown: readonly string[] = []): void {
-  for (const field in value) {
-    if (known.includes(field) || alsoKnown.includes(field) || value[field as keyof object] === undefined) continue;
+  for (const field of unknownNames(value, known)) {
+    if (alsoKnown.includes(field)) continue;
     throw new CircuitError(`${show(field)} is not one of the fields ${[...known, ...alsoKnown].join(', ')}.`);
   }
 }
 
-/** Refuses options of `method` that are no object, or have a field that it does not know. */
-export function checkOptions(method: string, options: unknown, known: readonly string[]): void {
-  checkFields(checkObject(`The options of ${method}`, options), known);
-}
+/** All that circuits refuse is a `CircuitError`, options too. */
+export const checkOptions = (call: string, options: unknown, known: readonly string[]): unknown =>
+  checkAnyOptions(call, options, known, { Refusal: CircuitError });
 
 /** A frozen copy of `inputs`, which must all be positions before `position`. That rules out cycles. */
 export function checkInputs(inputs: unknown, position: number): readonly number[] {

@@ -61,7 +61,7 @@ it('refuses a misspelt option', () =>
       () => api.poonDomingos([1, 2, 2], { slip: 1 }),
       () => api.randomBinaryTree(4, { slip: 1 }),
     ];
-    for (const call of calls) expect(call).toThrow(/"slip" is not one of the fields/);
+    for (const call of calls) expect(call).toThrow(/has no option "slip"/);
   }));
 
 it('says so when an argument is left out', () => {

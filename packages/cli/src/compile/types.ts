@@ -8,7 +8,9 @@ ${LOAD_OPTIONS_TYPE}
 export type Seed = number | readonly [number, number];
 
 /** What a bad question throws. */
-export declare class CircuitError extends Error {}
+export declare class CircuitError extends Error {
+  readonly code: 'TW_CIRCUIT';
+}
 `;
 
 export const CIRCUIT_TYPES = `${COMMON}

@@ -40,6 +40,7 @@ export interface MapOptions {
 /** A worker threw, or died. `cause` is its error. */
 export class WorkerError extends Error {
   override readonly name = 'WorkerError';
+  readonly code = 'TW_WORKER';
 
   constructor(
     readonly chunk: ChunkInfo,

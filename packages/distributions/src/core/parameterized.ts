@@ -1,4 +1,5 @@
 import { FLATTEN, isTracing, ops, tf, tidy, tree } from '@tensorweave/backend';
+import { unknownNames } from '@tensorweave/host/internal';
 import { canReadAtOnce } from '@tensorweave/backend/internal';
 import type { AxisChange, NodeParts } from '@tensorweave/backend';
 import { aligning, expanding } from './batch-maps.js';
@@ -172,7 +173,7 @@ export abstract class Parameterized {
     const expected = `{ ${names.join(', ')} }`;
     if (typeof args !== 'object' || args === null || args instanceof tf.Tensor)
       this.refuse(`pass one object, ${expected}.`);
-    const unknown = Object.keys(args).find((name) => name !== 'validate' && !names.includes(name));
+    const unknown = unknownNames(args, names).find((name) => name !== 'validate');
     if (unknown !== undefined) this.refuse(`there is no argument ${unknown}. It takes ${expected}.`);
   }
 

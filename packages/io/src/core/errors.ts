@@ -3,8 +3,8 @@ import { messageOf as ownMessage } from '@tensorweave/host/internal';
 /** A file that cannot be read or written. The message starts with its path. */
 export class FileError extends Error {
   override readonly name = 'FileError';
-  /** The system's code, such as `ENOENT`, when it gave one. */
-  readonly code: string | undefined;
+  /** The system's code, such as `ENOENT`, when it gave one, and otherwise `TW_FILE`. */
+  readonly code: string;
 
   constructor(
     readonly path: string,
@@ -12,8 +12,14 @@ export class FileError extends Error {
     options: { line?: number; cause?: unknown } = {},
   ) {
     super(`${path}${options.line ? `, line ${options.line}` : ''}: ${problem}`, options);
-    this.code = codeOf(options.cause);
+    const code = codeOf(options.cause);
+    this.code = code === undefined || code.startsWith('TW_') ? 'TW_FILE' : code;
   }
+}
+
+/** What one of our decoders finds wrong inside a file. The message is a clause, which `asDamage` makes a sentence of. */
+export class DamageError extends RangeError {
+  readonly code = 'TW_DATA';
 }
 
 const SYSTEM_PROBLEMS: Record<string, string> = {
@@ -75,11 +81,11 @@ export function partError(part: string, cause: unknown): Error {
   return new Error(`${part}: ${messageOf(cause)}`, { cause });
 }
 
-/** Says plainly what it means when a decoder trips over its input. Ours pass: they continue a sentence, and end it. */
+/** Says plainly what it means when a decoder trips over its input. Any other refusal has a code, and passes. */
 export function asDamage(cause: unknown, part = 'it'): unknown {
   const { name, message } = cause as Error;
-  const isAccident = /^(Type|Range)Error$/.test(name) && !codeOf(cause) && !/^[^A-Z].*\.$/s.test(message);
-  return isAccident ? new Error(`${part} is damaged (${message}).`, { cause }) : cause;
+  const isAccident = (name === 'TypeError' || name === 'RangeError') && !codeOf(cause);
+  return isAccident || cause instanceof DamageError ? new Error(`${part} is damaged (${message}).`, { cause }) : cause;
 }
 
 export function rethrowAsDamage(cause: unknown): never {

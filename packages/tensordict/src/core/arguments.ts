@@ -1,20 +1,10 @@
-import { isPlainObject } from '@tensorweave/host/internal';
-import { describe } from './errors.js';
+import { checkOptions, isPlainObject } from '@tensorweave/host/internal';
 
 export { isPlainObject } from '@tensorweave/host/internal';
 
-const squash = (name: string): string => name.toLowerCase().replace(/_|s$/g, '');
-
 /** Throws for options given as in Python, by position or spelt as `batch_size` or `keepdim`, which would have no effect. */
 export function refuseMisspelt(options: unknown, known: readonly string[]): void {
-  if (options === undefined) return;
-  if (!isPlainObject(options)) {
-    throw new TypeError(`Expected an object with the options {${known.join(', ')}}, but got ${describe(options)}.`);
-  }
-  for (const name in options) {
-    const meant = known.includes(name) ? undefined : known.find((each) => squash(each) === squash(name));
-    if (meant && !(meant in options)) throw new TypeError(`There is no option "${name}". Did you mean "${meant}"?`);
-  }
+  if (options !== undefined) checkOptions('This call', options, known, { allowOthers: true });
 }
 
 /** The options of the methods that take theirs through `splitOptions`. */

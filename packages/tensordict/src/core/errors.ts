@@ -5,26 +5,31 @@ export { describe, showShape } from '@tensorweave/host/internal';
 /** A shape that does not fit a batch size, a dim or another shape. */
 export class ShapeError extends Error {
   override readonly name = 'ShapeError';
+  readonly code = 'TW_SHAPE';
 }
 
 /** A key that is missing, malformed or already taken. */
 export class KeyError extends Error {
   override readonly name = 'KeyError';
+  readonly code = 'TW_KEY';
 }
 
 /** An index that is out of range or malformed. */
 export class IndexError extends Error {
   override readonly name = 'IndexError';
+  readonly code = 'TW_INDEX';
 }
 
 /** A change to the entries of a locked tensordict. */
 export class LockError extends Error {
   override readonly name = 'LockError';
+  readonly code = 'TW_LOCK';
 }
 
 /** A use of a tensordict or tensor that was freed. */
 export class DisposedError extends Error {
   override readonly name = 'DisposedError';
+  readonly code = 'TW_DISPOSED';
 }
 
 export function showKey(path: readonly string[]): string {
