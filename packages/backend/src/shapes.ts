@@ -1,5 +1,5 @@
 import { isShape } from '@tensorweave/host';
-import { broadcastShapes as commonShape, range, showShape } from '@tensorweave/host/internal';
+import { broadcastShapes as commonShape, InputError, range, showShape } from '@tensorweave/host/internal';
 
 export { aroundAxis, padShape, range, sameShape, showShape, sizeOf } from '@tensorweave/host/internal';
 
@@ -10,7 +10,7 @@ export type Axes = number | readonly number[] | null | undefined;
 
 export function checkShape(caller: string, shape: Shape): void {
   if (!isShape(shape)) {
-    throw new Error(
+    throw new InputError(
       `${caller}: a shape is an array of whole numbers, such as [2, 3], but got ${JSON.stringify(shape)}.`,
     );
   }
@@ -21,7 +21,7 @@ export function broadcastShapes(caller: string, shapes: readonly Shape[]): numbe
   const result = commonShape(...shapes);
   if (result) return result;
   const shown = shapes.map(showShape).join(' and ');
-  throw new Error(`${caller}: the shapes ${shown} do not broadcast. Trailing axes must be equal or 1.`);
+  throw new InputError(`${caller}: the shapes ${shown} do not broadcast. Trailing axes must be equal or 1.`);
 }
 
 /** The row-major steps with which data of `shape` is read as if it had the shape `target`: 0 where it repeats. */
@@ -35,7 +35,7 @@ export function broadcastStrides(shape: Shape, target: Shape): number[] {
 
 export function normalizeAxis(caller: string, axis: number, rank: number): number {
   if (!Number.isInteger(axis) || axis < -rank || axis >= rank) {
-    throw new Error(`${caller}: a tensor of rank ${rank} has no axis ${axis}.`);
+    throw new InputError(`${caller}: a tensor of rank ${rank} has no axis ${axis}.`);
   }
   return axis < 0 ? axis + rank : axis;
 }
@@ -44,6 +44,6 @@ export function normalizeAxis(caller: string, axis: number, rank: number): numbe
 export function normalizeAxes(caller: string, axes: Axes, rank: number): number[] {
   if (axes == null) return range(rank);
   const list = (typeof axes === 'number' ? [axes] : axes).map((axis) => normalizeAxis(caller, axis, rank));
-  if (new Set(list).size < list.length) throw new Error(`${caller}: the axes ${showShape(list)} repeat.`);
+  if (new Set(list).size < list.length) throw new InputError(`${caller}: the axes ${showShape(list)} repeat.`);
   return list.sort((a, b) => a - b);
 }

@@ -7,6 +7,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { basename, extname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { UnavailableError } from '@tensorweave/host/internal';
 
 const TYPES: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',
@@ -26,7 +27,7 @@ const HEADERS = {
 
 export function pageFolder(): string {
   const folder = fileURLToPath(new URL('../dist/page', import.meta.url));
-  if (!existsSync(folder)) throw new Error('the page is not built. Run "npm run build" in the clone.');
+  if (!existsSync(folder)) throw new UnavailableError('the page is not built. Run "npm run build" in the clone.');
   return folder;
 }
 
@@ -48,7 +49,9 @@ export async function servePage(port: number, file?: string): Promise<{ url: str
     response.writeHead(body ? 200 : 404, { ...HEADERS, 'content-type': type }).end(body);
   });
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause: NodeJS.ErrnoException) => {
-    throw new Error(`port ${port} cannot be used (${cause.code}). Choose another, or leave out --port.`, { cause });
+    throw new UnavailableError(`port ${port} cannot be used (${cause.code}). Choose another, or leave out --port.`, {
+      cause,
+    });
   });
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${secret ? `#${secret}` : ''}`, server };
 }

@@ -1,5 +1,6 @@
 // Checks of what a caller passes.
 import { describe } from './describe.js';
+import { InputRangeError } from './errors.js';
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== 'object' || value === null) return false;
@@ -11,5 +12,5 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 export function checkInteger(name: string, value: unknown, least = -Infinity, most = Infinity): number {
   if (Number.isSafeInteger(value) && (value as number) >= least && (value as number) <= most) return value as number;
   const range = most < Infinity ? ` from ${least} to ${most}` : least > -Infinity ? ` of at least ${least}` : '';
-  throw new RangeError(`${name} must be a whole number${range}, but got ${describe(value)}.`);
+  throw new InputRangeError(`${name} must be a whole number${range}, but got ${describe(value)}.`);
 }

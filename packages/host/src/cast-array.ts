@@ -1,3 +1,4 @@
+import { InputRangeError } from './errors.js';
 import { byteLengthOf, hostArrayOf, type HostArray, type HostDType } from './host-array.js';
 
 /** The bits of exponent and of fraction in the 16-bit floats. */
@@ -65,7 +66,7 @@ export function castArray<D extends HostDType>(array: HostArray, dtype: D): Host
       const whole = typeof value === 'bigint' || Number.isInteger(value);
       const wanted = wide && whole ? BigInt(value) : value;
       if (whole) out[i] = wanted;
-      if (out[i] !== wanted) throw new RangeError(`${dtype} cannot hold ${values[i]}`);
+      if (out[i] !== wanted) throw new InputRangeError(`${dtype} cannot hold ${values[i]}`);
     }
   }
   return result;

@@ -1,3 +1,4 @@
+import { InputRangeError } from './errors.js';
 import { showShape, sizeOf } from './shapes.js';
 
 /** The typed array that holds each element type. The 16-bit floats are kept as their bits, and a bool is 0 or 1. */
@@ -65,7 +66,9 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
 export function hostArrayOf<D extends HostDType>(dtype: D, shape: readonly number[], bytes: Uint8Array): HostArray<D> {
   const expected = byteLengthOf(dtype, shape);
   if (bytes.length !== expected) {
-    throw new RangeError(`${dtype} of shape ${showShape(shape)} takes ${expected} bytes, but got ${bytes.length}.`);
+    throw new InputRangeError(
+      `${dtype} of shape ${showShape(shape)} takes ${expected} bytes, but got ${bytes.length}.`,
+    );
   }
   const width = ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
   const aligned = bytes.byteOffset % width === 0 ? bytes : new Uint8Array(bytes);

@@ -1,5 +1,15 @@
 export { castArray } from './cast-array.js';
-export { DataError, InputError, InputRangeError, InputSyntaxError, InputTypeError, KernelError, OptionError, TraceError, UnavailableError } from './errors.js';
+export {
+  DataError,
+  InputError,
+  InputRangeError,
+  InputSyntaxError,
+  InputTypeError,
+  KernelError,
+  OptionError,
+  TraceError,
+  UnavailableError,
+} from './errors.js';
 export { byteLengthOf, bytesOf, hostArrayOf, isHostDType, isShape } from './host-array.js';
 export type { DataOf, HostArray, HostDType } from './host-array.js';
 export * as random from './random/index.js';

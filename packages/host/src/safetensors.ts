@@ -1,3 +1,4 @@
+import { DataError, InputError, InputRangeError, InputTypeError } from './errors.js';
 import { byteLengthOf, bytesOf, hostArrayOf, isShape, type HostArray, type HostDType } from './host-array.js';
 
 const CODES: Record<HostDType, string> = {
@@ -36,10 +37,10 @@ export function safetensorsHeader<T extends Pick<HostArray, 'dtype' | 'shape'>>(
 ): { header: Uint8Array; order: T[] } {
   const fields = new Map<string, unknown>(metadata && [[METADATA, metadata]]);
   for (const [name, value] of Object.entries(metadata ?? {})) {
-    if (typeof value !== 'string') throw new TypeError(`The metadata '${name}' must be text. Use JSON.stringify.`);
+    if (typeof value !== 'string') throw new InputTypeError(`The metadata '${name}' must be text. Use JSON.stringify.`);
   }
   for (const [name] of entries) {
-    if (fields.has(name) || name === METADATA) throw new Error(`The tensor name '${name}' is taken. Rename it.`);
+    if (fields.has(name) || name === METADATA) throw new InputError(`The tensor name '${name}' is taken. Rename it.`);
     fields.set(name, null); // the header keeps the caller's order
   }
   const widestFirst = entries.toSorted(([, a], [, b]) => byteLengthOf(b.dtype, []) - byteLengthOf(a.dtype, []));
@@ -49,7 +50,7 @@ export function safetensorsHeader<T extends Pick<HostArray, 'dtype' | 'shape'>>(
   }
   const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(fields)));
   const length = Math.ceil(json.length / 8) * 8;
-  if (length > MAX_HEADER_BYTES) throw new RangeError(`The header is over ${MAX_HEADER_BYTES} bytes long.`);
+  if (length > MAX_HEADER_BYTES) throw new InputRangeError(`The header is over ${MAX_HEADER_BYTES} bytes long.`);
   const header = new Uint8Array(8 + length).fill(0x20, 8);
   new DataView(header.buffer).setUint32(0, length, true);
   header.set(json, 8);
@@ -64,7 +65,9 @@ export function encodeSafetensors(
   const entries = Symbol.iterator in tensors ? [...tensors] : Object.entries(tensors);
   for (const [name, { dtype, shape, data }] of entries) {
     if (isShape(shape) && data.byteLength === byteLengthOf(dtype, shape)) continue;
-    throw new RangeError(`The ${data.byteLength} bytes of '${name}' are not ${dtype} of shape [${shape.join(', ')}].`);
+    throw new InputRangeError(
+      `The ${data.byteLength} bytes of '${name}' are not ${dtype} of shape [${shape.join(', ')}].`,
+    );
   }
   const { header, order } = safetensorsHeader(entries, metadata);
   const bytes = new Uint8Array(order.reduce((size, { data }) => size + data.byteLength, header.length));
@@ -85,7 +88,7 @@ export function readSafetensorsHeader(
   size: number,
   source = 'The data',
 ): { entries: Map<string, SafetensorsEntry>; metadata: Record<string, string> } {
-  const refuse = (why: string): Error => new Error(`${source} is not a valid safetensors file: ${why}.`);
+  const refuse = (why: string): Error => new DataError(`${source} is not a valid safetensors file: ${why}.`);
   if (size < 10) throw refuse(size === 0 ? 'it is empty' : `it is cut off after ${size} bytes`);
   const lead = read(0, 9);
   const length = Number(new DataView(lead.buffer, lead.byteOffset).getBigUint64(0, true));

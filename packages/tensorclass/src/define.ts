@@ -1,6 +1,13 @@
 // Makes a class from a declaration of fields.
 import { TensorDict } from '@tensorweave/tensordict';
-import { checkOptions, describe, isPlainObject, RECORD_RULES, showKey } from '@tensorweave/tensordict/internal';
+import {
+  checkOptions,
+  describe,
+  InputTypeError,
+  isPlainObject,
+  RECORD_RULES,
+  showKey,
+} from '@tensorweave/tensordict/internal';
 import { Field, nested } from './fields.js';
 import { ClassRules, type Declaration } from './rules.js';
 import { statics } from './statics.js';
@@ -15,7 +22,7 @@ export interface Family {
 function toField(key: string, spec: unknown): Field {
   if (spec instanceof Field) return spec;
   if (typeof spec === 'function' && 'fields' in spec) return nested(spec as unknown as NestedClass);
-  throw new TypeError(
+  throw new InputTypeError(
     `The field ${showKey([key])} is declared as ${describe(spec)}. Use tensor(), nonTensor(), nested() or a tensorclass.`,
   );
 }
@@ -36,20 +43,20 @@ function defineProperty(prototype: object, key: string): void {
 /** Gives a new class its own fields, after those of the class that it extends. */
 function declare(made: AnyClass, specs: unknown, options: ClassOptions, inherited: Declaration): AnyClass {
   if (!isPlainObject(specs)) {
-    throw new TypeError(`Fields are declared in an object such as {image: tensor()}, but got ${describe(specs)}.`);
+    throw new InputTypeError(`Fields are declared in an object such as {image: tensor()}, but got ${describe(specs)}.`);
   }
   const { frozen = inherited.frozen, allowMethodNames } = checkOptions('A class', options, [
     'frozen',
     'allowMethodNames',
   ]);
-  if (inherited.frozen && !frozen) throw new TypeError('A subclass of a frozen class is frozen too.');
+  if (inherited.frozen && !frozen) throw new InputTypeError('A subclass of a frozen class is frozen too.');
   const fields = new Map(inherited.fields);
   for (const [key, spec] of Object.entries(specs)) {
-    if (fields.has(key)) throw new TypeError(`The field ${showKey([key])} is inherited already. Leave it out.`);
+    if (fields.has(key)) throw new InputTypeError(`The field ${showKey([key])} is inherited already. Leave it out.`);
     fields.set(key, toField(key, spec));
     if (!(key in made.prototype)) defineProperty(made.prototype, key);
     else if (!allowMethodNames) {
-      throw new TypeError(
+      throw new InputTypeError(
         `The field ${showKey([key])} would hide the method or property of that name. Rename the field, or pass ` +
           `{allowMethodNames: true} and read it with get(${showKey([key])}).`,
       );

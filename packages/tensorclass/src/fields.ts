@@ -14,6 +14,7 @@ import {
   checkOptions,
   describe,
   type HostDType,
+  InputTypeError,
   isHostDType,
   isPlainObject,
   showShape,
@@ -39,7 +40,7 @@ export class Field<Entry = unknown, Input = unknown, Value = unknown, P extends 
   ) {
     this.default = options.default;
     if (options.optional && this.default !== undefined) {
-      throw new TypeError('A field with a default is never absent. Give either optional or default.');
+      throw new InputTypeError('A field with a default is never absent. Give either optional or default.');
     }
     this.presence = (options.optional ? 'optional' : this.default === undefined ? 'required' : 'default') as P;
   }
@@ -74,7 +75,7 @@ function checkDeclaredShape(shape: unknown): DeclaredShape {
   const isSize = (size: unknown): boolean => size === null || (Number.isInteger(size) && (size as number) >= 0);
   if (Array.isArray(shape) && shape.every(isSize)) return shape.slice();
   const got = Array.isArray(shape) ? showShape(shape) : describe(shape);
-  throw new TypeError(`A declared shape lists the dims after the batch, with null for any size; got ${got}.`);
+  throw new InputTypeError(`A declared shape lists the dims after the batch, with null for any size; got ${got}.`);
 }
 
 /**
@@ -87,7 +88,7 @@ export function tensor<const O extends TensorOptions>(dtype: HostDType, options:
 export function tensor(first?: HostDType | TensorOptions, second: TensorOptions = {}): Field {
   const [dtype, given] = isPlainObject(first) ? [undefined, first as TensorOptions] : [first, second];
   if (dtype !== undefined && !isHostDType(dtype)) {
-    throw new TypeError(`${describe(dtype)} is no dtype. Write tensor('float32', {shape: [3]}), or leave it out.`);
+    throw new InputTypeError(`${describe(dtype)} is no dtype. Write tensor('float32', {shape: [3]}), or leave it out.`);
   }
   const options = checkOptions('tensor()', given, ['shape', 'optional', 'default']);
   const shape = options.shape === undefined ? undefined : checkDeclaredShape(options.shape);
@@ -119,7 +120,7 @@ export function nested<const O extends NestedOptions<Source> = object>(
 export function nested(first?: unknown, second: NestedOptions<unknown> = {}): Field {
   const isClass = typeof first === 'function';
   if (isClass && !('fields' in first)) {
-    throw new TypeError(
+    throw new InputTypeError(
       `${first.name || 'The class'} is no tensorclass. Extend TensorClass({...}), or use nonTensor().`,
     );
   }

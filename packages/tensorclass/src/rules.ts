@@ -19,6 +19,7 @@ import {
   checkShape,
   CREATE_OPTIONS,
   describe,
+  InputTypeError,
   isPlainObject,
   type RecordRules,
   type Shape,
@@ -83,7 +84,9 @@ export class ClassRules implements RecordRules {
     const values = entriesOf(source);
     if (!values || !isPlainObject(options)) {
       const got = describe(values ? options : source);
-      throw new TypeError(`${this.className} takes its fields and options such as {batchSize: [32]}, but got ${got}.`);
+      throw new InputTypeError(
+        `${this.className} takes its fields and options such as {batchSize: [32]}, but got ${got}.`,
+      );
     }
     checkOptions(this.className, options, CREATE_OPTIONS);
     const { fields, open } = this.declaration;
@@ -131,14 +134,14 @@ export class ClassRules implements RecordRules {
           : declared.class
             ? [entry instanceof declared.class, `a ${declared.class.name}`]
             : [isTensorCollection(entry), 'a tensordict'];
-    if (!fits) throw new TypeError(`${this.show(key)} holds ${wanted}, but got ${describeEntry(entry)}.`);
+    if (!fits) throw new InputTypeError(`${this.show(key)} holds ${wanted}, but got ${describeEntry(entry)}.`);
   }
 
   private checkTensor(key: string, field: Field, leaf: { dtype: string; shape: Shape }, batchSize: Shape): void {
     const { dtype, shape } = field.declared;
     const stored = leaf instanceof LeafStorage ? leaf.storedType : leaf.dtype;
     if (dtype && dtype !== leaf.dtype && dtype !== stored) {
-      throw new TypeError(`${this.show(key)} has the dtype ${dtype}, but got ${stored}. Cast the value first.`);
+      throw new InputTypeError(`${this.show(key)} has the dtype ${dtype}, but got ${stored}. Cast the value first.`);
     }
     const wanted = shape && (leaf instanceof UnbatchedTensor ? shape : [...batchSize, ...shape]);
     if (!wanted) return;

@@ -9,7 +9,7 @@ import {
   stack,
   TensorDict,
 } from '@tensorweave/tensordict';
-import { describe, showKey } from '@tensorweave/tensordict/internal';
+import { describe, InputTypeError, showKey } from '@tensorweave/tensordict/internal';
 import type { Field } from './fields.js';
 import { fromRecords } from './records.js';
 import type { AnyClass } from './types.js';
@@ -17,7 +17,9 @@ import { instantiate } from './values.js';
 
 function fromTensorDict(this: AnyClass, source: unknown): TensorDict {
   if (isTensorCollection(source)) return instantiate(this, source);
-  throw new TypeError(`fromTensorDict takes a tensordict, but got ${describe(source)}. For an object, use fromDict.`);
+  throw new InputTypeError(
+    `fromTensorDict takes a tensordict, but got ${describe(source)}. For an object, use fromDict.`,
+  );
 }
 
 function fromDict(this: AnyClass, source: object, options?: CreateOptions): TensorDict {

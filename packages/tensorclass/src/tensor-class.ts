@@ -1,6 +1,6 @@
 import { tidy } from '@tensorweave/backend';
 import { type CreateOptions, isTensorCollection, type RecordMark, TensorDict } from '@tensorweave/tensordict';
-import { describe, isPlainObject } from '@tensorweave/tensordict/internal';
+import { describe, InputTypeError, isPlainObject } from '@tensorweave/tensordict/internal';
 import { defineClass, type Family } from './define.js';
 import { inferClass } from './infer.js';
 import type { AnyClass, CheckedNames, ClassFactory, ClassOptions, FieldSpecs, RecordConstructor } from './types.js';
@@ -10,11 +10,11 @@ import { instantiate } from './values.js';
 function classFactory<Mark>(name: string, open: boolean): ClassFactory<Mark> {
   function factory(fields: unknown, options?: ClassOptions): AnyClass {
     if (!new.target) return defineClass(factory, open, fields, options);
-    throw new TypeError(`${name} makes classes. Write class Batch extends ${name}({image: tensor()}) {}.`);
+    throw new InputTypeError(`${name} makes classes. Write class Batch extends ${name}({image: tensor()}) {}.`);
   }
   Object.setPrototypeOf(factory.prototype, TensorDict.prototype);
   factory.fromTensorDict = (source: unknown): TensorDict => {
-    if (!isTensorCollection(source)) throw new TypeError(`Expected a tensordict, but got ${describe(source)}.`);
+    if (!isTensorCollection(source)) throw new InputTypeError(`Expected a tensordict, but got ${describe(source)}.`);
     return tidy(() => {
       const entries = source.keys().map((key): [string, unknown] => [key, source.getEntry(key)]);
       return instantiate(inferClass(factory, open, entries), source);
@@ -52,7 +52,8 @@ export function tensorclass<const F extends FieldSpecs, const O extends ClassOpt
 ): RecordConstructor<F, O>;
 export function tensorclass(first: unknown, second?: object, third?: ClassOptions): unknown {
   if (typeof first !== 'function') return defineClass(TensorClass, false, first, second);
-  if (first.prototype instanceof TensorDict) throw new TypeError(`${first.name} has fields already. Use its extend.`);
+  if (first.prototype instanceof TensorDict)
+    throw new InputTypeError(`${first.name} has fields already. Use its extend.`);
   return defineClass(TensorClass, false, second, third, first);
 }
 
@@ -62,7 +63,7 @@ export function tensorclass(first: unknown, second?: object, third?: ClassOption
  */
 export function fromInstance<T extends object>(object: T, options?: CreateOptions): TensorDict & RecordMark & T {
   if (typeof object !== 'object' || object === null || Array.isArray(object) || isTensorCollection(object)) {
-    throw new TypeError(`fromInstance takes an object with properties, but got ${describe(object)}.`);
+    throw new InputTypeError(`fromInstance takes an object with properties, but got ${describe(object)}.`);
   }
   const values = Object.entries(object);
   const model = isPlainObject(object) ? undefined : (object.constructor as Family);

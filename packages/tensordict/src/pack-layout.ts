@@ -1,4 +1,5 @@
 import { isTracing, type tf } from '@tensorweave/backend';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { insertValue } from './core/convert.js';
 import { DenseNode } from './core/dense-node.js';
 import { describe, ShapeError, showKey, showShape } from './core/errors.js';
@@ -40,7 +41,7 @@ export class PackLayout<out S = unknown> {
 
   /** The tensors again, with their dtypes, in a tensordict that is the caller's. The batch size may be another. */
   unpack(tensor: tf.Tensor): TensorDict<S> {
-    if (!isTensor(tensor)) throw new TypeError(`unpack takes a tensor, but got ${describe(tensor)}.`);
+    if (!isTensor(tensor)) throw new InputTypeError(`unpack takes a tensor, but got ${describe(tensor)}.`);
     if (tensor.shape.at(this.dim) !== this.size) {
       throw new ShapeError(`Dim ${this.dim} must have size ${this.size}, but the shape is ${showShape(tensor.shape)}.`);
     }
@@ -60,7 +61,8 @@ export class PackLayout<out S = unknown> {
 
 function refuseRounding(x: tf.Tensor, path: Path): void {
   const large = x.dtype === 'int32' && !isTracing() && plainValues(x, path).find((v) => Math.fround(Number(v)) !== v);
-  if (large) throw new RangeError(`Packing with floats would round ${large} in ${showKey(path)}. Exclude that entry.`);
+  if (large)
+    throw new InputRangeError(`Packing with floats would round ${large} in ${showKey(path)}. Exclude that entry.`);
 }
 
 export function packNode<S>(node: DictNode, dim: number): { tensor: tf.Tensor; layout: PackLayout<S> } {

@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { isOnHost } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
 import { isRecordingGradients } from '../engine/tape.js';
@@ -36,7 +37,8 @@ export function defineElementwise<Inputs extends Numeric[] = Numeric[]>(
     ...operation,
     gradient(dy, { inputs, output }, index) {
       const derivative = spec.derivatives?.[index];
-      if (!derivative) throw new Error(`${name} has no gradient for argument ${index + 1}. Pass it through detach.`);
+      if (!derivative)
+        throw new InputError(`${name} has no gradient for argument ${index + 1}. Pass it through detach.`);
       const slope = derivative(...inputs, output);
       return sumTo(slope === 1 ? dy : mulOrZero(dy, slope), inputs[index].shape);
     },

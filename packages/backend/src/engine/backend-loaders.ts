@@ -1,4 +1,4 @@
-import { messageOf } from '@tensorweave/host/internal';
+import { messageOf, UnavailableError } from '@tensorweave/host/internal';
 import { tf } from '../tf.js';
 import { importWebgpu } from './webgpu-backend.js';
 import { withCommonJsGlobals } from './commonjs-globals.js';
@@ -21,7 +21,7 @@ export function firstLine(error: unknown): string {
 }
 
 async function importNative(): Promise<void> {
-  if (!nodeProcess) throw new Error('it runs only in Node');
+  if (!nodeProcess) throw new UnavailableError('it runs only in Node');
   // The binding's JavaScript calls two helpers that newer Node versions have dropped.
   const util = nodeProcess.getBuiltinModule('node:util') as unknown as Record<string, unknown>;
   util.isNullOrUndefined ??= (value: unknown) => value == null;
@@ -37,16 +37,17 @@ async function importNative(): Promise<void> {
       causes.push(absent ? `${name} is not installed` : `${name}: ${firstLine(error)}`);
     }
   }
-  throw new Error(causes.join('; '));
+  throw new UnavailableError(causes.join('; '));
 }
 
 async function importWebgl(): Promise<void> {
-  if (typeof document === 'undefined' && typeof OffscreenCanvas === 'undefined') throw new Error('it needs a browser');
+  if (typeof document === 'undefined' && typeof OffscreenCanvas === 'undefined')
+    throw new UnavailableError('it needs a browser');
   try {
     // Inside `try`, bundlers accept that this optional peer may be absent.
     await import('@tensorflow/tfjs-backend-webgl');
   } catch (cause) {
-    throw new Error(`@tensorflow/tfjs-backend-webgl: ${firstLine(cause)}`, { cause });
+    throw new UnavailableError(`@tensorflow/tfjs-backend-webgl: ${firstLine(cause)}`, { cause });
   }
 }
 
@@ -82,7 +83,7 @@ export async function loadBackend(name: string, { wasmPath }: BackendOptions): P
   if (!tf.findBackendFactory(name)) await withCommonJsGlobals(IMPORTERS[name as BackendName]);
   if (registry[name]) return;
   const factory = tf.findBackendFactory(name);
-  if (!factory) throw new Error('its package found no support for it on this host');
+  if (!factory) throw new UnavailableError('its package found no support for it on this host');
   registry[name] = await withoutNewCrashListeners(name === 'wasm' ? () => startWasm(factory, wasmPath) : factory);
   // The cpu backend would print an advertisement on its first use.
   if (name === 'cpu') Object.assign(registry[name], { firstUse: false });

@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { tf } from '../tf.js';
 import { activeTracer } from './tracer.js';
 
@@ -5,7 +6,8 @@ import { activeTracer } from './tracer.js';
 export function share(x: tf.Tensor, shape: readonly number[] = x.shape): tf.Tensor {
   const engine = tf.engine();
   const owner = engine.state.tensorInfo.get(x.dataId)?.backend;
-  if (x.isDisposed || !owner) throw new Error('The tensor is disposed. Keep it with tf.keep, or dispose it later.');
+  if (x.isDisposed || !owner)
+    throw new InputError('The tensor is disposed. Keep it with tf.keep, or dispose it later.');
   owner.incRef(x.dataId);
   return engine.makeTensorFromTensorInfo({ dataId: x.dataId, shape: shape as number[], dtype: x.dtype });
 }

@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import { tf } from '../tf.js';
 import type { Shape } from '../shapes.js';
 
@@ -23,7 +24,7 @@ interface HostArrayType {
 
 export function arrayTypeOf(dtype: string): HostArrayType {
   if (dtype === 'string' || dtype === 'complex64')
-    throw new TypeError(`Expected real numbers, but got a ${dtype} tensor.`);
+    throw new InputTypeError(`Expected real numbers, but got a ${dtype} tensor.`);
   return (dtype === 'float32' ? Float32Array : dtype === 'bool' ? Uint8Array : Int32Array) as HostArrayType;
 }
 

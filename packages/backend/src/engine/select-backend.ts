@@ -1,3 +1,4 @@
+import { InputError, UnavailableError } from '@tensorweave/host/internal';
 import { speedUpDataRecords } from '../stock/data-records.js';
 import { registerKernels } from '../stock/kernels.js';
 import { repairLayerGradients } from '../stock/layer-gradients.js';
@@ -40,15 +41,20 @@ async function tryToLoad(name: BackendName, options: BackendOptions): Promise<Ba
 
 async function loadNamed(name: string, options: BackendOptions): Promise<string> {
   if (!BACKEND_NAMES.includes(name as BackendName) && !tf.findBackendFactory(name)) {
-    throw new Error(`There is no backend named ${JSON.stringify(name)}. Choose one of ${BACKEND_NAMES.join(', ')}.`);
+    throw new InputError(
+      `There is no backend named ${JSON.stringify(name)}. Choose one of ${BACKEND_NAMES.join(', ')}.`,
+    );
   }
   try {
     await loadBackend(name, options);
     return name;
   } catch (cause) {
-    throw new Error(`The ${name} backend cannot load: ${firstLine(cause)}. Mend that, or name another backend.`, {
-      cause,
-    });
+    throw new UnavailableError(
+      `The ${name} backend cannot load: ${firstLine(cause)}. Mend that, or name another backend.`,
+      {
+        cause,
+      },
+    );
   }
 }
 
@@ -67,7 +73,7 @@ async function loadBest(options: BackendOptions): Promise<string> {
     if (loads) return name;
     reasons.push(`${name}: ${reason}`);
   }
-  throw new Error(`No backend loads (${reasons.join('; ')}). Install @tensorflow/tfjs-backend-wasm.`);
+  throw new UnavailableError(`No backend loads (${reasons.join('; ')}). Install @tensorflow/tfjs-backend-wasm.`);
 }
 
 /**

@@ -1,4 +1,5 @@
 import { random } from '@tensorweave/host';
+import { InputError } from '@tensorweave/host/internal';
 import { tf } from '../tf.js';
 
 /** Collects what `tf.tidy` would, and also looks into Maps and Sets, and not into typed arrays. */
@@ -28,7 +29,7 @@ export function tidy<T>(work: () => T): T {
     result = work();
     if (result instanceof tf.Tensor) return result;
     if (typeof (result as PromiseLike<unknown> | undefined)?.then === 'function') {
-      throw new Error('tidy cannot wait for a promise. Await outside it, and tidy each synchronous step.');
+      throw new InputError('tidy cannot wait for a promise. Await outside it, and tidy each synchronous step.');
     }
     const kept: tf.Tensor[] = [];
     collectTensors(result, kept, new Set());

@@ -1,5 +1,5 @@
 // Starts tfjs's own webgpu backend, which by itself finds a GPU only in a browser.
-import { messageOf } from '@tensorweave/host/internal';
+import { messageOf, UnavailableError } from '@tensorweave/host/internal';
 import { tf } from '../tf.js';
 
 const DAWN = 'webgpu';
@@ -21,7 +21,7 @@ type BackendClass = new (device: GPUDevice, info: GPUAdapterInfo) => WebgpuBacke
 
 function cannotImport(name: string, cause: unknown): Error {
   const absent = /^Cannot find (module|package)/.test(messageOf(cause));
-  return new Error(absent ? `${name} is not installed` : `${name}: ${messageOf(cause)}`, { cause });
+  return new UnavailableError(absent ? `${name} is not installed` : `${name}: ${messageOf(cause)}`, { cause });
 }
 
 async function importBackend(): Promise<BackendClass> {
@@ -35,7 +35,7 @@ async function importBackend(): Promise<BackendClass> {
 
 async function findApi(): Promise<GPU> {
   if (globalThis.navigator?.gpu) return navigator.gpu;
-  if (!globalThis.process?.versions?.node) throw new Error('this browser has no WebGPU');
+  if (!globalThis.process?.versions?.node) throw new UnavailableError('this browser has no WebGPU');
   // A variable specifier keeps bundlers away from the addon.
   const dawn = await import(/* webpackIgnore: true */ /* @vite-ignore */ DAWN).catch((cause: unknown) => {
     throw cannotImport(DAWN, cause);
@@ -64,7 +64,7 @@ function explainSynchronousReads(backend: WebgpuBackend): void {
   backend.readSync = (dataId) => {
     const { values, dtype } = backend.tensorMap.get(dataId);
     if (values || dtype === 'string' || dtype === 'complex64') return stock(dataId);
-    throw new Error(
+    throw new UnavailableError(
       'This call reads a tensor synchronously, which the webgpu backend cannot do in Node. ' +
         'Await its data() first, or select the wasm backend.',
     );
@@ -74,7 +74,7 @@ function explainSynchronousReads(backend: WebgpuBackend): void {
 export async function importWebgpu(): Promise<void> {
   const api = await findApi();
   const adapter = await api.requestAdapter({ powerPreference: 'high-performance' });
-  if (!adapter) throw new Error('WebGPU found no adapter');
+  if (!adapter) throw new UnavailableError('WebGPU found no adapter');
   const Backend = await importBackend();
   const requiredLimits = Object.fromEntries(LIMITS.map((name) => [name, adapter.limits[name]]));
   const device = await adapter.requestDevice({ requiredLimits });

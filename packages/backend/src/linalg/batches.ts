@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { tensorOf, valuesOf } from '../engine/host-data.js';
 import { broadcastTo } from '../ops/broadcast.js';
 import { broadcastShapes, showShape, sizeOf } from '../shapes.js';
@@ -8,7 +9,7 @@ export const batchOf = (x: tf.Tensor): number[] => x.shape.slice(0, -2);
 
 export function checkSquare(caller: string, a: tf.Tensor): number {
   if (a.rank < 2 || a.shape[a.rank - 1] !== a.shape[a.rank - 2]) {
-    throw new Error(`${caller}: a must be square, of shape [..., n, n], but has the shape ${showShape(a.shape)}.`);
+    throw new InputError(`${caller}: a must be square, of shape [..., n, n], but has the shape ${showShape(a.shape)}.`);
   }
   return a.shape[a.rank - 1];
 }
@@ -17,7 +18,7 @@ export function checkSystem(caller: string, a: tf.Tensor, b: tf.Tensor): void {
   const n = checkSquare(caller, a);
   if (b.rank < 2 || b.shape[b.rank - 2] !== n) {
     const shapes = `[..., ${n}, k] to go with a of ${showShape(a.shape)}, not ${showShape(b.shape)}`;
-    throw new Error(`${caller}: b must have the shape ${shapes}. Give a vector a last axis of length 1.`);
+    throw new InputError(`${caller}: b must have the shape ${shapes}. Give a vector a last axis of length 1.`);
   }
   broadcastShapes(caller, [batchOf(a), batchOf(b)]);
 }

@@ -1,4 +1,5 @@
 // Batched linear algebra on the host, in double precision inside. Results are float32 and the caller's.
+import { InputTypeError } from '@tensorweave/host/internal';
 import { mulOrZero } from '../elementwise/define.js';
 import { tensorOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
@@ -45,7 +46,7 @@ const triangularPrimitive: Primitive<Required<TriangularOptions>> = primitive<Re
 /** Solves a · x = b, reading one triangle of `a` `[..., n, n]`. `b` is `[..., n, k]`, and batch axes broadcast. */
 export function triangularSolve(a: Numeric, b: Numeric, options: TriangularOptions = {}): tf.Tensor {
   if (typeof options !== 'object')
-    throw new TypeError(`triangularSolve takes { lower, transpose }, but got ${options}.`);
+    throw new InputTypeError(`triangularSolve takes { lower, transpose }, but got ${options}.`);
   const { lower = true, transpose = false } = options;
   return tf.tidy(() => {
     const [matrix, side] = [toFloat(a), toFloat(b)];

@@ -1,3 +1,4 @@
+import { InputRangeError } from '@tensorweave/host/internal';
 import { defineElementwise, isLiveFloat, mulOrZero } from '../elementwise/define.js';
 import { elementwise } from '../elementwise/evaluate.js';
 import * as formulas from '../elementwise/formulas.js';
@@ -134,7 +135,7 @@ const clipFloats = defineElementwise('Clip', {
 /** Limits `x` to `[low, high]`, which may be tensors. NaN stays NaN, and at a bound the gradient goes to `x`. */
 export function clipByValue(x: Numeric, low: Numeric, high: Numeric): tf.Tensor {
   if (typeof low === 'number' && typeof high === 'number' && !(low <= high)) {
-    throw new RangeError(`clipByValue: low (${low}) must not be above high (${high}).`);
+    throw new InputRangeError(`clipByValue: low (${low}) must not be above high (${high}).`);
   }
   return tf.tidy(() => {
     const input = toNumbers(x);

@@ -1,4 +1,5 @@
 // Broadcasting and summing, which are each other's gradients.
+import { InputError } from '@tensorweave/host/internal';
 import { canCompile } from '@tensorweave/kernels';
 import { eagerLoop } from '../elementwise/evaluate.js';
 import { isOnHost, tensorOf, valuesOf } from '../engine/host-data.js';
@@ -144,7 +145,7 @@ export function broadcastTo(x: Numeric, shape: Shape): tf.Tensor {
   return tf.tidy(() => {
     const input = toTensor(x);
     if (!sameShape(broadcastShapes('broadcastTo', [input.shape, shape]), shape)) {
-      throw new Error(`broadcastTo: ${showShape(input.shape)} does not fit in ${showShape(shape)}.`);
+      throw new InputError(`broadcastTo: ${showShape(input.shape)} does not fit in ${showShape(shape)}.`);
     }
     return input.size === sizeOf(shape)
       ? tf.reshape(input, [...shape])

@@ -1,4 +1,4 @@
-import { isList } from '@tensorweave/host/internal';
+import { InputError, InputTypeError, isList } from '@tensorweave/host/internal';
 import { tensorOf } from '../engine/host-data.js';
 import { alias, detach } from '../engine/identity.js';
 import { tf } from '../tf.js';
@@ -20,10 +20,10 @@ function fromTypedArray(values: Uint8Array | NumberArray, dtype: NumericDType): 
 
 /** tfjs reads `null` as 0, and cuts or pads rows to the length of the first. `model` is the first row at this depth. */
 function checkRows(row: unknown, model: unknown = row): void {
-  if (row == null) throw new TypeError(`Expected numbers, but found ${row}. Use NaN for a missing value.`);
+  if (row == null) throw new InputTypeError(`Expected numbers, but found ${row}. Use NaN for a missing value.`);
   if (!isList(row) && !isList(model)) return;
   if (!isList(row) || !isList(model) || row.length !== model.length) {
-    throw new Error('The rows of a nested array must be equally long. Pad the short ones.');
+    throw new InputError('The rows of a nested array must be equally long. Pad the short ones.');
   }
   if (Array.isArray(row) || isList(model[0])) for (let i = 0; i < row.length; i++) checkRows(row[i], model[0]);
 }
@@ -41,11 +41,13 @@ export function tensor(values: Nested, shape?: readonly number[], dtype?: Numeri
 export function toTensor(x: Numeric, dtype?: NumericDType): tf.Tensor {
   if (x instanceof tf.Tensor) {
     x.throwIfDisposed();
-    if (x.dtype === 'string') throw new TypeError('Expected numbers, but got a string tensor. Keep text in an array.');
+    if (x.dtype === 'string')
+      throw new InputTypeError('Expected numbers, but got a string tensor. Keep text in an array.');
     return x;
   }
   if (typeof x === 'number' && dtype === undefined) return tensorOf(Float32Array.of(x), []);
-  if (x == null || typeof x === 'string') throw new TypeError(`Expected a tensor or numbers, but got ${String(x)}.`);
+  if (x == null || typeof x === 'string')
+    throw new InputTypeError(`Expected a tensor or numbers, but got ${String(x)}.`);
   return tensor(x, undefined, dtype);
 }
 

@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { tensorOf } from '../engine/host-data.js';
 import { range, showShape, sizeOf } from '../shapes.js';
 import { tf } from '../tf.js';
@@ -25,7 +26,9 @@ function labelsOf(text: string, spareAxes: number): string[] {
 
 function parse(equation: string, tensors: tf.Tensor[]): { terms: Term[]; output: string[]; sizes: Sizes } {
   const fail = (reason: string): never => {
-    throw new Error(`einsum '${equation}' on ${tensors.map(({ shape }) => showShape(shape)).join(', ')}: ${reason}.`);
+    throw new InputError(
+      `einsum '${equation}' on ${tensors.map(({ shape }) => showShape(shape)).join(', ')}: ${reason}.`,
+    );
   };
   const [left, right, extra] = equation.replaceAll(' ', '').split('->');
   const texts = left.split(',');

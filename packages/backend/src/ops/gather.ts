@@ -1,4 +1,5 @@
 // Reading and adding at positions, which are each other's gradients.
+import { InputError, InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { isOnHost, tensorOf, valuesOf } from '../engine/host-data.js';
 import type { HostValues } from '../engine/host-data.js';
 import { detach } from '../engine/identity.js';
@@ -19,7 +20,8 @@ export interface GatherAttrs {
 /** Positions as an int32 tensor that is off the tape. Call it inside a tidy. */
 function toIndices(caller: string, indices: Numeric): tf.Tensor {
   const given = toTensor(indices, 'int32');
-  if (given.dtype !== 'int32') throw new TypeError(`${caller}: indices must be int32, not ${given.dtype}. Cast them.`);
+  if (given.dtype !== 'int32')
+    throw new InputTypeError(`${caller}: indices must be int32, not ${given.dtype}. Cast them.`);
   return detach(given);
 }
 
@@ -65,7 +67,7 @@ function gatherInBatches(values: HostValues, indices: HostValues, [batch, outer,
     for (let pick = first; pick < first + picks; pick++) {
       const index = indices[pick];
       if (index < 0 || index >= length)
-        throw new RangeError(`gather: the index ${index} is not in [0, ${length - 1}].`);
+        throw new InputRangeError(`gather: the index ${index} is not in [0, ${length - 1}].`);
       for (let from = (block * length + index) * inner, i = 0; i < inner; i++) out[to++] = values[from + i];
     }
   }
@@ -99,7 +101,7 @@ export function gather(x: Numeric, indices: Numeric, axis = 0, batchDims = 0): t
     const batchOf = ({ shape }: tf.Tensor): Shape => shape.slice(0, batchDims);
     if (batchDims < 0 || batchDims > along || !sameShape(batchOf(input), batchOf(positions))) {
       const shapes = `${showShape(input.shape)} and ${showShape(positions.shape)}`;
-      throw new Error(`gather: ${shapes} must share their first ${batchDims} axes, all before axis ${along}.`);
+      throw new InputError(`gather: ${shapes} must share their first ${batchDims} axes, all before axis ${along}.`);
     }
     return gatherPrimitive([input, positions], { axis: along, batchDims });
   });
@@ -116,7 +118,7 @@ const flatPositions = primitive<{ bounds: Shape }>({
     values.forEach((value, i) => {
       const [row, axis] = [Math.floor(i / bounds.length), i % bounds.length];
       if (value < 0 || value >= bounds[axis]) {
-        throw new RangeError(`The index ${value} is out of range for axis ${axis} of ${showShape(bounds)}.`);
+        throw new InputRangeError(`The index ${value} is out of range for axis ${axis} of ${showShape(bounds)}.`);
       }
       positions[row] = positions[row] * bounds[axis] + value;
     });
@@ -129,7 +131,9 @@ function locate(caller: string, indices: Numeric, shape: Shape): [tf.Tensor, num
   const coordinates = toIndices(caller, indices);
   const depth = coordinates.shape.at(-1) ?? Infinity;
   if (depth > shape.length) {
-    throw new Error(`${caller}: indices of shape ${showShape(coordinates.shape)} do not address ${showShape(shape)}.`);
+    throw new InputError(
+      `${caller}: indices of shape ${showShape(coordinates.shape)} do not address ${showShape(shape)}.`,
+    );
   }
   const bounds = shape.slice(0, depth);
   return [flatPositions([coordinates], { bounds }), [sizeOf(bounds), ...shape.slice(depth)]];
@@ -150,7 +154,9 @@ export function scatterND(indices: Numeric, updates: Numeric, shape: Shape): tf.
     const [positions, [numSegments, ...inner]] = locate('scatterND', indices, shape);
     const expected = [...positions.shape, ...inner];
     if (!sameShape(values.shape, expected)) {
-      throw new Error(`scatterND: updates must have the shape ${showShape(expected)}, not ${showShape(values.shape)}.`);
+      throw new InputError(
+        `scatterND: updates must have the shape ${showShape(expected)}, not ${showShape(values.shape)}.`,
+      );
     }
     const rows = tf.reshape(values, [positions.size, sizeOf(inner)]);
     return tf.reshape(segmentSum([rows, tf.reshape(positions, [positions.size])], { numSegments }), [...shape]);

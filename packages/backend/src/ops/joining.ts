@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { aroundAxis, normalizeAxis, sameShape, showShape, sizeOf } from '../shapes.js';
 import { tf } from '../tf.js';
 import { toDType, toTensor } from './convert.js';
@@ -6,12 +7,14 @@ import type { Numeric, NumericDType } from './convert.js';
 /** Joins tensors along `axis`, as the widest of their dtypes. Empty ones and gradients are fine at any rank. */
 export function concat(tensors: readonly Numeric[], axis = 0): tf.Tensor {
   return tf.tidy(() => {
-    if (tensors.length === 0) throw new Error('concat: there is nothing to join. Pass at least one tensor.');
+    if (tensors.length === 0) throw new InputError('concat: there is nothing to join. Pass at least one tensor.');
     const parts = tensors.map((x) => toTensor(x));
     const along = normalizeAxis('concat', axis, parts[0].rank);
     const frame = parts[0].shape.with(along, 0);
     if (!parts.every(({ shape }) => shape.length === frame.length && sameShape(shape.with(along, 0), frame))) {
-      throw new Error(`concat: ${parts.map(({ shape }) => showShape(shape)).join(', ')} differ off axis ${along}.`);
+      throw new InputError(
+        `concat: ${parts.map(({ shape }) => showShape(shape)).join(', ')} differ off axis ${along}.`,
+      );
     }
     const dtype = parts.map((part) => part.dtype).reduce((a, b) => tf.upcastType(a, b)) as NumericDType;
     const shape = frame.with(

@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { canCompile } from '@tensorweave/kernels';
 import { isOnWebgl, tensorOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
@@ -84,7 +85,9 @@ export function matMul(a: Numeric, b: Numeric, transposeA = false, transposeB = 
     const matches = left.shape.at(transposeA ? -2 : -1) === right.shape.at(transposeB ? -1 : -2);
     if (left.rank < 2 || right.rank < 2 || !matches) {
       const shapes = `${showShape(left.shape)} by ${showShape(right.shape)}`;
-      throw new Error(`matMul: cannot multiply ${shapes}. It takes [..., n, k] and [..., k, m], after transposing.`);
+      throw new InputError(
+        `matMul: cannot multiply ${shapes}. It takes [..., n, k] and [..., k, m], after transposing.`,
+      );
     }
     return matMulPrimitive([left, right], { transposeA, transposeB });
   });
@@ -94,7 +97,7 @@ export function matMul(a: Numeric, b: Numeric, transposeA = false, transposeB = 
 export function bandPart(x: Numeric, below: number, above: number): tf.Tensor {
   return tf.tidy(() => {
     const input = toTensor(x);
-    if (input.rank < 2) throw new Error(`bandPart: ${showShape(input.shape)} is not a matrix or a batch of them.`);
+    if (input.rank < 2) throw new InputError(`bandPart: ${showShape(input.shape)} is not a matrix or a batch of them.`);
     const [rows, columns] = input.shape.slice(-2);
     const inBand = Uint8Array.from({ length: rows * columns }, (_, i) => {
       const offset = (i % columns) - Math.floor(i / columns);

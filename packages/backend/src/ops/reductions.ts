@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { defineElementwise, mulOrZero } from '../elementwise/define.js';
 import { isOnWebgl } from '../engine/host-data.js';
 import { detach } from '../engine/identity.js';
@@ -89,7 +90,8 @@ function position(name: string, ofRows: (rows: tf.Tensor, axis: number) => tf.Te
     tf.tidy(() => {
       const input = detach(toNumbers(x));
       const axes = [normalizeAxis(name, axis, input.rank)];
-      if (input.shape[axes[0]] === 0) throw new Error(`${name}: axis ${axis} is empty, so it has no position to give.`);
+      if (input.shape[axes[0]] === 0)
+        throw new InputError(`${name}: axis ${axis} is empty, so it has no position to give.`);
       const shape = reducedShape(input.shape, { axis: axes, keepDims: false });
       return input.size === 0 ? tf.zeros(shape, 'int32') : tf.reshape(ofRows(toRows(input, axes), 1), shape);
     });

@@ -1,4 +1,5 @@
 // Operations that move values along axes. At high ranks they work on one axis at a time, with the others merged.
+import { InputError, InputRangeError } from '@tensorweave/host/internal';
 import { tensorOf } from '../engine/host-data.js';
 import { aroundAxis, checkShape, normalizeAxes, showShape } from '../shapes.js';
 import type { Axes, Shape } from '../shapes.js';
@@ -46,7 +47,9 @@ export function slice(x: Numeric, begin: number | Shape, size?: number | Shape):
     const fits = (length: number, axis: number): boolean =>
       from[axis] >= 0 && length >= 0 && from[axis] + length <= input.shape[axis];
     if (Math.max(starts.length, sizes.length) > input.rank || !lengths.every(fits)) {
-      throw new RangeError(`slice: ${showShape(sizes)} from ${showShape(starts)} leaves ${showShape(input.shape)}.`);
+      throw new InputRangeError(
+        `slice: ${showShape(sizes)} from ${showShape(starts)} leaves ${showShape(input.shape)}.`,
+      );
     }
     if (input.rank > 0 && input.rank <= SAFE_RANK && !lengths.includes(0)) return tf.slice(input, from, lengths);
     return lengths.reduce((part, length, axis) => sliceAxis(part, axis, from[axis], length), input);
@@ -58,7 +61,7 @@ export function pad(x: Numeric, paddings: readonly Padding[], value = 0): tf.Ten
   return avoidingBool(x, (input) => {
     checkShape('pad', paddings.flat());
     if (paddings.length !== input.rank) {
-      throw new Error(`pad: ${showShape(input.shape)} needs ${input.rank} pairs, but got ${paddings.length}.`);
+      throw new InputError(`pad: ${showShape(input.shape)} needs ${input.rank} pairs, but got ${paddings.length}.`);
     }
     return paddings.reduce((padded, padding, axis) => padAxis(padded, axis, padding, value), input);
   });
@@ -76,7 +79,7 @@ export function tile(x: Numeric, reps: Shape): tf.Tensor {
   checkShape('tile', reps);
   return avoidingBool(x, (input) => {
     const { shape } = input;
-    if (reps.length !== shape.length) throw new Error(`tile: ${showShape(shape)} needs ${shape.length} counts.`);
+    if (reps.length !== shape.length) throw new InputError(`tile: ${showShape(shape)} needs ${shape.length} counts.`);
     const spread = tf.reshape(
       input,
       shape.flatMap((length) => [1, length]),

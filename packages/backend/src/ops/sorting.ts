@@ -1,3 +1,4 @@
+import { InputRangeError } from '@tensorweave/host/internal';
 import { tensorOf, valuesOf } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
 import { normalizeAxis, range } from '../shapes.js';
@@ -55,7 +56,7 @@ export function topk(x: Numeric, k = 1): { values: tf.Tensor; indices: tf.Tensor
     const input = toTensor(x);
     const last = normalizeAxis('topk', -1, input.rank);
     if (!Number.isInteger(k) || k < 0 || k > input.shape[last]) {
-      throw new RangeError(`topk: k must be a whole number from 0 to ${input.shape[last]}, but got ${k}.`);
+      throw new InputRangeError(`topk: k must be a whole number from 0 to ${input.shape[last]}, but got ${k}.`);
     }
     const indices = sliceAxis(argsort(input, last, true), last, 0, k);
     return { values: pick(input, indices), indices };

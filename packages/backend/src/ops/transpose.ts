@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { isOnHost } from '../engine/host-data.js';
 import { normalizeAxis, range, showShape, sizeOf } from '../shapes.js';
 import type { Shape } from '../shapes.js';
@@ -14,7 +15,7 @@ export function transpose(x: Numeric, perm?: Shape): tf.Tensor {
     const input = toTensor(x);
     const order = perm?.map((axis) => normalizeAxis('transpose', axis, input.rank)) ?? range(input.rank).reverse();
     if (order.length !== input.rank || new Set(order).size !== input.rank) {
-      throw new Error(`transpose: ${showShape(order)} must list each axis of ${showShape(input.shape)} once.`);
+      throw new InputError(`transpose: ${showShape(order)} must list each axis of ${showShape(input.shape)} once.`);
     }
     const long = order.filter((axis) => input.shape[axis] > 1);
     const moves = input.size > 0 && long.some((axis, i) => axis < long[i - 1]);
@@ -41,6 +42,6 @@ function axisByAxis(x: tf.Tensor, order: readonly number[]): tf.Tensor {
 
 /** Swaps the last two axes. */
 export function matrixTranspose(x: tf.Tensor): tf.Tensor {
-  if (x.rank < 2) throw new Error(`matrixTranspose: ${showShape(x.shape)} is not a matrix or a batch of them.`);
+  if (x.rank < 2) throw new InputError(`matrixTranspose: ${showShape(x.shape)} is not a matrix or a batch of them.`);
   return transpose(x, [...range(x.rank - 2), -1, -2]);
 }

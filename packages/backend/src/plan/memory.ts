@@ -1,5 +1,6 @@
 // Where a plan finds its tensors: in place on the wasm backend, and in a scratch copy on the others.
 import type { BackendWasm } from '@tensorflow/tfjs-backend-wasm';
+import { InputRangeError } from '@tensorweave/host/internal';
 import { canCompile, type Workspace } from '@tensorweave/kernels';
 import { SPARE_BYTES } from '@tensorweave/kernels/internal';
 import { nodeProcess } from '../engine/backend-loaders.js';
@@ -26,7 +27,9 @@ export interface PlanMemory extends Workspace {
 const PAGE = 65536;
 
 const outOfMemory = (bytes: number): Error =>
-  new RangeError(`WebAssembly memory has no room for ${bytes} more bytes. Dispose of tensors, or use smaller ones.`);
+  new InputRangeError(
+    `WebAssembly memory has no room for ${bytes} more bytes. Dispose of tensors, or use smaller ones.`,
+  );
 
 const LARGE_BYTES = 2 ** 20;
 let keepsFreedBuffers = false;

@@ -1,6 +1,7 @@
 // Keys are plain numbers, except inside `jit` and `vmap`, where their words are tensors.
 import { random as host } from '@tensorweave/host';
 import type { RandomKey, Seed } from '@tensorweave/host';
+import { TraceError } from '@tensorweave/host/internal';
 import { threefry } from '@tensorweave/kernels/internal';
 import { elementwise } from '../elementwise/evaluate.js';
 import { asIntegers } from '../elementwise/packed.js';
@@ -17,7 +18,7 @@ const derivations = new WeakMap<object, { root: KeyWords; folded: readonly numbe
 const derivationOf = (seed: Seed) => (typeof seed === 'object' ? derivations.get(seed) : undefined);
 
 function refuseRead(): never {
-  throw new Error(
+  throw new TraceError(
     'The words of a random key cannot be read inside jit or vmap. ' +
       'Pass the key to a function of random from @tensorweave/backend, or draw outside and pass the draws in.',
   );
@@ -57,7 +58,7 @@ export function wordsOf(seed: Seed): KeyWords {
   const derivation = derivationOf(seed);
   if (!derivation) return host.key(seed).map(wordTensor) as unknown as KeyWords;
   if (derivation.root[0].isDisposed)
-    throw new Error('This random key belongs to a call of jit or vmap that has ended.');
+    throw new TraceError('This random key belongs to a call of jit or vmap that has ended.');
   return derivation.folded.reduce((words: KeyWords, data): KeyWords => {
     const inputs = [...words, wordTensor(data)];
     return [foldedWords[0](inputs), foldedWords[1](inputs)];

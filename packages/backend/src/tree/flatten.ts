@@ -1,4 +1,5 @@
 import { random } from '@tensorweave/host';
+import { InputError } from '@tensorweave/host/internal';
 import { tf } from '../tf.js';
 import { isPlainObject, partsOf } from './protocol.js';
 import type { AxisChange, NodeParts } from './protocol.js';
@@ -39,7 +40,7 @@ export function flatten(tree: unknown, isLeaf: (value: unknown) => boolean = isT
     const parts = random.isKey(value) ? undefined : partsOf(value);
     if (!parts) return { kind: 'static', value };
     if (depth === MAX_DEPTH) {
-      throw new Error(`The tree contains itself, or is nested more than ${MAX_DEPTH} deep. Remove the cycle.`);
+      throw new InputError(`The tree contains itself, or is nested more than ${MAX_DEPTH} deep. Remove the cycle.`);
     }
     const type: unknown = isPlainObject(value) ? Object : Array.isArray(value) ? Array : (value as object).constructor;
     const children = Array.from(parts.children, (child) => visit(child, depth + 1));
@@ -59,7 +60,8 @@ export function countLeaves(structure: Structure): number {
  */
 export function unflatten<T = unknown>(structure: Structure, leaves: readonly unknown[], change?: AxisChange): T {
   const expected = countLeaves(structure);
-  if (leaves.length !== expected) throw new Error(`The tree has ${expected} leaves, but ${leaves.length} were given.`);
+  if (leaves.length !== expected)
+    throw new InputError(`The tree has ${expected} leaves, but ${leaves.length} were given.`);
   let next = 0;
   const build = (node: Structure): unknown => {
     if (node.kind === 'node') return node.rebuild(node.children.map(build), change);

@@ -1,5 +1,6 @@
 // The entry point of a compiled circuit model's model.js.
 import type { Seed } from '@tensorweave/host';
+import { InputRangeError } from '@tensorweave/host/internal';
 import { FixedModel } from '../fused/fixed-model.js';
 import type { Rows } from '../fused/rows.js';
 import { type Cells, type DataMatrix, toMatrix } from '../matrix.js';
@@ -16,7 +17,7 @@ export interface CircuitData {
 }
 
 function rowsOf(x: DataMatrix): Rows {
-  if (Array.isArray(x) && x.length === 0) throw new RangeError('Give at least one row.');
+  if (Array.isArray(x) && x.length === 0) throw new InputRangeError('Give at least one row.');
   const { data, rows, columns } = toMatrix(x);
   return { data: data instanceof Float32Array ? data : Float32Array.from(data), rows, columns };
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { cpSync, statSync } from 'node:fs';
+import { InputError } from '@tensorweave/host/internal';
 import { UsageError, type Command } from '../command.js';
 import { pageFolder, servePage } from '../page-server.js';
 
@@ -7,8 +8,8 @@ const [MOST_PORT, MOST_BYTES] = [65_535, 100e6];
 
 function checkFile(path: string): void {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw new Error(`${path}: ${stats ? 'it is not a file' : 'there is no such file'}.`);
-  if (stats.size > MOST_BYTES) throw new Error(`${path}: it is over the page's 100 MB. Use "tensorweave fit".`);
+  if (!stats?.isFile()) throw new InputError(`${path}: ${stats ? 'it is not a file' : 'there is no such file'}.`);
+  if (stats.size > MOST_BYTES) throw new InputError(`${path}: it is over the page's 100 MB. Use "tensorweave fit".`);
 }
 
 const ui: Command = {

@@ -7,6 +7,7 @@ import {
   QUERIES,
 } from '@tensorweave/circuit-core/internal/compiled';
 import { decodeSafetensors } from '@tensorweave/host';
+import { InputError } from '@tensorweave/host/internal';
 import { type CompiledFiles, Recording, sealRecording } from '@tensorweave/kernels/internal';
 import { prepareTable } from '@tensorweave/tables/internal';
 import { bundleModel, fileOf, type StandIns } from './bundle.js';
@@ -58,7 +59,7 @@ async function compileCircuit(bytes: Uint8Array, source: string): Promise<Compil
   const { circuit, header } = decodeCircuitFile(bytes, { ...CIRCUIT_FORMAT, source });
   const { semiring } = header as { semiring: string };
   if (semiring !== 'lse-sum')
-    throw new Error(`${source} has the semiring "${semiring}", and only a model in "lse-sum" can be compiled.`);
+    throw new InputError(`${source} has the semiring "${semiring}", and only a model in "lse-sum" can be compiled.`);
   const recording = new Recording();
   const [linked] = linkAhead(recording, [circuit], QUERIES);
   const { outline, values } = circuit.toOutline();

@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import { Job, type GroupOptions } from './job.js';
 
 /**
@@ -35,7 +36,7 @@ export class Communicator {
   /** Overwrites `values` with the entrywise sum over the ranks, and resolves to it. */
   sum(values: Float64Array): Promise<Float64Array> {
     return this.job.together('sum', () => {
-      if (!(values instanceof Float64Array)) throw new TypeError('sum takes a Float64Array.');
+      if (!(values instanceof Float64Array)) throw new InputTypeError('sum takes a Float64Array.');
       let [read, written] = [0, 0];
       const fill = (segment: Float64Array): void => segment.set(values.subarray(read, (read += segment.length)));
       const drain = (segment: Float64Array): void => values.set(segment, (written += segment.length) - segment.length);

@@ -1,4 +1,5 @@
 import { tidy } from '@tensorweave/backend';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { stack, type TensorCollection, type TensorDict } from '@tensorweave/tensordict';
 import { checkInteger, checkOptions } from '../checks.js';
 import { asTensorDict, structureOf, takeApart } from '../transfer/layout.js';
@@ -86,7 +87,7 @@ export class ProcessGroup extends Communicator {
     return this.collective('scatter', options, ['root'], (root) => {
       if (root === this.rank && !(Array.isArray(parts) && parts.length === this.size)) {
         const remedy = 'such as tensordict.tensorSplit(group.size)';
-        throw new TypeError(`On the root, scatter takes an array of ${this.size} tensordicts, ${remedy}.`);
+        throw new InputTypeError(`On the root, scatter takes an array of ${this.size} tensordicts, ${remedy}.`);
       }
       const messages = root === this.rank ? parts!.map((part) => pack(part, 'scatter')) : undefined;
       checkMessageSize(messages?.reduce((sum, { length }) => sum + length, 0) ?? 0);
@@ -140,7 +141,8 @@ export class ProcessGroup extends Communicator {
     return this.job.together(call, () => {
       checkOptions(call, options, known);
       const { root = 0, op = 'sum', asList = false } = options;
-      if (!REDUCE_OPS.includes(op)) throw new RangeError(`op must be one of ${REDUCE_OPS.join(', ')}, but is "${op}".`);
+      if (!REDUCE_OPS.includes(op))
+        throw new InputRangeError(`op must be one of ${REDUCE_OPS.join(', ')}, but is "${op}".`);
       const step = prepare(this.checkRank('root', root), op);
       return { ...step, facts: { root: String(root), op, asList: String(asList), ...step.facts } };
     });

@@ -2,6 +2,7 @@
 // written to the result's a segment at a time.
 import { detach, tf } from '@tensorweave/backend';
 import { byteLengthOf, bytesOf, hostArrayOf, type HostArray, type HostDType } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { TensorDict } from '@tensorweave/tensordict';
 import { allocate, hasDirectMemory, isTensorDType, leafOver, showKey } from '@tensorweave/tensordict/internal';
 import { borrowBytes, putTogether, structureOf, takeApart, type NumericLeaf, type Part } from '../transfer/layout.js';
@@ -63,7 +64,7 @@ function cursorOver(memories: readonly Memory[], copy: (stretch: Uint8Array, pla
 function checkReducible({ key, dtype }: Part, op: ReduceOp): void {
   const isExtreme = op === 'min' || op === 'max';
   const fits = dtype === 'bool' ? isExtreme : dtype.includes('int') ? op !== 'mean' : !dtype.endsWith('float16');
-  if (!fits) throw new TypeError(`${showKey(key)} is ${dtype}, which cannot hold a ${op}. Cast it with float().`);
+  if (!fits) throw new InputTypeError(`${showKey(key)} is ${dtype}, which cannot hold a ${op}. Cast it with float().`);
 }
 
 interface SameDtype {

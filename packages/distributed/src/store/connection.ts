@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionOptions as TlsOptions } from 'node:tls';
+import { UnavailableError } from '@tensorweave/host/internal';
 import { checkTimeout, messageOf, showSeconds } from '../checks.js';
 import { startDeadline } from '../deadline.js';
 import { parseAddress, type Address } from './address.js';
@@ -93,7 +94,7 @@ export class Connection {
     const late = new Promise<never>((_, reject) => {
       cancel = startDeadline(this.#timeout, () => {
         isLate = true;
-        reject(new Error(reason));
+        reject(new UnavailableError(reason));
         link?.destroy();
       });
     });
@@ -107,7 +108,7 @@ export class Connection {
           if (isWrite && this.#lastWrite > number) break;
           link = this.#link?.isOpen ? this.#link : (this.#link = new Link(this.redis, this.#address, this.#tls));
           await Promise.race([link.ready(isWrite), late]);
-          if (!link.isOpen) throw new Error('the connection was closed');
+          if (!link.isOpen) throw new UnavailableError('the connection was closed');
           this.#sent.add((reply = link.send(command)));
           const answer = await Promise.race([reply, late]);
           this.#hasAnswered = true;

@@ -2,6 +2,7 @@
 // docs/guides/redis-store.md describes its fields.
 import { randomUUID } from 'node:crypto';
 import { deserialize } from 'node:v8';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import type { RowLayout } from '@tensorweave/io';
 import { checkOptions } from '../checks.js';
 import { serializeValue } from '../transfer/message.js';
@@ -44,7 +45,7 @@ export interface RowWrite {
 function keyOf(name: string): string {
   // Broken surrogates all encode alike, so two such names would be one key.
   if (typeof name === 'string' && name !== '' && !/\p{Cs}/u.test(name)) return `tensorweave:store:${name}`;
-  throw new TypeError("A store's name must be well-formed text that is not empty.");
+  throw new InputTypeError("A store's name must be well-formed text that is not empty.");
 }
 
 async function closingOnError<T>(connection: Connection, work: () => Promise<T>): Promise<T> {
@@ -132,7 +133,7 @@ export class RowHash {
     const rest = [...values.values()].flat();
     const size = rest.reduce((sum, { length }) => sum + length, bytes.length);
     if (size > MOST_WRITTEN_BYTES)
-      throw new RangeError(`A write holds at most 512 MB, but has ${size} bytes. Split it.`);
+      throw new InputRangeError(`A write holds at most 512 MB, but has ${size} bytes. Split it.`);
     const place = typeof rows === 'number' ? { count: rows } : { count: rows.length, rows: Array.from(rows) };
     const plan = JSON.stringify({
       ...place,

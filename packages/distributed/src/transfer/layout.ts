@@ -1,6 +1,7 @@
 // A tensordict as plain data and a list of numeric leaves: the form in which it leaves a thread or a process.
 import { tf, tidy } from '@tensorweave/backend';
 import { bytesOf, type HostDType } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import {
   ArrayStorage,
   isTensorCollection,
@@ -46,7 +47,7 @@ export interface Part extends ArrayLayout {
 export function asTensorDict(value: unknown, call: string): TensorDict {
   if (isTensorCollection(value)) return value as TensorDict;
   const given = value === null ? 'null' : Array.isArray(value) ? 'an array' : typeof value;
-  throw new TypeError(`${call} takes a tensordict, but got ${given}.`);
+  throw new InputTypeError(`${call} takes a tensordict, but got ${given}.`);
 }
 
 type Classes = readonly ({ fromTensorDict(level: TensorDict): unknown } | undefined)[];
@@ -60,7 +61,7 @@ export interface Pieces {
 
 export function dtypeOf(leaf: NumericLeaf, key: Key): HostDType {
   if (leaf instanceof LeafStorage) return leaf.storedType;
-  if (leaf.dtype === 'complex64') throw new TypeError(`${showKey(key)} is complex. Store its two parts apart.`);
+  if (leaf.dtype === 'complex64') throw new InputTypeError(`${showKey(key)} is complex. Store its two parts apart.`);
   return leaf.dtype as HostDType;
 }
 

@@ -2,6 +2,7 @@
 // Each starts at a multiple of 8. The Redis store keeps these, so a change needs a new version of its layout.
 import { deserialize, serialize } from 'node:v8';
 import { byteLengthOf, hostArrayOf } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { TensorDict } from '@tensorweave/tensordict';
 import { leafOver } from '@tensorweave/tensordict/internal';
 import { messageOf } from '../checks.js';
@@ -16,7 +17,7 @@ export function serializeValue(value: unknown): Buffer {
     return serialize(value);
   } catch (cause) {
     const remedy = 'Exclude that entry, or use values that structuredClone can copy.';
-    throw new TypeError(`Non-tensor data cannot leave this thread: ${messageOf(cause)} ${remedy}`, { cause });
+    throw new InputTypeError(`Non-tensor data cannot leave this thread: ${messageOf(cause)} ${remedy}`, { cause });
   }
 }
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import { tf } from '@tensorweave/backend';
-import { showShape } from '@tensorweave/host/internal';
+import { InputRangeError, InputTypeError, showShape } from '@tensorweave/host/internal';
 import { cat, TensorDict, type Source, type TensorCollection } from '@tensorweave/tensordict';
 import { checkInteger, checkOptions, messageOf } from '../checks.js';
 import { asTensorDict } from '../transfer/layout.js';
@@ -56,14 +56,15 @@ const MOST_CHUNK_BYTES = 2 ** 24;
 function urlOf(module: string | URL): string {
   const text: unknown = (module as URL | undefined)?.href ?? module;
   if (typeof text === 'string') return /^(file|data):/.test(text) ? text : pathToFileURL(text).href;
-  throw new TypeError(
+  throw new InputTypeError(
     "A function cannot go to another thread. Export it from a module, and pass that: new URL('./work.js', import.meta.url).",
   );
 }
 
 function dimOf({ batchSize }: TensorDict, { dim = 0 }: MapOptions): number {
   const rank = batchSize.length;
-  if (rank === 0) throw new RangeError('A map cuts a batch dim, and there is none. Give the tensordict a batchSize.');
+  if (rank === 0)
+    throw new InputRangeError('A map cuts a batch dim, and there is none. Give the tensordict a batchSize.');
   return (checkInteger('dim', dim, -rank, rank - 1) + rank) % rank;
 }
 
@@ -78,7 +79,7 @@ async function* runChunks(
   const dim = dimOf(tensordict, options);
   const total = tensordict.batchSize[dim];
   if (options.chunkSize !== undefined) checkInteger('chunkSize', options.chunkSize, 1);
-  if (options.pool && options.workers !== undefined) throw new TypeError('Give "pool" or "workers", not both.');
+  if (options.pool && options.workers !== undefined) throw new InputTypeError('Give "pool" or "workers", not both.');
   signal?.throwIfAborted();
 
   const pool = options.pool ?? new WorkerPool({ workers: options.workers });
@@ -155,7 +156,7 @@ export async function map<S = unknown>(
   const [{ batchSize }, dim] = [input, dimOf(input, options)];
   const out = options.out && asTensorDict(options.out, 'The option "out"');
   if (out && out.batchSize[dim] !== batchSize[dim]) {
-    throw new RangeError(`"out" must have size ${batchSize[dim]} in dim ${dim}, but has ${out.batchSize[dim]}.`);
+    throw new InputRangeError(`"out" must have size ${batchSize[dim]} in dim ${dim}, but has ${out.batchSize[dim]}.`);
   }
   const results: TensorDict[] = [];
   try {
@@ -165,7 +166,7 @@ export async function map<S = unknown>(
       // One row would otherwise be broadcast over the whole chunk.
       if (result.batchSize[dim] !== stop - start) {
         const problem = `the chunk ${start}:${stop} gave the batch size ${showShape(result.batchSize)}`;
-        throw new RangeError(`With "out", each result needs its chunk's size in dim ${dim}, but ${problem}.`);
+        throw new InputRangeError(`With "out", each result needs its chunk's size in dim ${dim}, but ${problem}.`);
       }
       out.updateAt_(result, ...Array<':'>(dim).fill(':'), `${start}:${stop}`);
       results.pop()?.dispose();

@@ -1,4 +1,4 @@
-import { usableCores } from '@tensorweave/host/internal';
+import { InputError, usableCores } from '@tensorweave/host/internal';
 import type { Piscina } from 'piscina';
 import { checkInteger, checkOptions } from '../checks.js';
 import type { PackedChunk } from './chunks.js';
@@ -45,7 +45,7 @@ export class WorkerPool {
 
   /** @internal An abort stops the thread that has the task. */
   async [RUN](task: Task, signal: AbortSignal): Promise<Uint8Array | undefined> {
-    if (this.#isClosed) throw new Error('The pool is closed. Make a new one.');
+    if (this.#isClosed) throw new InputError('The pool is closed. Make a new one.');
     const threads = await (this.#threads ??= startThreads(this.workers));
     const transferList = [task.chunk.message.buffer as ArrayBuffer];
     const buffer: ArrayBuffer | undefined = await threads.run(task, { signal, transferList });

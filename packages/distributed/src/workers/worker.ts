@@ -1,6 +1,7 @@
 // What runs in each thread of the pool.
 import { types } from 'node:util';
 import { selectBackend, tf, tidy } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { describe, isPlainObject } from '@tensorweave/tensordict/internal';
 import { move } from 'piscina';
@@ -16,14 +17,16 @@ async function importFunction({ module, name }: Task): Promise<MapFunction> {
   const found = exported[name] ?? (exported.default as Record<string, unknown> | undefined)?.[name];
   if (typeof found === 'function') return found as MapFunction;
   const known = Object.keys(exported).join(', ') || 'nothing';
-  throw new TypeError(`${module} exports no function "${name}". It exports ${known}; choose with the option "name".`);
+  throw new InputTypeError(
+    `${module} exports no function "${name}". It exports ${known}; choose with the option "name".`,
+  );
 }
 
 function packResult(result: unknown, batchSize: readonly number[]): Uint8Array | undefined {
   if (result === undefined) return undefined;
   if (isTensorCollection(result)) return toMessage(takeApart(result as TensorDict));
   if (isPlainObject(result)) return tidy(() => toMessage(takeApart(new TensorDict(result, { batchSize }))));
-  throw new TypeError(
+  throw new InputTypeError(
     `The function must return a tensordict, a plain object or nothing, but gave ${describe(result)}.`,
   );
 }

@@ -1,4 +1,5 @@
 import { detach, tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { REAL, vector } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
 import { sumLast } from '../math/axes.js';
@@ -43,7 +44,7 @@ export class ActNorm extends VectorAffine {
   initialize(data: Numeric): this {
     const { shift, logScale } = this.given;
     if (!(shift instanceof tf.Variable && logScale instanceof tf.Variable) || this.batchShape.length > 0) {
-      throw new Error(
+      throw new InputError(
         `ActNorm.initialize: shift and logScale must each be a tf.variable of shape [${this.eventDims}].`,
       );
     }
@@ -52,7 +53,7 @@ export class ActNorm extends VectorAffine {
     const broken = moments.findIndex(({ variance }) => !Number.isFinite(variance));
     if (broken >= 0) {
       const found = values.length === 0 ? 'no rows' : `NaN or an infinity in column ${broken}. Drop or fill those rows`;
-      throw new Error(`ActNorm.initialize: the data has ${found}.`);
+      throw new InputError(`ActNorm.initialize: the data has ${found}.`);
     }
     tf.tidy(() => {
       shift.assign(tf.tensor1d(moments.map(({ mean }) => mean)));

@@ -1,4 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { Foreign, requireMethods } from '../core/adapters.js';
 import { Bijector } from '../core/bijector.js';
 import type { BijectorOptions, WithLogDet } from '../core/bijector.js';
@@ -33,7 +34,7 @@ class AdaptedBijector extends Bijector {
 export function fullPair([value, logDet]: readonly tf.Tensor[], eventNdims: number): WithLogDet {
   const shape = leading(value.shape, eventNdims);
   if (logDet.rank > shape.length) {
-    throw new Error(
+    throw new InputError(
       `A bijector gave a log-determinant of shape ${show(logDet.shape)} for a result of shape ${show(value.shape)}. It needs one number for each event: sum it over the last ${eventNdims} axes.`,
     );
   }

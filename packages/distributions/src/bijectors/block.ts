@@ -1,4 +1,5 @@
 import { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { Bijector } from '../core/bijector.js';
 import type { WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
@@ -15,7 +16,7 @@ export class Block extends Bijector {
 
   constructor(bijector: BijectorLike, ndims: number) {
     const inner = asBijector(bijector, 'Block: bijector');
-    if (!isShape([ndims])) throw new Error(`Block: ndims must be a whole number, 0 or more, got ${ndims}.`);
+    if (!isShape([ndims])) throw new InputError(`Block: ndims must be a whole number, 0 or more, got ${ndims}.`);
     super({ eventNdimsIn: inner.eventNdimsIn + ndims, eventNdimsOut: inner.eventNdimsOut + ndims });
     this.ndims = ndims;
     this.holdPart('bijector', inner, ndims);

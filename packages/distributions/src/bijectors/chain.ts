@@ -1,4 +1,5 @@
 import { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { Bijector } from '../core/bijector.js';
 import type { WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
@@ -14,7 +15,7 @@ export class Chain extends Bijector {
 
   constructor(bijectors: readonly BijectorLike[]) {
     if (!Array.isArray(bijectors) || bijectors.length === 0) {
-      throw new Error('Chain: bijectors must be an array of at least one.');
+      throw new InputError('Chain: bijectors must be an array of at least one.');
     }
     const links = bijectors.map((bijector, i) => asBijector(bijector, `Chain: bijectors[${i}]`));
     super({ eventNdimsIn: links[links.length - 1].eventNdimsIn, eventNdimsOut: links[0].eventNdimsOut });

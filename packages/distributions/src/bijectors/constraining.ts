@@ -1,4 +1,5 @@
 import { detach, tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { Bijector } from '../core/bijector.js';
 import type { WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
@@ -63,6 +64,6 @@ export abstract class Constraining extends Bijector {
   }
 
   private misfit(shape: Shape): never {
-    throw new Error(`${this.className}: it maps ${this.description}, but the value has shape ${show(shape)}.`);
+    throw new InputError(`${this.className}: it maps ${this.description}, but the value has shape ${show(shape)}.`);
   }
 }

@@ -1,4 +1,5 @@
 import { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import type { Bijector, WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
 import { asBijector } from './as-bijector.js';
@@ -46,7 +47,7 @@ export abstract class Coupling<Params> extends ShapePreserving {
   protected innerFor(unchanged: tf.Tensor, expected: string, accepts: (eventNdims: number) => boolean): Bijector {
     const inner = asBijector(this.bijector(this.conditioner(unchanged)), `${this.className}: the result of bijector`);
     if (inner.eventNdimsIn === inner.eventNdimsOut && accepts(inner.eventNdimsIn)) return inner;
-    throw new Error(
+    throw new InputError(
       `${this.className}: the inner bijector must take and give ${expected} event axes, ` +
         `but takes ${inner.eventNdimsIn} and gives ${inner.eventNdimsOut}.`,
     );

@@ -1,4 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { invert, isAffine, logDerivative } from '@tensorweave/transforms';
 import type { TensorFunction } from '@tensorweave/transforms';
 import { Bijector } from '../core/bijector.js';
@@ -105,7 +106,7 @@ export class Lambda extends Bijector {
   private call(name: FunctionName, value: tf.Tensor): tf.Tensor {
     const result: unknown = this.functions[name]!(value);
     if (result instanceof tf.Tensor) return result;
-    throw new TypeError(`Lambda: ${name} must return a tensor, but gave ${typeof result}.`);
+    throw new InputTypeError(`Lambda: ${name} must return a tensor, but gave ${typeof result}.`);
   }
 }
 
@@ -113,6 +114,6 @@ function derive(name: FunctionName, compute: () => tf.Tensor): tf.Tensor {
   try {
     return compute();
   } catch (cause) {
-    throw new Error(`Lambda: ${name} was not given. ${(cause as Error).message}`, { cause });
+    throw new InputError(`Lambda: ${name} was not given. ${(cause as Error).message}`, { cause });
   }
 }

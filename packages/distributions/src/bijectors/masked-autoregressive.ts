@@ -1,4 +1,5 @@
 import { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import type { WithLogDet } from '../core/bijector.js';
 import { show } from '../core/shapes.js';
 import { sumLast } from '../math/axes.js';
@@ -49,7 +50,7 @@ export class MaskedAutoregressive<Params = tf.Tensor> extends Coupling<Params> {
     const inner = this.innerFor(where(less(abs(y), LARGEST_INPUT), y, 0), '0', (ndims) => ndims === 0);
     // Such an axis would broadcast against the entries, and mix them in silence.
     if (inner.batchShape.length > y.rank) {
-      throw new Error(
+      throw new InputError(
         `MaskedAutoregressive: the inner bijector has the batch shape ${show(inner.batchShape)}, with more axes than ` +
           `the value of shape ${show(y.shape)}. Take the last axis of the conditioner's result apart with tf.unstack.`,
       );

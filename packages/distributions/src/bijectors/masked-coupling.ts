@@ -1,5 +1,6 @@
 import { ops } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import type { WithLogDet } from '../core/bijector.js';
 import { FLAG, shapeOfValue } from '../core/parameters.js';
 import type { Numeric, Validated } from '../core/parameters.js';
@@ -42,7 +43,7 @@ export class MaskedCoupling<Params = tf.Tensor> extends Coupling<Params> {
     const keeps = perEvent(mask, innerEventNdims);
     const event = trailing(value.shape, this.eventNdimsIn);
     if (!sameShape(broadcastShapes(event, trailing(keeps.shape, event.length)) ?? [NaN], event)) {
-      throw new Error(
+      throw new InputError(
         `MaskedCoupling: mask, of shape ${show(mask.shape)}, does not fit events of shape ${show(event)}.`,
       );
     }

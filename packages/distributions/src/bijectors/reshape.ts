@@ -1,4 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { Bijector } from '../core/bijector.js';
 import type { WithLogDet } from '../core/bijector.js';
 import type { Numeric } from '../core/parameters.js';
@@ -18,7 +19,7 @@ export class Reshape extends Bijector {
   constructor(args: ReshapeArgs) {
     const { eventShapeIn: from, eventShapeOut: to } = args ?? {};
     if (!isShape(from) || !isShape(to)) {
-      throw new Error('Reshape: pass { eventShapeIn, eventShapeOut }, two arrays of whole numbers, 0 or more.');
+      throw new InputError('Reshape: pass { eventShapeIn, eventShapeOut }, two arrays of whole numbers, 0 or more.');
     }
     super({ eventNdimsIn: from.length, eventNdimsOut: to.length, isConstantJacobian: true });
     if (sizeOf(from) !== sizeOf(to)) this.refuse(`the event shapes ${show(from)} and ${show(to)} differ in size.`);
@@ -36,7 +37,7 @@ export class Reshape extends Bijector {
 
   private reshaped(value: tf.Tensor, from: Shape, to: Shape): WithLogDet {
     if (!sameShape(trailing(value.shape, from.length), from)) {
-      throw new Error(`Reshape: the value of shape ${show(value.shape)} does not end with ${show(from)}.`);
+      throw new InputError(`Reshape: the value of shape ${show(value.shape)} does not end with ${show(from)}.`);
     }
     const batch = leading(value.shape, from.length);
     return [ops.alias(tf.reshape(value, [...batch, ...to])), tf.zeros(batch)];

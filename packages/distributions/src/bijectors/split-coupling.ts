@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import type { WithLogDet } from '../core/bijector.js';
 import { concatAxis, sliceAxis, sumLast, toShape } from '../math/axes.js';
 import { fullPair } from './as-bijector.js';
@@ -37,7 +38,7 @@ export class SplitCoupling<Params = tf.Tensor> extends Coupling<Params> {
     const { splitAxis, splitIndex, eventNdimsIn } = this;
     const length = value.shape[value.rank + splitAxis];
     if (Math.abs(splitIndex) > length) {
-      throw new Error(`SplitCoupling: splitIndex ${splitIndex} is past the end of an axis of length ${length}.`);
+      throw new InputError(`SplitCoupling: splitIndex ${splitIndex} is past the end of an axis of length ${length}.`);
     }
     const cut = splitIndex < 0 ? splitIndex + length : splitIndex;
     const ordered = (parts: tf.Tensor[]): tf.Tensor[] => (this.swap ? parts.toReversed() : parts);

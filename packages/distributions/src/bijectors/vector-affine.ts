@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { sameShape, show, trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { ClosedForm } from './closed-form.js';
@@ -21,7 +22,7 @@ export abstract class VectorAffine extends ClosedForm {
 
   override forwardShape(shape: Shape): Shape {
     if (shape.at(-1) === this.eventDims) return super.forwardShape(shape);
-    throw new Error(
+    throw new InputError(
       `${this.className}: it maps vectors of length ${this.eventDims}, but the value has shape ${show(shape)}.`,
     );
   }

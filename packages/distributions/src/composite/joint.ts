@@ -1,5 +1,6 @@
 import { random, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { asDistribution } from '../core/adapters.js';
 import { Distribution } from '../core/distribution.js';
 import type { AnyDistribution, EventShape, Input, SampleOptions } from '../core/distribution.js';
@@ -108,7 +109,7 @@ export class Joint<const Parts extends Nest = Nest> extends Distribution<ValueOf
   private listParts<Result>(visit: (part: AnyDistribution, entry: unknown) => Result, ...nest: unknown[]): Result[] {
     const results: Result[] = [];
     const collect = (part: AnyDistribution, entries: unknown[], path: string): void => {
-      if (entries.includes(undefined)) throw new Error(`Joint: the argument has no entry "${path}".`);
+      if (entries.includes(undefined)) throw new InputError(`Joint: the argument has no entry "${path}".`);
       results.push(visit(part, entries[0]));
     };
     mapNest(this.distributions, isEnd, collect, nest);

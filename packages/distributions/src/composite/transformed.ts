@@ -1,5 +1,6 @@
 import { tf } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { asBijector } from '../bijectors/as-bijector.js';
 import type { BijectorLike } from '../bijectors/as-bijector.js';
 import { asDistribution } from '../core/adapters.js';
@@ -96,7 +97,9 @@ export class Transformed extends Distribution {
     const output = this.bijector.forwardShape([...single, ...this.distribution.eventShape]);
     const fromParameters = padShape(this.bijector.batchShape, single.length);
     if (sameShape(leading(output, this.bijector.eventNdimsOut), fromParameters)) return super.at(...index);
-    throw new Error('Transformed.at: part of the batch lives in tensors that the bijector closes over. Index those.');
+    throw new InputError(
+      'Transformed.at: part of the batch lives in tensors that the bijector closes over. Index those.',
+    );
   }
 
   private readBase(x: tf.Tensor): tf.Tensor {

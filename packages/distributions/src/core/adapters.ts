@@ -1,5 +1,6 @@
 import { tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { safeLog } from '../math/guarded.js';
 import { Distribution } from './distribution.js';
 import type { EventShape, Input } from './distribution.js';
@@ -26,7 +27,7 @@ export class Foreign<Source> {
 export function requireMethods(caller: string, object: unknown, names: string[]): void {
   const missing = names.filter((name) => typeof (object as Record<string, unknown> | null)?.[name] !== 'function');
   if (missing.length > 0)
-    throw new Error(`${caller} needs the methods ${names.join(' and ')}, but has no ${missing[0]}.`);
+    throw new InputError(`${caller} needs the methods ${names.join(' and ')}, but has no ${missing[0]}.`);
 }
 
 const OPTIONAL_METHODS = [

@@ -1,4 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
+import { InputError, InputRangeError } from '@tensorweave/host/internal';
 import { leading, ones, padShape, show, trailing } from './shapes.js';
 import type { Shape } from './shapes.js';
 
@@ -29,7 +30,9 @@ function slicePositions(label: string, slice: string, length: number): number[] 
   const match = /^(-?\d+)?:(-?\d+)?(?::(-?\d+)?)?$/.exec(String(slice).replaceAll(' ', ''));
   const step = Number(match?.[3] ?? 1);
   if (!match || step === 0) {
-    throw new Error(`${label}: cannot read the index ${show(slice)}. Use a whole number or a slice such as '1:3'.`);
+    throw new InputError(
+      `${label}: cannot read the index ${show(slice)}. Use a whole number or a slice such as '1:3'.`,
+    );
   }
   const [least, most] = step > 0 ? [0, length] : [-1, length - 1];
   const resolve = (text: string | undefined, fallback: number): number =>
@@ -44,13 +47,13 @@ function resolveIndex(label: string, batchShape: Shape, index: BatchIndex[]): (n
   const gap = index.includes('...') ? index.indexOf('...') : index.length;
   const given = index.toSpliced(gap, 1);
   if (given.length > batchShape.length) {
-    throw new Error(`${label}: ${given.length} indices are too many for the batch shape ${show(batchShape)}.`);
+    throw new InputError(`${label}: ${given.length} indices are too many for the batch shape ${show(batchShape)}.`);
   }
   return given.toSpliced(gap, 0, ...batchShape.slice(given.length).map(() => ':')).map((item, axis) => {
     const length = batchShape[axis];
     if (typeof item !== 'number') return slicePositions(label, item, length);
     if (!Number.isInteger(item) || item < -length || item >= length) {
-      throw new RangeError(`${label}: axis ${axis} of the batch shape ${show(batchShape)} has no index ${item}.`);
+      throw new InputRangeError(`${label}: axis ${axis} of the batch shape ${show(batchShape)} has no index ${item}.`);
     }
     return item < 0 ? item + length : item;
   });
@@ -65,7 +68,9 @@ export function indexing(label: string, batchShape: Shape, index: BatchIndex[]):
       const position = batchShape.length - batch.length + axis;
       if (length === batchShape[position]) return picks[position];
       if (length === 1) return Array.isArray(picks[position]) ? [0] : 0;
-      throw new Error(`${label}: a field of shape ${show(from)} does not follow the batch shape ${show(batchShape)}.`);
+      throw new InputError(
+        `${label}: a field of shape ${show(from)} does not follow the batch shape ${show(batchShape)}.`,
+      );
     });
   };
   const shape = (from: Shape, rank: number): number[] => [

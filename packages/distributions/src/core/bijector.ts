@@ -1,4 +1,5 @@
 import { detach, isOnHost, isRecordingGradients, isTracing, ops, tf, tidy } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { perEvent } from '../math/axes.js';
 import { and, isNotANumber, not, where } from '../math/ops.js';
 import { Parameterized } from './parameterized.js';
@@ -119,7 +120,7 @@ export abstract class Bijector extends Parameterized {
   protected broadcastShape(shape: Shape, eventNdims = this.eventNdimsIn): Shape {
     const batch = broadcastShapes(this.batchShape, leading(shape, eventNdims));
     if (batch) return [...batch, ...trailing(shape, eventNdims)];
-    throw new Error(
+    throw new InputError(
       `${this.className}: the value of shape ${show(shape)} does not broadcast with the batch shape ` +
         `${show(this.batchShape)} of the parameters.`,
     );
@@ -133,7 +134,7 @@ export abstract class Bijector extends Parameterized {
   private read(value: Numeric, eventNdims: number): tf.Tensor {
     const tensor = toFloat(`${this.className}: the value`, value);
     if (tensor.rank >= eventNdims) return tensor;
-    throw new Error(
+    throw new InputError(
       `${this.className}: the value needs ${eventNdims} event axes, but has shape ${show(tensor.shape)}.`,
     );
   }

@@ -1,5 +1,6 @@
 import { random, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey, Seed } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { toShape } from '../math/axes.js';
 import { log1mexp } from '../math/guarded.js';
 import { add, exp, sqrt } from '../math/ops.js';
@@ -70,7 +71,7 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
     Object.defineProperty(this.prototype, 'draw', {
       writable: true,
       value(this: Distribution, seed: RandomKey, shape: Shape) {
-        if (this.sample === sample) throw new Error(`${this.className} has no sampler. Write draw(key, shape).`);
+        if (this.sample === sample) throw new InputError(`${this.className} has no sampler. Write draw(key, shape).`);
         return this.sample({ seed, sampleShape: leading(shape, this.batchShape.length) });
       },
     });
@@ -160,7 +161,7 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   /** KL(this ‖ other), by the formula that `registerKL` holds for the two classes. */
   klDivergence(other: AnyDistribution): tf.Tensor {
     const label = `${this.className}.klDivergence`;
-    if (!(other instanceof Distribution)) throw new Error(`${label}: other must be a Distribution.`);
+    if (!(other instanceof Distribution)) throw new InputError(`${label}: other must be a Distribution.`);
     const shape = this.broadcastWith(`${label}: the batch shape of other`, other.batchShape);
     return tf.tidy(() => toShape(applyKLRule(this, other), shape));
   }
@@ -180,11 +181,12 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   expand(batchShape: Shape = this.batchShape): this {
     const label = `${this.className}.expand`;
     if (!sameShape(this.broadcastWith(`${label}: batchShape`, batchShape), batchShape)) {
-      throw new Error(`${label}: cannot shrink the batch shape ${show(this.batchShape)} to ${show(batchShape)}.`);
+      throw new InputError(`${label}: cannot shrink the batch shape ${show(this.batchShape)} to ${show(batchShape)}.`);
     }
     return tidy(() => {
       const expanded = this.mapBatch(expanding(batchShape));
-      if (!sameShape(expanded.batchShape, batchShape)) throw new Error(`${label}: it has no tensors to broadcast.`);
+      if (!sameShape(expanded.batchShape, batchShape))
+        throw new InputError(`${label}: it has no tensors to broadcast.`);
       return expanded;
     });
   }
@@ -202,7 +204,7 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
       const event = this.eventShape as Shape;
       const label = `${this.className}: the value of shape ${show(x.shape)}`;
       if (!sameShape(trailing(x.shape, event.length), event)) {
-        throw new Error(`${label} does not end with the event shape ${show(event)}.`);
+        throw new InputError(`${label} does not end with the event shape ${show(event)}.`);
       }
       const shape = this.broadcastWith(`${label}, with batch axes`, leading(x.shape, event.length));
       return toShape(formula(x), shape);
@@ -225,20 +227,21 @@ export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   private broadcastWith(label: string, shape: Shape): Shape {
     const result = broadcastShapes(this.batchShape, shape);
     if (result) return result;
-    throw new Error(`${label} ${show(shape)} does not broadcast with the batch shape ${show(this.batchShape)}.`);
+    throw new InputError(`${label} ${show(shape)} does not broadcast with the batch shape ${show(this.batchShape)}.`);
   }
 
   private readSampleOptions(options: SampleOptions | undefined): [RandomKey, Shape] {
     const { seed, sampleShape = [] } = options ?? {};
     const shape = typeof sampleShape === 'number' ? [sampleShape] : sampleShape;
-    if (seed === undefined) throw new Error(`${this.className}.sample: pass { seed }, an integer or a random.key.`);
+    if (seed === undefined)
+      throw new InputError(`${this.className}.sample: pass { seed }, an integer or a random.key.`);
     const misnamed = Object.keys(options!).find(
       (name) => name !== 'sampleShape' && /shape|sample|^(n|size)$/i.test(name),
     );
     if (misnamed && options!.sampleShape === undefined)
-      throw new Error(`${this.className}.sample: pass sampleShape, not ${misnamed}.`);
+      throw new InputError(`${this.className}.sample: pass sampleShape, not ${misnamed}.`);
     if (!isShape(shape)) {
-      throw new Error(`${this.className}.sample: sampleShape must hold whole numbers, got ${show(sampleShape)}.`);
+      throw new InputError(`${this.className}.sample: sampleShape must hold whole numbers, got ${show(sampleShape)}.`);
     }
     return [random.key(seed), [...shape, ...this.batchShape]];
   }

@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import type { AnyDistribution } from './distribution.js';
 import { NoFormulaError } from './errors.js';
 import { show } from './shapes.js';
@@ -17,7 +18,7 @@ export function registerKL<P extends AnyDistribution, Q extends AnyDistribution>
   rule: (p: P, q: Q) => tf.Tensor,
 ): void {
   if (![first, second].every((type) => type?.prototype) || typeof rule !== 'function') {
-    throw new TypeError('registerKL takes two classes, and then a function of their instances.');
+    throw new InputTypeError('registerKL takes two classes, and then a function of their instances.');
   }
   const row = rules.get(first.prototype) ?? new Map<object, Rule>();
   rules.set(first.prototype, row.set(second.prototype, rule));
@@ -53,5 +54,5 @@ export function requireAlike(
 ): void {
   const [mine, theirs] = values.map(show);
   if (mine === theirs) return;
-  throw new Error(`${p.constructor.name}.klDivergence: its ${what} is ${mine}, but that of other is ${theirs}.`);
+  throw new InputError(`${p.constructor.name}.klDivergence: its ${what} is ${mine}, but that of other is ${theirs}.`);
 }

@@ -1,5 +1,5 @@
 import { FLATTEN, isTracing, ops, tf, tidy, tree } from '@tensorweave/backend';
-import { unknownNames } from '@tensorweave/host/internal';
+import { InputError, InputTypeError, unknownNames } from '@tensorweave/host/internal';
 import { canReadAtOnce } from '@tensorweave/backend/internal';
 import type { AxisChange, NodeParts } from '@tensorweave/backend';
 import { aligning, expanding } from './batch-maps.js';
@@ -101,7 +101,7 @@ export abstract class Parameterized {
     const prototype = Object.getPrototypeOf(this) as object;
     const build = (children: unknown[], batchShape: Shape | undefined): this => {
       if (hasPrivateMembers(this)) {
-        throw new TypeError(
+        throw new InputTypeError(
           `${this.className} has #private members, so at, expand, jit and vmap cannot copy it. Make them ordinary ` +
             'fields and methods (`private` in TypeScript), or build the object inside the transformed function.',
         );
@@ -180,7 +180,7 @@ export abstract class Parameterized {
   /** In a constructor: frees what is held so far, and throws. */
   protected refuse(problem: string): never {
     this.dispose();
-    throw new Error(`${this.className}: ${problem}`);
+    throw new InputError(`${this.className}: ${problem}`);
   }
 
   /** In a constructor: refuses unless `holds` is true everywhere. Tensors are read only under `validate`. */
@@ -208,7 +208,7 @@ export abstract class Parameterized {
   protected mapBatch(map: BatchMap, innerRank = 0): this {
     const hasTensors = tree.leaves(this).length > 0;
     if (map.selects && this.batchShape.length <= innerRank) return withOwnHandles(this);
-    if (map.selects && !hasTensors) throw new Error(`${this.className}: its batch has no tensors to index.`);
+    if (map.selects && !hasTensors) throw new InputError(`${this.className}: its batch has no tensors to index.`);
     const copy = this[FLATTEN]().rebuild(
       this.mapParts((part, rank) =>
         part instanceof Parameterized ? part.mapBatch(map, innerRank + rank) : map.tensor(part, innerRank + rank),
@@ -255,7 +255,7 @@ export abstract class Parameterized {
     const shape = broadcastShapes(...parts.map((part) => part.shape));
     if (shape) return shape;
     const listed = parts.map((part) => `${part.name} ${show(part.shape)}`).join(', ');
-    throw new Error(`${this.className}: the batch shapes of ${listed} do not broadcast. Reshape them to agree.`);
+    throw new InputError(`${this.className}: the batch shapes of ${listed} do not broadcast. Reshape them to agree.`);
   }
 
   private alignFirstAxis(): this {

@@ -1,6 +1,6 @@
 import { isTracing, ops, tf } from '@tensorweave/backend';
 import type { Numeric as BackendNumeric } from '@tensorweave/backend';
-import { firstLengths, isList, showShape } from '@tensorweave/host/internal';
+import { firstLengths, InputError, InputRangeError, isList, showShape } from '@tensorweave/host/internal';
 
 /** A tensor, a number, or nested arrays of numbers. */
 export type Numeric = BackendNumeric;
@@ -53,13 +53,13 @@ function readNumbers(label: string, value: unknown): { shape: number[]; values: 
   const values: number[] = [];
   const visit = (item: unknown, depth: number): void => {
     if (depth < shape.length) {
-      if (!isList(item) || item.length !== shape[depth]) throw new Error(`${label} has rows of unequal length.`);
+      if (!isList(item) || item.length !== shape[depth]) throw new InputError(`${label} has rows of unequal length.`);
       for (let i = 0; i < item.length; i++) visit(item[i], depth + 1);
     } else if (typeof item === 'number' || typeof item === 'boolean') {
       values.push(Number(item));
     } else {
       const found = item === null ? 'null' : typeof item;
-      throw new Error(`${label} must be a tensor, a number or nested arrays of numbers, but holds ${found}.`);
+      throw new InputError(`${label} must be a tensor, a number or nested arrays of numbers, but holds ${found}.`);
     }
   };
   visit(value, 0);
@@ -72,24 +72,25 @@ export function toFloat(label: string, value: unknown): tf.Tensor {
     const { shape, values } = readNumbers(label, value);
     return tf.tensor(values, shape);
   }
-  if (value.isDisposed) throw new Error(`${label} is a disposed tensor.`);
+  if (value.isDisposed) throw new InputError(`${label} is a disposed tensor.`);
   if (value.dtype === 'string' || value.dtype === 'complex64') {
-    throw new Error(`${label} must hold real numbers, not ${value.dtype}.`);
+    throw new InputError(`${label} must hold real numbers, not ${value.dtype}.`);
   }
   return value.dtype === 'float32' ? value : ops.cast(value, 'float32');
 }
 
 /** A checked parameter, as a new handle or the caller's own variable. Call it inside `tidy`. */
 export function toParameter(label: string, value: unknown, spec: ParameterSpec, validate = false): tf.Tensor {
-  if (value === undefined) throw new Error(`${label} is missing.`);
+  if (value === undefined) throw new InputError(`${label} is missing.`);
   const isTensor = value instanceof tf.Tensor;
   const tensor = isTensor && spec.keepType ? value : toFloat(label, value);
   if (tensor.rank < (spec.rank ?? 0) && !spec.broadcasts) {
-    throw new Error(`${label} needs at least ${spec.rank} axes, but has shape ${showShape(tensor.shape)}.`);
+    throw new InputError(`${label} needs at least ${spec.rank} axes, but has shape ${showShape(tensor.shape)}.`);
   }
   if (!isTensor || (validate && !isTracing())) {
     for (const item of isTensor ? value.dataSync() : readNumbers(label, value).values) {
-      if (!spec.accepts(item)) throw new RangeError(`${label} must be ${spec.expected}, got ${+item.toPrecision(7)}.`);
+      if (!spec.accepts(item))
+        throw new InputRangeError(`${label} must be ${spec.expected}, got ${+item.toPrecision(7)}.`);
     }
   }
   return tensor === value && !(value instanceof tf.Variable) ? ops.alias(tensor) : tensor;

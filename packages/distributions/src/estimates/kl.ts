@@ -1,6 +1,6 @@
 import { detach, ops, random, tf, tree } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
-import { checkInteger } from '@tensorweave/host/internal';
+import { checkInteger, InputError } from '@tensorweave/host/internal';
 import type { Distribution, Input } from '../core/distribution.js';
 import { drawAndScoreAs } from '../core/draws.js';
 import { NoFormulaError } from '../core/errors.js';
@@ -15,7 +15,7 @@ export interface EstimateOptions {
 }
 
 export function checkNumSamples(caller: string, options: EstimateOptions): number {
-  if (options?.seed === undefined) throw new Error(`${caller}: pass { seed, numSamples }.`);
+  if (options?.seed === undefined) throw new InputError(`${caller}: pass { seed, numSamples }.`);
   return checkInteger(`${caller}: numSamples`, options.numSamples, 1);
 }
 
@@ -28,7 +28,7 @@ function drawsFor<Value>(
 ): Shape {
   const batch = broadcastShapes(p.batchShape, q.batchShape);
   if (batch) return [checkNumSamples(caller, options), ...batch];
-  throw new Error(
+  throw new InputError(
     `${caller}: the batch shapes ${show(p.batchShape)} of p and ${show(q.batchShape)} of q do not broadcast.`,
   );
 }
@@ -61,7 +61,7 @@ export function estimateKLReparameterized<Value>(
 ): tf.Tensor {
   const shape = drawsFor('estimateKLReparameterized', p, q, options);
   if (!p.isReparameterized) {
-    throw new Error(
+    throw new InputError(
       `estimateKLReparameterized: the draws of p, a ${p.constructor.name}, carry no gradient. Use estimateKL.`,
     );
   }

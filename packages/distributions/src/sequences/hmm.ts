@@ -1,5 +1,6 @@
 import { detach, ops, random, tf, tidy, tree } from '@tensorweave/backend';
 import { moveAxis } from '@tensorweave/backend/internal';
+import { InputError } from '@tensorweave/host/internal';
 import { asDistribution } from '../core/adapters.js';
 import type { DistributionLike } from '../core/adapters.js';
 import type { Distribution, SampleOptions } from '../core/distribution.js';
@@ -89,7 +90,7 @@ export class HMM extends Parameterized {
   sample(options: SampleOptions & { seqLen: number }): { states: tf.Tensor; observations: tf.Tensor } {
     const { seed, seqLen } = options;
     if (!Number.isInteger(seqLen) || seqLen < 1)
-      throw new Error(`HMM.sample: seqLen must be 1 or more, got ${seqLen}.`);
+      throw new InputError(`HMM.sample: seqLen must be 1 or more, got ${seqLen}.`);
     const shape = [options.sampleShape ?? []].flat();
     return tf.tidy(() => {
       const [firstKey, nextKey, observationKey] = random.split(random.key(seed), 3);
@@ -154,7 +155,7 @@ export class HMM extends Parameterized {
     const batch = leading(x.shape, eventShape.length);
     const count = batch.pop();
     if (!count) {
-      throw new Error(
+      throw new InputError(
         `HMM: the observations need at least one step before events ${show(eventShape)}, got ${show(x.shape)}.`,
       );
     }

@@ -1,3 +1,4 @@
+import { InputRangeError, InputTypeError } from '../errors.js';
 import { threefry } from './threefry.js';
 
 declare const keyType: unique symbol;
@@ -29,7 +30,7 @@ export function key(seed: Seed): RandomKey {
   }
   if (Array.isArray(seed) && seed.length === 2 && isWord(seed[0]) && isWord(seed[1])) return brand(seed[0], seed[1]);
   const shown = Array.isArray(seed) ? `[${seed.join(', ')}]` : typeof seed === 'string' ? `'${seed}'` : String(seed);
-  throw new TypeError(`A seed must be an integer or a random key (a pair of 32-bit words), but got ${shown}.`);
+  throw new InputTypeError(`A seed must be an integer or a random key (a pair of 32-bit words), but got ${shown}.`);
 }
 
 /** `count` independent keys, as `jax.random.split` gives. */
@@ -41,12 +42,13 @@ export function split(seed: Seed, count = 2): RandomKey[] {
 
 /** The key for `data`, a 32-bit integer such as a step or a row number, as `jax.random.fold_in` gives. */
 export function foldIn(seed: Seed, data: number): RandomKey {
-  if (!isWord(data) && (data | 0) !== data) throw new RangeError(`foldIn takes a 32-bit integer, but got ${data}.`);
+  if (!isWord(data) && (data | 0) !== data)
+    throw new InputRangeError(`foldIn takes a 32-bit integer, but got ${data}.`);
   const parent = key(seed);
   threefry(parent[0], parent[1], 0, data | 0, words);
   return brand(words[0], words[1]);
 }
 
 export function checkCount(count: number): void {
-  if (!isWord(count)) throw new RangeError(`A count must be a whole number from 0 to 2^32 - 1, but got ${count}.`);
+  if (!isWord(count)) throw new InputRangeError(`A count must be a whole number from 0 to 2^32 - 1, but got ${count}.`);
 }

@@ -1,3 +1,4 @@
+import { InputRangeError } from '../errors.js';
 import { split, type Seed } from './keys.js';
 import { rotateLeft } from './threefry.js';
 
@@ -54,7 +55,9 @@ export class RandomStream {
   /** A uniform integer from 0 to `bound` − 1, for a bound of at most 2^32. */
   integer(bound: number): number {
     if (!Number.isInteger(bound) || bound < 1 || bound > 2 ** 32) {
-      throw new RangeError(`The bound of a random integer must be a whole number from 1 to 2^32, but got ${bound}.`);
+      throw new InputRangeError(
+        `The bound of a random integer must be a whole number from 1 to 2^32, but got ${bound}.`,
+      );
     }
     const wordsPerValue = Math.floor(2 ** 32 / bound);
     for (;;) {

@@ -1,3 +1,4 @@
+import { InputError, InputRangeError, InputTypeError } from '../errors.js';
 import { cellOf, columnOf, concatColumns, takeCells, type Cell, type Column } from './column.js';
 
 /** A ready column, or values whose type is to be found. */
@@ -34,13 +35,13 @@ export class Table {
     let { numRows } = options;
     for (const [name, source] of Symbol.iterator in columns ? columns : Object.entries(columns)) {
       if (typeof source !== 'object' || source === null || !('length' in source || 'type' in source)) {
-        throw new TypeError(`Column '${name}' must be a list of values. For rows, use Table.fromRecords.`);
+        throw new InputTypeError(`Column '${name}' must be a list of values. For rows, use Table.fromRecords.`);
       }
-      if (this.#columns.has(name)) throw new Error(`Two columns are named '${name}'. Rename one.`);
+      if (this.#columns.has(name)) throw new InputError(`Two columns are named '${name}'. Rename one.`);
       const column = 'length' in source ? columnOf(source) : source;
       numRows ??= column.values.length;
       if (column.values.length !== numRows) {
-        throw new RangeError(`Column '${name}' has ${column.values.length} rows, but the table has ${numRows}.`);
+        throw new InputRangeError(`Column '${name}' has ${column.values.length} rows, but the table has ${numRows}.`);
       }
       this.#columns.set(name, column);
     }
@@ -54,7 +55,7 @@ export class Table {
     const columns = new Map<string, unknown[]>();
     for (const [row, record] of records.entries()) {
       if (typeof record !== 'object' || record === null || Array.isArray(record)) {
-        throw new TypeError(`Row ${row + 1} is not a record. Give an object with a field for each column.`);
+        throw new InputTypeError(`Row ${row + 1} is not a record. Give an object with a field for each column.`);
       }
       for (const name of Object.keys(record)) {
         let values = columns.get(name);
@@ -86,7 +87,7 @@ export class Table {
     if (column) return column;
     const known = this.names.slice(0, 30).map((other) => `'${other}'`);
     if (this.names.length > known.length) known.push('…');
-    throw new Error(`${this.origin?.source ?? 'The table'} has no column '${name}'. It has: ${known.join(', ')}.`);
+    throw new InputError(`${this.origin?.source ?? 'The table'} has no column '${name}'. It has: ${known.join(', ')}.`);
   }
 
   /** The names and columns, in order. */
@@ -160,6 +161,6 @@ export class Table {
 
   private checkRow(row: number): void {
     if (Number.isInteger(row) && row >= 0 && row < this.numRows) return;
-    throw new RangeError(`There is no row at index ${row}: the table has ${this.numRows} rows.`);
+    throw new InputRangeError(`There is no row at index ${row}: the table has ${this.numRows} rows.`);
   }
 }

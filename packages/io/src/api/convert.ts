@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { Table } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { atPath, quote, withPath } from '../core/errors.js';
 import { rowRange } from '../core/options.js';
 import type { SchemaOption } from '../formats/array-scanner.js';
@@ -33,7 +34,7 @@ export function writeTable(
       const known = new Set(first);
       const extra = table.names.find((name) => !known.has(name));
       if (extra !== undefined)
-        throw new Error(`the column ${quote(extra)} is not in the first table. Give all the same columns.`);
+        throw new DataError(`the column ${quote(extra)} is not in the first table. Give all the same columns.`);
       yield* rebatch([batchOf(table.select(first))], GROUP_SIZE, {});
     }
     if (!names) yield batchOf(new Table({}));

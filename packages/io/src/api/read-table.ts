@@ -1,5 +1,5 @@
 import type { Table } from '@tensorweave/host';
-import { checkInteger } from '@tensorweave/host/internal';
+import { checkInteger, DataError } from '@tensorweave/host/internal';
 import { atPath, withPath } from '../core/errors.js';
 import { checkReadOptions } from '../core/options.js';
 import type { Changes } from '../csv/changes.js';
@@ -82,7 +82,7 @@ export async function* replaceCellsOfFile(
   let input: Input | undefined;
   try {
     input = openInput(path, options.format);
-    if (input.format !== 'csv' && input.format !== 'xlsx') throw new Error(NO_FORMAT_KEPT);
+    if (input.format !== 'csv' && input.format !== 'xlsx') throw new DataError(NO_FORMAT_KEPT);
     yield* replacedPieces(input.source, changes, options);
   } catch (error) {
     throw withPath(path, error);

@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { rowRange, type Selection } from '../core/options.js';
 import type { Input } from '../formats/format.js';
 import { FORMATS } from '../formats/registry.js';
@@ -35,7 +36,7 @@ export function arrange(
   root = withBatchSize(root, batchSize);
   if (!options.rows) return root;
   if (batchSize.length === 0)
-    throw new Error('the option rows needs a batch dimension, and it has none. Give the option batchSize.');
+    throw new InputError('the option rows needs a batch dimension, and it has none. Give the option batchSize.');
   const [start, stop] = rowRange(options, batchSize[0]);
   return sliceRows(start === stop ? dense(root) : root, start, stop);
 }

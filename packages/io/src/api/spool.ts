@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { bytesOf, castArray, hostArrayOf, type HostArray, type HostDType } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { writeContent } from '../fs/content.js';
 import { closedFile } from '../fs/file-source.js';
@@ -77,7 +78,7 @@ class SpooledColumn {
       return concatRows(isMixed ? arrays.map((part) => castLeaf(part, 'float64')) : arrays) as Leaf;
     }
     if (arrays.some(({ dtype }) => !dtype.endsWith('int64')))
-      throw new Error(`the column ${showKey(this.key)} has numbers in one batch and text in another.`);
+      throw new DataError(`the column ${showKey(this.key)} has numbers in one batch and text in another.`);
     // Large integers with a gap stay exact as text.
     const digitsOf = ({ dtype, shape, read }: ArrayLeaf): ValuesPart => ({
       kind: 'part',

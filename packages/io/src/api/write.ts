@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { extname, relative } from 'node:path';
+import { DataError } from '@tensorweave/host/internal';
 import { quote } from '../core/errors.js';
 import { checkPath, type ProgressOptions } from '../core/options.js';
 import { batchesOfTree } from '../formats/array-scanner.js';
@@ -36,7 +37,7 @@ function refuseOtherFiles(path: string): void {
       !(format && (entry.isDirectory() || FORMATS[format].members?.test(entry.name))),
   );
   if (!other) return;
-  throw new Error(
+  throw new DataError(
     `this folder holds other files, such as ${quote(other.name)}, which saving would delete. Move them, or choose a new folder.`,
   );
 }
@@ -60,7 +61,7 @@ export function targetFormat(path: string, { format }: WriteOptions): FormatName
   const found = formatOfExtension(path) ?? storeFormat(path) ?? (extname(path) === '' ? 'memmap' : undefined);
   if (found) return found;
   const known = Object.values(FORMATS).flatMap(({ extensions }) => extensions.slice(0, 1));
-  throw new Error(
+  throw new DataError(
     `the extension ${quote(extname(path))} names no format. Give the format, or use one of: ${known.join(' ')}.`,
   );
 }
@@ -79,14 +80,15 @@ export function replace(
   };
   signal?.throwIfAborted();
   if (!FORMATS[format].markers) {
-    if (old?.isDirectory()) throw new Error(`it is a folder, but ${format} is written as a file. Choose another path.`);
+    if (old?.isDirectory())
+      throw new DataError(`it is a folder, but ${format} is written as a file. Choose another path.`);
     // A device or a pipe cannot be replaced.
     return old && !old.isFile() ? write(path) : replaceFile(path, checked);
   }
   const target = targetOf(path);
   const occupant = statSync(target, { throwIfNoEntry: false });
   if (occupant && !occupant.isDirectory())
-    throw new Error(`it is a file, but ${format} is written as a folder. Choose another path.`);
+    throw new DataError(`it is a file, but ${format} is written as a folder. Choose another path.`);
   checkReplaceable(target);
   return replaceFolder(path, checked);
 }

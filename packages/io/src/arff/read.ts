@@ -1,4 +1,5 @@
 // Weka's ARFF: declared attributes, then rows with `?` for a gap, dense or sparse.
+import { DataError, InputSyntaxError } from '@tensorweave/host/internal';
 import { encodeUtf8, type ByteSource } from '../core/bytes.js';
 import { FileError, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -67,7 +68,7 @@ function readHeader(source: ByteSource, encoding: TextEncoding): { attributes: A
       checkLimit('entries', attributes.length, `it has ${attributes.length} attributes or more`);
     }
   }
-  throw new Error('it has no line @data. Is the file cut off?');
+  throw new DataError('it has no line @data. Is the file cut off?');
 }
 
 const cellOf = (word: string): string => inQuotes(word === '?' ? '' : unquote(word));
@@ -83,7 +84,7 @@ function csvLine(line: string, attributes: readonly Attribute[]): string {
   for (const [index, word] of valuesOf(row.slice(1, -1))) {
     if (index + word === '') continue;
     if (!row.endsWith('}') || !(parseInt(index) < cells.length)) {
-      throw new SyntaxError(`${quote(index + word)} is not an attribute's number and a value, inside braces.`);
+      throw new InputSyntaxError(`${quote(index + word)} is not an attribute's number and a value, inside braces.`);
     }
     cells[parseInt(index)] = cellOf(word);
   }

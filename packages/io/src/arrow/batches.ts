@@ -1,4 +1,5 @@
 // The columns of record batches. The library lays them over their buffers, but version 21 ignores the byte order.
+import { DataError } from '@tensorweave/host/internal';
 import {
   CompressionType,
   DataType,
@@ -15,7 +16,7 @@ import {
 import type { BufferRegion, DictionaryBatch, FieldNode, RecordBatch } from 'apache-arrow/ipc/metadata/message';
 import { VectorLoader } from 'apache-arrow/visitor/vectorloader';
 import { swapBytes, viewOf, type ByteSource } from '../core/bytes.js';
-import { quote } from '../core/errors.js';
+import { DamageError, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { unpackZstd } from '../core/zstd.js';
 import type { Contents } from './framing.js';
@@ -28,15 +29,15 @@ function unpack(stored: Uint8Array, codec: string): Uint8Array {
   if (size === -1) return rest;
   checkLimit('memoryBytes', size, `a buffer unpacks to ${size} bytes`);
   if (codec !== 'zstd' && !codec.startsWith('lz4'))
-    throw new Error(`its compression ${quote(codec)} is not supported. Save it with zstd or lz4.`);
+    throw new DataError(`its compression ${quote(codec)} is not supported. Save it with zstd or lz4.`);
   const bytes = codec === 'zstd' ? unpackZstd(rest, size) : unpackLz4Frame(rest);
-  if (bytes.length !== size) throw new RangeError('a buffer unpacks to another length than it says');
+  if (bytes.length !== size) throw new DamageError('a buffer unpacks to another length than it says');
   return bytes;
 }
 
 function littleEndian(bytes: Uint8Array, type: DataType): Uint8Array {
   if (DataType.isUtf8View(type) || DataType.isBinaryView(type))
-    throw new Error('its big-endian string views are not supported. Cast them to strings in Python.');
+    throw new DataError('its big-endian string views are not supported. Cast them to strings in Python.');
   const swapped = swapBytes(bytes, DataType.isDecimal(type) ? type.bitWidth / 8 : type.ArrayType.BYTES_PER_ELEMENT);
   if (DataType.isInterval(type) && type.unit === IntervalUnit.MONTH_DAY_NANO)
     for (let at = 8; at < bytes.length; at += 16) swapped.set(swapBytes(bytes.subarray(at, at + 8), 8), at);
@@ -80,7 +81,7 @@ class Loader extends VectorLoader {
   /** Before version 5 of the metadata a union had a list of gaps, which the library forgets. */
   protected override readTypeIds(): Uint8Array {
     if (this.version < MetadataVersion.V5 && this.readData(null).length > 0 && this.node?.nullCount)
-      throw new Error('its union has gaps of its own, which Arrow 1.0 gave up. Save it again.');
+      throw new DataError('its union has gaps of its own, which Arrow 1.0 gave up. Save it again.');
     return this.readData(null);
   }
 

@@ -1,4 +1,5 @@
 // Finds the messages of an Arrow file or stream. The library takes damage for the end of the data, or never returns.
+import { DataError } from '@tensorweave/host/internal';
 import { Message, type Schema } from 'apache-arrow';
 import { Footer } from 'apache-arrow/ipc/metadata/file';
 import { checkRange, hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
@@ -55,7 +56,7 @@ export function streamContents(stream: ByteSource, end: number): Contents {
   for (let at = 0; at !== end || at === 0; at = all[all.length - 1].end) {
     const frame = hasMagic(stream, marker, at) && int32At(stream, at + marker.length) > 0 && frameAt(stream, at);
     if (!frame || (at === 0) !== (frame.schema !== undefined))
-      throw new Error(`the Arrow stream is damaged at byte ${at}, or a second one follows there.`);
+      throw new DataError(`the Arrow stream is damaged at byte ${at}, or a second one follows there.`);
     all.push(frame);
   }
   const [{ header, schema }, ...frames] = all;
@@ -71,7 +72,7 @@ function fileContents(file: ByteSource): Contents {
   const frames = blocks.map(({ offset, kind, name }) => {
     try {
       const frame = frameAt(file, offset);
-      if (frame.kind !== kind) throw new Error('it is another kind of message.');
+      if (frame.kind !== kind) throw new DataError('it is another kind of message.');
       return frame;
     } catch (cause) {
       throw partError(`${name} is damaged`, cause);
@@ -85,6 +86,6 @@ export function contentsOf(source: ByteSource): Contents {
   const isFile = hasMagic(source, MAGIC);
   const end = isFile ? MAGIC : `${hasMagic(source, CONTINUATION) ? CONTINUATION : ''}\0\0\0\0`;
   if (source.size <= 2 * end.length || !hasMagic(source, end, source.size - end.length))
-    throw new Error('the end of the Arrow data is missing, so it is cut off.');
+    throw new DataError('the end of the Arrow data is missing, so it is cut off.');
   return isFile ? fileContents(source) : streamContents(source, source.size - end.length);
 }

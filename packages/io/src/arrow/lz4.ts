@@ -1,8 +1,9 @@
+import { DataError } from '@tensorweave/host/internal';
 import { viewOf } from '../core/bytes.js';
 import { checkLimit } from '../core/limits.js';
 
 const MAGIC = 0x184d2204;
-const damaged = (): Error => new Error('an LZ4 buffer is damaged.');
+const damaged = (): Error => new DataError('an LZ4 buffer is damaged.');
 
 /** Unpacks an LZ4 frame, the default of Feather files. Its blocks refer back to earlier ones, which block decoders cannot follow. */
 export function unpackLz4Frame(frame: Uint8Array): Uint8Array {

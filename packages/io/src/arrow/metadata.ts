@@ -1,5 +1,6 @@
 // Arrow's metadata is FlatBuffers, which the library follows unchecked: one damaged count keeps it busy for minutes.
 import { viewOf } from '../core/bytes.js';
+import { DamageError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 
 /** Where a file's footer says that a message lies. */
@@ -59,7 +60,7 @@ class FlatBuffer {
   items(table: number, index: number, itemBytes: number): number[] {
     const start = this.child(table, index);
     const length = start && this.view.getUint32(start, true);
-    if (start + 4 + length * itemBytes > this.view.byteLength) throw new RangeError('a list is too long');
+    if (start + 4 + length * itemBytes > this.view.byteLength) throw new DamageError('a list is too long');
     return Array.from({ length }, (_, i) => start + 4 + i * itemBytes);
   }
 
@@ -73,7 +74,7 @@ class FlatBuffer {
 
   private follow(at: number): number {
     const offset = this.view.getInt32(at, true);
-    if (offset <= 0 || --this.tablesLeft < 0) throw new RangeError('its tables form a loop');
+    if (offset <= 0 || --this.tablesLeft < 0) throw new DamageError('its tables form a loop');
     return at + offset;
   }
 }
@@ -90,21 +91,21 @@ function checkSchema(buffer: FlatBuffer, schema: number): SchemaFacts {
   buffer.tables(schema, 2);
   const orderAt = buffer.field(schema, 0);
   const order = orderAt && buffer.view.getUint16(orderAt, true);
-  if (order > 1) throw new RangeError('it has no byte order');
+  if (order > 1) throw new DamageError('it has no byte order');
   return { isBigEndian: order === 1, fields: checkFields(buffer, buffer.tables(schema, 1), 1) };
 }
 
 function checkBatch(buffer: FlatBuffer, batch: number, bodyBytes: number): void {
   const [firstColumn] = buffer.items(batch, 1, BYTES.node);
   if (firstColumn && buffer.int64(firstColumn) !== buffer.int64(buffer.field(batch, 0))) {
-    throw new RangeError('it differs from its columns in length');
+    throw new DamageError('it differs from its columns in length');
   }
   for (const at of buffer.items(batch, 2, BYTES.buffer)) {
     const [start, length] = [buffer.int64(at), buffer.int64(at + 8)];
-    if (start < 0 || length < 0 || start + length > bodyBytes) throw new RangeError('a column leaves its batch');
+    if (start < 0 || length < 0 || start + length > bodyBytes) throw new DamageError('a column leaves its batch');
   }
   for (const at of buffer.items(batch, 4, BYTES.count)) {
-    if (buffer.int64(at) > buffer.view.byteLength) throw new RangeError('a column has too many parts');
+    if (buffer.int64(at) > buffer.view.byteLength) throw new DamageError('a column has too many parts');
   }
 }
 
@@ -118,7 +119,7 @@ export function checkMessage(bytes: Uint8Array): { kind: number; bodyBytes: numb
     buffer.child(root, 2),
     buffer.int64(buffer.field(root, 3)),
   ];
-  if (bodyBytes < 0 || !Object.values(KINDS).includes(kind)) throw new RangeError('it is no message of a table');
+  if (bodyBytes < 0 || !Object.values(KINDS).includes(kind)) throw new DamageError('it is no message of a table');
   buffer.tables(root, 4);
   if (kind === KINDS.schema) return { kind, bodyBytes, schema: checkSchema(buffer, header) };
   checkBatch(buffer, kind === KINDS.batch ? header : buffer.child(header, 1), bodyBytes);

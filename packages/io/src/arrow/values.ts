@@ -1,5 +1,5 @@
 import { bytesOf, castArray, isShape, type HostDType } from '@tensorweave/host';
-import { nestValues, sizeOf } from '@tensorweave/host/internal';
+import { DataError, nestValues, sizeOf } from '@tensorweave/host/internal';
 import {
   BinaryView,
   DataType,
@@ -11,6 +11,7 @@ import {
   type FixedSizeList,
 } from 'apache-arrow';
 import { decodeUtf8, encodeUtf8, viewOf } from '../core/bytes.js';
+import { DamageError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { parseJsonBytes, parseJsonObject } from '../json/values.js';
@@ -31,7 +32,7 @@ function tensorLayout({ metadata }: Field): { shape: number[]; order: number[] }
   const shape = settings.get('shape');
   const order = settings.get('permutation') ?? (isShape(shape) ? [...shape.keys()] : undefined);
   if (!isShape(shape) || !isShape(order) || String(order.toSorted((a, b) => a - b)) !== String([...shape.keys()])) {
-    throw new Error('its tensor metadata is damaged.');
+    throw new DataError('its tensor metadata is damaged.');
   }
   return { shape, order };
 }
@@ -40,12 +41,12 @@ function tensorLayout({ metadata }: Field): { shape: number[]; order: number[] }
 export function tensorNester(field: Field, size: number): ((flat: ArrayLike<unknown>) => unknown[]) | undefined {
   const layout = tensorLayout(field);
   if (!layout) return undefined;
-  if (sizeOf(layout.shape) !== size) throw new Error('its tensor shape does not match its lists.');
+  if (sizeOf(layout.shape) !== size) throw new DataError('its tensor shape does not match its lists.');
   const shape = layout.order.map((dim) => layout.shape[dim]);
   const strides = layout.order.map((dim) => sizeOf(layout.shape.slice(dim + 1)));
   let places: number[] | undefined;
   return (flat) => {
-    if (flat.length !== size) throw new Error('its tensor shape does not match its lists.');
+    if (flat.length !== size) throw new DataError('its tensor shape does not match its lists.');
     return nestValues(
       (places ??= rowMajorPlaces(shape, strides)).map((place) => flat[place]),
       shape,
@@ -99,12 +100,13 @@ export function valuesOf(data: Data, field: Field): Values {
   if (DataType.isNull(data.type)) return new Array<null>(length).fill(null);
   const plain = plainValues(data);
   const held = plain?.length ?? capacityOf(data);
-  if (length > 0 && held < length) throw new Error(`it has ${held} values for ${length} rows.`);
+  if (length > 0 && held < length) throw new DataError(`it has ${held} values for ${length} rows.`);
   if (plain && data.nullCount === 0) return plain.length === length ? plain : plain.slice(0, length);
   const get = plain ? (row: number): unknown => plain[row] : getterOf(data, field);
   // The gaps of a union are those of its members.
   const hasGaps = !DataType.isUnion(data.type) && data.nullCount > 0;
-  if (hasGaps && 8 * data.nullBitmap.length < data.offset + length) throw new RangeError('its list of gaps is cut off');
+  if (hasGaps && 8 * data.nullBitmap.length < data.offset + length)
+    throw new DamageError('its list of gaps is cut off');
   const values = new Array<unknown>(length);
   for (let row = 0; row < length; row++) values[row] = hasGaps && !data.getValid(row) ? null : get(row);
   return values;
@@ -153,13 +155,14 @@ function getterOf(data: Data, field: Field): (row: number) => unknown {
   if (DataType.isDictionary(type)) {
     const words = (data.dictionary?.data ?? []).flatMap((part) => Array.from(valuesOf(part, field)));
     return (row) => {
-      if (!(values[row] in words)) throw new Error('it refers to a category that its dictionary lacks.');
+      if (!(values[row] in words)) throw new DataError('it refers to a category that its dictionary lacks.');
       return words[Number(values[row])];
     };
   }
   const inner = (type.children ?? []).map((child: Field, i: number) => valuesOf(children[i], child)) as Values[];
   const range = (start: number, stop: number): Values => {
-    if (!(start >= 0 && start <= stop && stop <= inner[0].length)) throw new Error('a list reaches beyond its values.');
+    if (!(start >= 0 && start <= stop && stop <= inner[0].length))
+      throw new DataError('a list reaches beyond its values.');
     return inner[0].slice(start, stop);
   };
   if (standIns.get(type) === 'runs') return runGetter(inner[0], inner[1]);
@@ -171,7 +174,7 @@ function getterOf(data: Data, field: Field): (row: number) => unknown {
     return (row) => {
       const member = inner[type.typeIdToChildIndex[data.typeIds[row]]];
       const value = member[type.mode === UnionMode.Dense ? valueOffsets[row] : row];
-      if (value === undefined) throw new RangeError('a union reaches beyond its values');
+      if (value === undefined) throw new DamageError('a union reaches beyond its values');
       return value;
     };
   }
@@ -187,7 +190,7 @@ function runGetter(ends: Values, values: Values): (row: number) => unknown {
   let run = 0;
   return (row) => {
     while (run < ends.length && Number(ends[run]) <= row) run++;
-    if (run >= Math.min(ends.length, values.length)) throw new RangeError('its runs end before its rows');
+    if (run >= Math.min(ends.length, values.length)) throw new DamageError('its runs end before its rows');
     return values[run];
   };
 }
@@ -199,7 +202,8 @@ function textGetter(data: Data, extension: string | undefined): (row: number) =>
   const bytesAt = (row: number): Uint8Array => {
     if (!offsets) return vector.get(row);
     const [start, stop] = [Number(offsets[row]), Number(offsets[row + 1])];
-    if (!(start >= 0 && start <= stop && stop <= values.length)) throw new Error('a text reaches beyond its bytes.');
+    if (!(start >= 0 && start <= stop && stop <= values.length))
+      throw new DataError('a text reaches beyond its bytes.');
     return values.subarray(start, stop);
   };
   if (extension === 'arrow.json') return (row) => parseJsonBytes(bytesAt(row), 'its JSON');

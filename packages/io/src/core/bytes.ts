@@ -1,3 +1,5 @@
+import { InputRangeError } from '@tensorweave/host/internal';
+
 /** Bytes that can be read at any position: a file, a part of one, or memory. */
 export interface ByteSource {
   /** What errors call it. */
@@ -12,7 +14,7 @@ export interface ByteSource {
 
 export function checkRange(size: number, start: number, length: number): void {
   if (start >= 0 && length >= 0 && start + length <= size) return;
-  throw new RangeError(
+  throw new InputRangeError(
     `it is cut off or damaged: it has ${size} bytes, but bytes ${start} to ${start + length} are needed.`,
   );
 }

@@ -1,4 +1,4 @@
-import { messageOf as ownMessage } from '@tensorweave/host/internal';
+import { DataError, messageOf as ownMessage } from '@tensorweave/host/internal';
 
 /** A file that cannot be read or written. The message starts with its path. */
 export class FileError extends Error {
@@ -78,14 +78,16 @@ export async function inPart<T>(part: string, work: () => T | Promise<T>): Promi
 }
 
 export function partError(part: string, cause: unknown): Error {
-  return new Error(`${part}: ${messageOf(cause)}`, { cause });
+  return new DataError(`${part}: ${messageOf(cause)}`, { cause });
 }
 
 /** Says plainly what it means when a decoder trips over its input. Any other refusal has a code, and passes. */
 export function asDamage(cause: unknown, part = 'it'): unknown {
   const { name, message } = cause as Error;
   const isAccident = (name === 'TypeError' || name === 'RangeError') && !codeOf(cause);
-  return isAccident || cause instanceof DamageError ? new Error(`${part} is damaged (${message}).`, { cause }) : cause;
+  return isAccident || cause instanceof DamageError
+    ? new DataError(`${part} is damaged (${message}).`, { cause })
+    : cause;
 }
 
 export function rethrowAsDamage(cause: unknown): never {

@@ -1,3 +1,5 @@
+import { InputRangeError } from '@tensorweave/host/internal';
+
 /** Input beyond these is refused before memory is allocated for it. */
 export const LIMITS = Object.freeze({
   /** Levels of nesting, of keys or of JSON values. */
@@ -29,5 +31,5 @@ export function checkLimit(limit: keyof typeof LIMITS, amount: number, what: str
     limit === 'memoryBytes' || limit === 'loadedBytes'
       ? ' Read it in parts: use the option rows, readBatches or loadMemmap.'
       : '';
-  throw new RangeError(`${what}, which is over the limit of ${LIMITS[limit]}.${remedy}`);
+  throw new InputRangeError(`${what}, which is over the limit of ${LIMITS[limit]}.${remedy}`);
 }

@@ -1,4 +1,4 @@
-import { checkInteger, checkOptions } from '@tensorweave/host/internal';
+import { checkInteger, checkOptions, InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 
 /** A column's name, or the path of a nested key. The name of a group stands for all that is in it. */
 export type ColumnName = string | readonly string[];
@@ -69,8 +69,8 @@ export interface ProgressOptions {
 }
 
 export function checkPath(path: string): void {
-  if (path === '') throw new TypeError('the path is empty. Name a file or folder.');
-  if (typeof path !== 'string') throw new TypeError('the path must be a string. For a URL, use fileURLToPath.');
+  if (path === '') throw new InputTypeError('the path is empty. Name a file or folder.');
+  if (typeof path !== 'string') throw new InputTypeError('the path must be a string. For a URL, use fileURLToPath.');
 }
 
 /** Tells by its name whether a column is to be read as text. */
@@ -84,7 +84,7 @@ const joinName = (name: ColumnName): string => (typeof name === 'string' ? name 
 /** The names that a selection asks for, with nested keys joined. */
 export function wantedNames(columns: readonly ColumnName[]): string[] {
   if (Array.isArray(columns)) return columns.map(joinName);
-  throw new TypeError("the option columns must be a list of names, such as ['x'].");
+  throw new InputTypeError("the option columns must be a list of names, such as ['x'].");
 }
 
 /** Whether a selection may need anything of a top-level column, so that a reader can skip the others. */
@@ -96,7 +96,7 @@ export function mayNeed({ columns }: Selection, name: string): boolean {
 export function rowRange({ rows = [0] }: Selection, numRows = Infinity): [start: number, stop: number] {
   const [start, stop = Infinity] = Array.isArray(rows) ? rows : [NaN];
   if (!Number.isInteger(start) || start < 0 || !(stop >= start) || Math.floor(stop) !== stop || rows.length > 2) {
-    throw new RangeError(
+    throw new InputRangeError(
       `the option rows must be [start, stop], with 0 <= start <= stop, but is ${Array.isArray(rows) ? `[${rows.join(', ')}]` : rows}.`,
     );
   }

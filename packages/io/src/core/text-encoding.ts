@@ -1,4 +1,5 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-browser.js';
+import { DataError } from '@tensorweave/host/internal';
 import { encodeUtf8, hasMagic, type ByteSource } from './bytes.js';
 import { FileError, quote } from './errors.js';
 import type { TextOptions } from './options.js';
@@ -27,12 +28,12 @@ const REMEDY = 'set the option "encoding", for example to windows-1250, shift_ji
 /** What a byte-order mark or the option says. Otherwise UTF-8, or windows-1252 for a file that is not. */
 export function encodingOf(source: ByteSource, { encoding }: TextOptions): TextEncoding {
   if (hasMagic(source, '\xff\xfe\0\0') || hasMagic(source, '\0\0\xfe\xff')) {
-    throw new Error('it is UTF-32 text. Save it as UTF-8.');
+    throw new DataError('it is UTF-32 text. Save it as UTF-8.');
   }
   const head = source.read(0, Math.min(source.size, 4096));
   const marked = getBOMEncoding(head);
   const name = marked ?? standardName(encoding ?? 'utf-8');
-  if (!marked && !encoding && head.includes(0)) throw new Error(`it has zero bytes. If it is text, ${REMEDY}`);
+  if (!marked && !encoding && head.includes(0)) throw new DataError(`it has zero bytes. If it is text, ${REMEDY}`);
   const stated = { name, start: marked ? (marked === 'utf-8' ? 3 : 2) : 0 };
   const line = firstBadLine(source, stated);
   if (line === undefined) return stated;
@@ -48,7 +49,7 @@ function standardName(label: string): string {
     // Python's spellings, too.
     return new TextDecoder(label.replace(/^latin[-_]/i, 'latin').replace(/^(utf[-_]?8)[-_]sig$/i, '$1')).encoding;
   } catch {
-    throw new Error(`there is no encoding ${quote(String(label))}. Give a name such as utf-8 or windows-1250.`);
+    throw new DataError(`there is no encoding ${quote(String(label))}. Give a name such as utf-8 or windows-1250.`);
   }
 }
 

@@ -1,3 +1,4 @@
+import { InputRangeError } from '@tensorweave/host/internal';
 import { Decompress } from 'fzstd';
 import { concatBytes } from './bytes.js';
 import { LIMITS } from './limits.js';
@@ -7,7 +8,7 @@ export function unpackZstd(bytes: Uint8Array, limit: number = LIMITS.memoryBytes
   const parts: Uint8Array[] = [];
   let size = 0;
   new Decompress((part) => {
-    if ((size += part.length) > limit) throw new RangeError(`it unpacks to more than ${limit} bytes.`);
+    if ((size += part.length) > limit) throw new InputRangeError(`it unpacks to more than ${limit} bytes.`);
     parts.push(part);
   }).push(bytes, true);
   return concatBytes(parts);

@@ -1,4 +1,5 @@
 import { cellOf, type Cell, type Table } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { quote } from '../core/errors.js';
 
 /** New values for cells. Each table has the `origin` of the rows that were read, in order, and a gap where a cell stays. */
@@ -19,13 +20,13 @@ export async function* rowChanges(changes: Changes, names: readonly string[]): A
   for await (const table of 'numRows' in changes ? [changes] : changes) {
     const lines = table.origin?.lines;
     if (!lines)
-      throw new Error('the new cells must have the origin of the rows that were read: new Table(columns, table).');
+      throw new DataError('the new cells must have the origin of the rows that were read: new Table(columns, table).');
     const columns = table.entries().map(([name, column]) => {
-      if (!places.has(name)) throw new Error(`there is no column ${quote(name)}.`);
+      if (!places.has(name)) throw new DataError(`there is no column ${quote(name)}.`);
       return [places.get(name) as number, column] as const;
     });
     const rows = Array.from(lines, (line) => {
-      if (line <= before) throw new Error('the new cells must come in the order of their rows.');
+      if (line <= before) throw new DataError('the new cells must come in the order of their rows.');
       return { line: (before = line), decimal: table.origin?.decimal, cells: [] as [number, NonNullable<Cell>][] };
     });
     for (const [place, column] of columns.sort((a, b) => a[0] - b[0])) {

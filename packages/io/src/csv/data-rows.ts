@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { FileError, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -129,7 +130,7 @@ export class DataRows {
     let end = rows.count;
     if (options.skipFooter !== undefined) {
       for (let left = options.skipFooter; left > 0 && end >= first; left--) end = filledBefore(end);
-      if (end < first) throw new Error('the option "skipFooter" reaches too far up. Give a smaller number.');
+      if (end < first) throw new DataError('the option "skipFooter" reaches too far up. Give a smaller number.');
     } else if (!layout.isExact) {
       end = footerStart(rows, first, this.width, this.short !== undefined);
       const notes = rows.lines.filter((_, row) => row >= end && !rows.isEmpty(row)).length;

@@ -1,4 +1,5 @@
 // Finds what separates the cells, by reading the first rows in each way.
+import { DataError } from '@tensorweave/host/internal';
 import { decodeUtf8 } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import type { TextOptions } from '../core/options.js';
@@ -66,7 +67,7 @@ export function bestReading(chunks: Chunks, options: TextOptions): Reading {
   if (given === 'spaces') return aligned();
   // eslint-disable-next-line no-control-regex
   if (given !== undefined && !/^(?!["\r\n])[\x01-\x7f]$/.test(given)) {
-    throw new Error(`the delimiter must be one ASCII character or the word spaces, not ${quote(given)}.`);
+    throw new DataError(`the delimiter must be one ASCII character or the word spaces, not ${quote(given)}.`);
   }
   const read = (delimiter: string): Reading => {
     const plain = readStart(chunks, { delimiter, skip }, options);

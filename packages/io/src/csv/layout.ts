@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import { decodeUtf8, type ByteSource } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -43,7 +44,7 @@ export function openCsv(source: ByteSource, options: TextOptions): Grid & { read
   if (reading.table.length === 0) {
     for (const pieces = new CsvRows(reading.dialect).splitAll(chunks(), source.name); !pieces.next().done;);
     const [{ bytes }] = chunks();
-    throw new Error(decodeUtf8(bytes).trim() ? 'it has no header and no rows.' : 'the file is empty.');
+    throw new DataError(decodeUtf8(bytes).trim() ? 'it has no header and no rows.' : 'the file is empty.');
   }
   const layout = layoutOf(reading, options);
   return { chunks: (opened) => utf8Chunks(opened, encoding), layout, options, encoding, notice: encoding.notice };

@@ -1,5 +1,6 @@
 // Changes cells of a CSV file, and no other byte.
 import type { Cell } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { concatBytes, decodeUtf8, encodeUtf8, type ByteSource } from '../core/bytes.js';
 import { FileError, quote } from '../core/errors.js';
 import type { TextOptions } from '../core/options.js';
@@ -20,7 +21,7 @@ export async function* replaceInCsv(
 ): AsyncGenerator<Uint8Array> {
   const { chunks, layout, encoding } = openCsv(source, options);
   if (layout.dialect.aligned?.spans)
-    throw new Error('new cells would push its columns out of line. Write a CSV instead.');
+    throw new DataError('new cells would push its columns out of line. Write a CSV instead.');
   const encode = await encoderOf(source, encoding);
   const rows = new CsvRows(layout.dialect);
   const tables = rowChanges(changes, layout.names);
@@ -133,7 +134,8 @@ async function encoderOf(source: ByteSource, encoding: TextEncoding): Promise<En
   for (const { text } of textPieces(source, encoding)) {
     const bytes = encode(text);
     const old = source.read(at, Math.min(bytes.length, source.size - at));
-    if (bytes.some((byte, i) => byte !== old[i])) throw new Error(`its ${name} would change. Save it as UTF-8 first.`);
+    if (bytes.some((byte, i) => byte !== old[i]))
+      throw new DataError(`its ${name} would change. Save it as UTF-8 first.`);
     at += bytes.length;
   }
   return encode;

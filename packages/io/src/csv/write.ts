@@ -1,5 +1,5 @@
 import type { Column, HostDType, Table } from '@tensorweave/host';
-import { showShape } from '@tensorweave/host/internal';
+import { DataError, showShape } from '@tensorweave/host/internal';
 import { quote } from '../core/errors.js';
 import { floatText } from '../core/number-text.js';
 import type { Batch } from '../stored/batches.js';
@@ -36,7 +36,7 @@ export async function cellColumns({ root, numRows }: Batch, format: string): Pro
   const columns: TypedColumn[] = [];
   for (const [name, leaf] of flatLeaves(root, '.')) {
     if (leaf.kind === 'array' && leaf.shape.length > 1) {
-      throw new Error(
+      throw new DataError(
         `${format} holds one value per cell, but ${quote(name)} has shape ${showShape(leaf.shape)}. Save it as Parquet or JSON Lines.`,
       );
     }

@@ -1,4 +1,4 @@
-import { bareName } from '@tensorweave/host/internal';
+import { bareName, DataError } from '@tensorweave/host/internal';
 import { read, type Sheet, type Workbook } from 'hucre';
 import { encodeUtf8, memorySource, type ByteSource } from '../core/bytes.js';
 import { messageOf, quote } from '../core/errors.js';
@@ -19,8 +19,8 @@ export interface SheetGrid extends Grid {
 export function readWorkbook(source: ByteSource): Promise<Workbook> {
   return read(source.read(0, source.size), { readStyles: true }).catch((cause: Error) => {
     if (cause.name === 'EncryptedFileError')
-      throw new Error('it is not a workbook without a password. Save it as one.');
-    throw new Error(`it cannot be read as a workbook (${messageOf(cause)}). Save the sheet as CSV.`, { cause });
+      throw new DataError('it is not a workbook without a password. Save it as one.');
+    throw new DataError(`it cannot be read as a workbook (${messageOf(cause)}). Save the sheet as CSV.`, { cause });
   });
 }
 
@@ -34,7 +34,7 @@ export async function openSheet(source: ByteSource, options: TextOptions): Promi
     const first = row.findIndex(isValue);
     if (first >= 0) [firstColumn, end] = [Math.min(firstColumn, first), Math.max(end, row.findLastIndex(isValue) + 1)];
   }
-  if (end === 0) throw new Error(`the sheet ${quote(sheet.name)} is empty.`);
+  if (end === 0) throw new DataError(`the sheet ${quote(sheet.name)} is empty.`);
   // Formatting alone makes no row.
   values.length = values.findLastIndex((row) => row.some(isValue)) + 1;
   const columns = Array.from({ length: end - firstColumn }, (_, place) => firstColumn + place);
@@ -45,7 +45,7 @@ export async function openSheet(source: ByteSource, options: TextOptions): Promi
 
   const settled = { ...options, decimal: '.', escapeFormulas: false } as const;
   const reading = readStart(chunks, { delimiter: ',', skip: options.skip, countsRows: true }, settled);
-  if (reading.table.length === 0) throw new Error(`the sheet ${quote(sheet.name)} has no header and no rows.`);
+  if (reading.table.length === 0) throw new DataError(`the sheet ${quote(sheet.name)} has no header and no rows.`);
   // The quotes are ours, so they do not keep the spaces around a name.
   const layout = layoutOf({ ...reading, table: reading.table.map((row) => ({ ...row, quoted: [] })) }, settled);
   const data = values.slice(layout.dataLine - 1);
@@ -77,7 +77,7 @@ function chooseSheet(sheets: readonly Sheet[], wanted?: string | number): { shee
       sheets.find(({ name }) => typeof wanted === 'string' && bareName(name) === bareName(wanted)) ??
       sheets[Number(wanted) - 1];
     if (sheet) return { sheet };
-    throw new Error(`there is no sheet ${quote(String(wanted))}. It has: ${list(sheets)}.`);
+    throw new DataError(`there is no sheet ${quote(String(wanted))}. It has: ${list(sheets)}.`);
   }
   const filled = sheets
     .map((sheet) => ({ sheet, values: sheet.rows.flat().filter(isValue) }))
@@ -90,7 +90,7 @@ function chooseSheet(sheets: readonly Sheet[], wanted?: string | number): { shee
     ({ values }) =>
       4 * values.length >= most || 5 * values.filter((value) => typeof value === 'number').length > values.length,
   );
-  if (!chosen) throw new Error('the workbook is empty.');
+  if (!chosen) throw new DataError('the workbook is empty.');
   const others = filled.filter((other) => other !== chosen).map(({ sheet }) => sheet);
   if (others.length === 0) return chosen;
   const some = list(others.slice(0, 8)) + (others.length > 8 ? ', …' : '');

@@ -1,6 +1,7 @@
 // Changes cells of a workbook. Libraries write a workbook anew from what they understand of it, and so lose the rest;
 // here only the cells' own XML is replaced.
 import type { Cell } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { unzipSync, zipSync } from 'fflate';
 import { colToLetter, dateToSerial, letterToCol } from 'hucre';
 import { decodeUtf8, encodeUtf8, hasMagic, type ByteSource } from '../core/bytes.js';
@@ -28,7 +29,7 @@ const xmlText = (text: string): string =>
 export async function replaceInSheet(source: ByteSource, changes: Changes, options: TextOptions): Promise<Uint8Array> {
   const grid = await openSheet(source, options);
   const members: Record<string, Uint8Array> = hasMagic(source, 'PK') ? unzipSync(source.read(0, source.size)) : {};
-  if (!members[WORKBOOK]) throw new Error('only an .xlsx workbook can keep its format. Save it as one.');
+  if (!members[WORKBOOK]) throw new DataError('only an .xlsx workbook can keep its format. Save it as one.');
   const workbook = decodeUtf8(members[WORKBOOK]);
   const path = sheetPath(workbook, decodeUtf8(members[RELATIONS]), grid);
   const byLine = new Map<number, RowChange>();
@@ -44,7 +45,7 @@ export async function replaceInSheet(source: ByteSource, changes: Changes, optio
     // `spans` is a hint at the row's first and last cell.
     return `<${prefix}row${attributes.replace(/ spans="[^"]*"/, '')}>${editor.edit(content, change, prefix)}</${prefix}row>`;
   });
-  for (const left of byLine.keys()) throw new Error(`the sheet has no cells in row ${left}.`);
+  for (const left of byLine.keys()) throw new DataError(`the sheet has no cells in row ${left}.`);
   members[path] = encodeUtf8(edited);
   // The stored results of formulas may rest on the old cells.
   const recalculated = workbook.replace(/<(\w+:)?calcPr\b(?![^>]*fullCalcOnLoad)/, '$& fullCalcOnLoad="1"');
@@ -68,7 +69,7 @@ function sheetPath(workbook: string, relations: string, { sheet }: SheetGrid): s
   const id = attribute(entry ?? '', 'id');
   const relation = relations.match(/<(\w+:)?Relationship\s[^>]*>/g)?.find((tag) => attribute(tag, 'Id') === id);
   const target = attribute(relation ?? '', 'Target');
-  if (!target) throw new Error('its list of sheets is damaged. Save it again.');
+  if (!target) throw new DataError('its list of sheets is damaged. Save it again.');
   return target.startsWith('/') ? target.slice(1) : `xl/${target}`;
 }
 

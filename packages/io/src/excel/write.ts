@@ -1,4 +1,5 @@
 import { cellOf, type Column } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { writeXlsxStream, XLSX_MAX_ROWS_PER_SHEET, type CellValue } from 'hucre/xlsx';
 import { quote } from '../core/errors.js';
 import { shortestFloat32 } from '../core/number-text.js';
@@ -14,14 +15,14 @@ export async function* workbookPieces(batches: AsyncIterable<Batch>, header = tr
   const iterator = batches[Symbol.asyncIterator]();
   let next = await iterator.next();
   const first = await cellColumns(next.value as Batch, 'A sheet');
-  if (first.length > MOST_COLUMNS) throw new Error(`a sheet holds at most ${MOST_COLUMNS} columns. ${REMEDY}`);
+  if (first.length > MOST_COLUMNS) throw new DataError(`a sheet holds at most ${MOST_COLUMNS} columns. ${REMEDY}`);
   const dates = first.map(([, column]) => datesOf(column));
   async function* rows(): AsyncGenerator<CellValue[]> {
     if (header) yield first.map(([name]) => name);
     for (let count = Number(header); !next.done; next = await iterator.next()) {
       const batch: Batch = next.value;
       if ((count += batch.numRows) > XLSX_MAX_ROWS_PER_SHEET) {
-        throw new Error(`a sheet holds at most ${XLSX_MAX_ROWS_PER_SHEET} rows. ${REMEDY}`);
+        throw new DataError(`a sheet holds at most ${XLSX_MAX_ROWS_PER_SHEET} rows. ${REMEDY}`);
       }
       const columns = await cellColumns(batch, 'A sheet');
       for (let row = 0; row < batch.numRows; row++) yield columns.map((column, i) => valueOf(column, row, !!dates[i]));
@@ -52,5 +53,7 @@ function valueOf([name, column, dtype]: TypedColumn, row: number, isDate: boolea
   }
   if (typeof cell !== 'string') return cell;
   if (cell.length <= MOST_CHARACTERS) return (isDate && dateOf(cell)) || cell;
-  throw new Error(`a cell holds at most ${MOST_CHARACTERS} characters, and one of ${quote(name)} has more. ${REMEDY}`);
+  throw new DataError(
+    `a cell holds at most ${MOST_CHARACTERS} characters, and one of ${quote(name)} has more. ${REMEDY}`,
+  );
 }

@@ -1,6 +1,7 @@
 // Adds rows and entries to a memmap folder, and to the tensordict that has it open.
 import type { tf } from '@tensorweave/backend';
 import { isHostDType, type HostDType } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import {
   type TensorDict,
   unravelKeyToTuple,
@@ -50,7 +51,7 @@ export async function makeMemmap(
 ): Promise<MemoryMappedTensor> {
   const [path, parts] = [writableFolder(tensordict), unravelKeyToTuple(key)];
   await atPath(path, () => {
-    if (dtype !== undefined && !isHostDType(dtype)) throw new TypeError(`there is no dtype ${String(dtype)}.`);
+    if (dtype !== undefined && !isHostDType(dtype)) throw new InputTypeError(`there is no dtype ${String(dtype)}.`);
     const leaf =
       'shape' in content
         ? arrayLeafOf(content, parts)

@@ -1,5 +1,5 @@
 import { accessSync, constants, statSync, type Stats } from 'node:fs';
-import { runsOf } from '@tensorweave/host/internal';
+import { DataError, runsOf } from '@tensorweave/host/internal';
 import { withPath } from '../core/errors.js';
 import { writeFully } from '../fs/content.js';
 import { readFully, withDescriptor } from '../fs/file-source.js';
@@ -106,7 +106,8 @@ export class MappedFile {
 
   private check(): Stats {
     const now = this.statIfSame();
-    if (now.size < this.size) throw new Error(`it is cut off: it has ${now.size} bytes, but ${this.size} are needed.`);
+    if (now.size < this.size)
+      throw new DataError(`it is cut off: it has ${now.size} bytes, but ${this.size} are needed.`);
     return now;
   }
 

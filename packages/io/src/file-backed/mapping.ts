@@ -2,7 +2,7 @@
 // ArrayBuffer over the mapping, the size of the whole file, as memory that it must collect.
 import { createRequire } from 'node:module';
 import { isMainThread } from 'node:worker_threads';
-import { runsOf } from '@tensorweave/host/internal';
+import { InputRangeError, runsOf } from '@tensorweave/host/internal';
 import { withDescriptor } from '../fs/file-source.js';
 import { CopyThread, MEMCPY, type Memcpy } from './copy-thread.js';
 
@@ -71,10 +71,11 @@ export class Mapping {
   /** Fills `into` with rows of `width` bytes, counted from `offset`. */
   gather(into: Uint8Array, offset: number, rows: Int32Array, width: number): void {
     // Asking for the buffer moves a small array off V8's heap, where it could change its address.
-    if (into.buffer.byteLength - into.byteOffset < rows.length * width) throw new RangeError('the rows do not fit.');
+    if (into.buffer.byteLength - into.byteOffset < rows.length * width)
+      throw new InputRangeError('the rows do not fit.');
     for (let i = 0; i < rows.length; i++) {
       if (rows[i] < 0 || offset + (rows[i] + 1) * width > this.size)
-        throw new RangeError(`row ${rows[i]} is outside the file.`);
+        throw new InputRangeError(`row ${rows[i]} is outside the file.`);
     }
     const { memcpy, path } = this.c;
     const [to, from] = [this.c.addressOf(into), this.address + offset];

@@ -1,4 +1,5 @@
 // Tensordicts whose leaves stay in files.
+import { InputTypeError } from '@tensorweave/host/internal';
 import {
   LazyStackedTensorDict,
   mirror_,
@@ -75,7 +76,9 @@ export function memmapLike(
 export function originOf(tensordict: TensorCollection): Origin {
   const origin = origins.get(tensordict);
   if (origin) return origin;
-  throw new TypeError('This tensordict is not backed by a file. Give the one that loadMemmap or saveMemmap returned.');
+  throw new InputTypeError(
+    'This tensordict is not backed by a file. Give the one that loadMemmap or saveMemmap returned.',
+  );
 }
 
 /** The file or folder that `loadMemmap`, `saveMemmap` or the like opened this tensordict from. */

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { HostArray } from '@tensorweave/host';
-import { sizeOf } from '@tensorweave/host/internal';
+import { DataError, sizeOf } from '@tensorweave/host/internal';
 import { ArrayStorage, storeNonTensorWrites, type TensorCollection, type TensorDict } from '@tensorweave/tensordict';
 import { withInput } from '../api/read-table.js';
 import { arrange, type TreeOptions } from '../api/read-tree.js';
@@ -44,9 +44,9 @@ export function adopt(tensordict: TensorCollection, origin: Origin): void {
   origins.set(tensordict, origin);
   storeNonTensorWrites(tensordict, (key, elements, values) => {
     try {
-      if (options.writable === false) throw new Error('it is open for reading only. Open it with writable: true.');
+      if (options.writable === false) throw new DataError('it is open for reading only. Open it with writable: true.');
       if (!isAsStored)
-        throw new Error(
+        throw new DataError(
           `${showKey(key)} is non-tensor data, which changes in place only in a memmap folder that is opened whole.`,
         );
       changeValues(path, key, elements, values);
@@ -81,7 +81,7 @@ export function openMapped<T>(path: string, options: MemmapOptions<T>, known?: O
     const format = await FORMATS[input.format].load();
     if (!MAPPABLE.includes(input.format) || !('open' in format)) {
       const remedy = ['hdf5', 'zarr'].includes(input.format) ? 'PersistentTensorDict.open' : 'load or readBatches';
-      throw new Error(`${input.format} cannot be memory-mapped. Use ${remedy}, or convert it to a memmap folder.`);
+      throw new DataError(`${input.format} cannot be memory-mapped. Use ${remedy}, or convert it to a memmap folder.`);
     }
     const opened = await format.open({ ...input, verify: options.verify ?? false });
     const lists = new Map<string, readonly unknown[]>();

@@ -1,4 +1,5 @@
 import { hostArrayOf } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { blocksOf, memoryLeaf, readArray, rowBytes } from '../stored/arrays.js';
 import { commonShape, withBatchSize } from '../stored/batch-size.js';
@@ -90,6 +91,6 @@ export class ArrayScanner implements TableScanner {
     const root = dense(selectColumns(opened.root, this.options.columns));
     const rows = root.batchSize?.[0] ?? commonShape(root)[0];
     if (rows !== undefined) return withBatchSize(root, [rows]);
-    throw new Error('it is not a table: its entries share no first batch dimension. Select columns that do.');
+    throw new DataError('it is not a table: its entries share no first batch dimension. Select columns that do.');
   }
 }

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
+import { DataError } from '@tensorweave/host/internal';
 import { hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { checkPath } from '../core/options.js';
@@ -16,7 +17,7 @@ const TEXT_FORMATS: readonly string[] = ['csv', 'json', 'jsonl', 'arff'];
 
 export function checkFormat(format: FormatName): FormatName {
   if (NAMES.includes(format)) return format;
-  throw new Error(`there is no format ${quote(String(format))}. Choose from: ${NAMES.join(', ')}.`);
+  throw new DataError(`there is no format ${quote(String(format))}. Choose from: ${NAMES.join(', ')}.`);
 }
 
 export function formatOfExtension(path: string): FormatName | undefined {
@@ -43,13 +44,13 @@ export function openInput(path: string, given?: FormatName): Input {
     const found = folderFormat(path, among);
     if (found) return { path, format: found[0], source: openFile(pathInside(path, basename(found[1]))) };
     const markers = among.flatMap((name) => FORMATS[name].markers ?? []);
-    throw new Error(
+    throw new DataError(
       markers.length > 0
         ? `this folder has no ${markers.join(' or ')}. Name a file in it.`
         : `it is a folder, not a ${given} file.`,
     );
   }
-  if (given && FORMATS[given].markers) throw new Error(`it is a file, not a ${given} folder.`);
+  if (given && FORMATS[given].markers) throw new DataError(`it is a file, not a ${given} folder.`);
   const source = openFile(path);
   try {
     return { path, format: given ?? formatOfFile(source), source };
@@ -60,7 +61,7 @@ export function openInput(path: string, given?: FormatName): Input {
 }
 
 function formatOfFile(source: ByteSource): FormatName {
-  if (source.size === 0) throw new Error('the file is empty.');
+  if (source.size === 0) throw new DataError('the file is empty.');
   const named = formatOfExtension(source.name.replace(/\.gz$/i, ''));
   const start = source.read(0, Math.min(source.size, 4096));
   // No text starts like a binary format and also has a zero byte.
@@ -68,11 +69,11 @@ function formatOfFile(source: ByteSource): FormatName {
   if (found) return found;
   if (named && !FORMATS[named].markers && (TEXT_FORMATS.includes(named) || start.includes(0))) return named;
   if (named && !FORMATS[named].markers)
-    throw new Error(`it is named as a ${named} file, but its content is not ${named}.`);
+    throw new DataError(`it is named as a ${named} file, but its content is not ${named}.`);
   if (start[0] === 0x80 && start[1] <= 5)
-    throw new Error('it is a pickle, which is never run. Save it from Python in another format.');
+    throw new DataError('it is a pickle, which is never run. Save it from Python in another format.');
   if (start.includes(0) && start[0] < 0xfe)
-    throw new Error(`it is cut off, or in none of these formats: ${NAMES.join(', ')}.`);
+    throw new DataError(`it is cut off, or in none of these formats: ${NAMES.join(', ')}.`);
   return textFormatOf(source);
 }
 
@@ -100,7 +101,9 @@ function formatOfZip(source: ByteSource): FormatName {
   if (names.some((name) => /^(xl\/workbook\.(xml|bin)|content\.xml)$/.test(name))) return 'xlsx';
   const pickle = names.find((name) => name.endsWith('.pkl'));
   if (pickle)
-    throw new Error(`it holds the pickle ${quote(pickle)}, which is never run. Save it from Python as safetensors.`);
+    throw new DataError(
+      `it holds the pickle ${quote(pickle)}, which is never run. Save it from Python as safetensors.`,
+    );
   if (names.length === 0 || names.some((name) => name.endsWith('.npy'))) return 'npz';
-  throw new Error('it is a zip, but neither a tensordict archive nor npz. Unzip it, and name a file in it.');
+  throw new DataError('it is a zip, but neither a tensordict archive nor npz. Unzip it, and name a file in it.');
 }

@@ -1,5 +1,6 @@
 // A table as the bytes of a file, with no Node API.
 import type { Table } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { concatBytes, encodeUtf8 } from '../core/bytes.js';
 import { formatCsv } from '../csv/write.js';
 import { jsonPieces } from '../json/write.js';
@@ -25,6 +26,6 @@ export async function encodeTable(table: Table, format: EncodedFormat): Promise<
     case 'parquet':
       return (await import('../parquet/write.js')).parquetBytes(batchesOf(table));
     default:
-      throw new TypeError(`the format must be csv, json, jsonl, xlsx or parquet, but is "${format}".`);
+      throw new InputTypeError(`the format must be csv, json, jsonl, xlsx or parquet, but is "${format}".`);
   }
 }

@@ -1,5 +1,6 @@
 // Tables from bytes and back, with no Node API.
 import { bytesOf, type Table } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { concatBytes, encodeUtf8, hasMagic, memorySource, type ByteSource } from '../core/bytes.js';
 import { atPath } from '../core/errors.js';
 import { checkReadOptions, rowRange, type TextOptions } from '../core/options.js';
@@ -112,7 +113,7 @@ export async function replaceCells(content: Text, changes: Changes, options: Par
   return atPath(options.source ?? UNNAMED, async () => {
     const source = sourceOf(content, options);
     if (!isWorkbook(source) && !/\.[ct]sv$/i.test(source.name) && textFormatOf(source) !== 'csv')
-      throw new Error(NO_FORMAT_KEPT);
+      throw new DataError(NO_FORMAT_KEPT);
     return concatBytes(await collect(replacedPieces(source, changes, settled(content, options))));
   });
 }

@@ -1,4 +1,5 @@
 import { readSafetensorsHeader, safetensorsHeader } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { quote } from '../core/errors.js';
 import { writeContent } from '../fs/content.js';
 import { blocksOf, checkShape, sourceLeaf } from '../stored/arrays.js';
@@ -25,7 +26,7 @@ export const safetensors: Format = {
     const arrays = new Map<string, ArrayLeaf>();
     for (const [name, leaf] of flatLeaves(root as Group, '.')) {
       if (leaf.kind !== 'array')
-        throw new Error(`safetensors holds only tensors, and ${quote(name)} is not one. Exclude it.`);
+        throw new DataError(`safetensors holds only tensors, and ${quote(name)} is not one. Exclude it.`);
       arrays.set(name, leaf);
     }
     const { header, order } = safetensorsHeader([...arrays]);

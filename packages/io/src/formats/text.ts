@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import { openArff } from '../arff/read.js';
 import { CsvScanner } from '../csv/scanner.js';
 import { csvPieces } from '../csv/write.js';
@@ -13,7 +14,7 @@ export const csv: Format = {
 
 export const arff: Format = {
   scanner: (options) => new CsvScanner(options, openArff),
-  writeBatches: () => Promise.reject(new Error('ARFF is read, but not written. Weka opens CSV too.')),
+  writeBatches: () => Promise.reject(new DataError('ARFF is read, but not written. Weka opens CSV too.')),
 };
 
 const jsonFormat = (lines: boolean): Format => ({

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DataError } from '@tensorweave/host/internal';
 import { codeOf } from '../core/errors.js';
 import { flushFile, flushFolder } from './flush.js';
 import { pathInside } from './inside.js';
@@ -54,7 +55,7 @@ export class FolderLock {
 
   static acquireSync(folder: string): FolderLock {
     const lock = new FolderLock(folder);
-    if (held.has(lock.path)) throw new Error('an append is changing this folder. Await it, and try again.');
+    if (held.has(lock.path)) throw new DataError('an append is changing this folder. Await it, and try again.');
     while (!lock.tryAcquire()) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pause());
     return lock;
   }
@@ -63,7 +64,9 @@ export class FolderLock {
   renew(): void {
     const next = this.newTicket();
     if (!unless(['ENOENT'], () => fs.renameSync(this.ticket, next)))
-      throw new Error('another process replaced this folder, or took it over while this one stood still. Try again.');
+      throw new DataError(
+        'another process replaced this folder, or took it over while this one stood still. Try again.',
+      );
     this.ticket = next;
   }
 

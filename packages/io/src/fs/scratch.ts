@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { channel } from 'node:diagnostics_channel';
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { DataError } from '@tensorweave/host/internal';
 import { codeOf } from '../core/errors.js';
 import { hasEnded, newOwner } from './owner.js';
 
@@ -99,7 +100,7 @@ export async function withScratch(
   const mark = join(path, 'alive');
   const check = (): void => {
     if (fs.existsSync(mark)) return;
-    throw new Error(`its unfinished copy ${basename(path)} was removed while it was written. Save it again.`);
+    throw new DataError(`its unfinished copy ${basename(path)} was removed while it was written. Save it again.`);
   };
   channel(SCRATCH_CHANNEL).publish({ path, target } satisfies Scratch);
   const renewal = setInterval(() => fs.writeFile(mark, '.', { flag: 'r+' }, () => {}), RENEW_MS).unref();

@@ -1,5 +1,6 @@
 import { truncateSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { DataError } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 import type { Format } from '../formats/format.js';
 import { replacementCheck } from '../fs/identity.js';
@@ -13,7 +14,7 @@ import { writeGroup } from './write.js';
 
 export const hdf5: Format = {
   async open({ path, source, writable = false }) {
-    if (!source.path) throw new Error('HDF5 cannot be read from a pipe or a .gz file. Save it as a plain file.');
+    if (!source.path) throw new DataError('HDF5 cannot be read from a pipe or a .gz file. Save it as a plain file.');
     const library = await loadLibrary();
     const file = guarded(() => new h5.File(resolve(path), writable ? 'a' : 'r'));
     const close = (): void => void guarded(() => file.close());

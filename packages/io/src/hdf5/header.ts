@@ -1,4 +1,5 @@
 // h5wasm 0.10 tells only the class and size of a type, and not which bits mean what. That is in the object's header.
+import { DataError } from '@tensorweave/host/internal';
 import { hasMagic, uintAt, type ByteSource } from '../core/bytes.js';
 
 const MESSAGES = { datatype: 3, continuation: 16 };
@@ -24,10 +25,10 @@ export class ObjectHeaders {
       if (!(flags & SHARED)) return body;
       const [version, place] = body;
       if (!mayBeShared || (version === 3 && place !== 2))
-        throw new Error("its type is in the file's table of shared messages. Copy it into a new file with h5py.");
+        throw new DataError("its type is in the file's table of shared messages. Copy it into a new file with h5py.");
       return this.datatype(uintAt(body, version === 1 ? 8 + this.lengthBytes : 2, this.addressBytes), false);
     }
-    throw new Error('its header is damaged: it has no type.');
+    throw new DataError('its header is damaged: it has no type.');
   }
 
   private *messages(position: number): Generator<{ kind: number; flags: number; body: Uint8Array }> {

@@ -1,4 +1,4 @@
-import { messageOf, sizeOf } from '@tensorweave/host/internal';
+import { DataError, InputRangeError, messageOf, sizeOf } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 
 export type Hdf5 = Awaited<typeof h5.ready>;
@@ -40,14 +40,14 @@ export function guarded<T>(work: () => T): T {
     const innermost = [...text.matchAll(/#\d+: .*?\(\): (.*)/g)].at(-1)?.[1];
     if (innermost === undefined) throw cause;
     const code = text.includes('No space left') ? 'ENOSPC' : text.includes('File too large') ? 'EFBIG' : undefined;
-    throw Object.assign(new Error(`HDF5 reports: ${innermost.slice(0, 200)}.`, { cause }), { code });
+    throw Object.assign(new DataError(`HDF5 reports: ${innermost.slice(0, 200)}.`, { cause }), { code });
   }
 }
 
 /** Lends `size` bytes of the library's heap to `work`. */
 export function withHeap<T>(library: Hdf5, size: number, work: (pointer: number) => T): T {
   const pointer = library._malloc(size || 1) >>> 0;
-  if (pointer === 0) throw new RangeError(`HDF5 cannot allocate ${size} bytes.`);
+  if (pointer === 0) throw new InputRangeError(`HDF5 cannot allocate ${size} bytes.`);
   try {
     return guarded(() => work(pointer));
   } finally {
@@ -68,7 +68,7 @@ function withinFile(work: () => void): void {
   try {
     work();
   } catch (cause) {
-    throw hasLeft ? new Error('its data is stored in another file. Copy it into this one.') : cause;
+    throw hasLeft ? new DataError('its data is stored in another file. Copy it into this one.') : cause;
   } finally {
     files.open = open;
   }
@@ -155,7 +155,8 @@ export class RawRows {
     work: (block: Uint8Array, pointer: number, selection: ReturnType<typeof slab>) => void,
   ): void {
     const { library, plugin, width } = this;
-    if (plugin) throw new Error(`its compression (${plugin.name || plugin.id}) is not supported. Save it with gzip.`);
+    if (plugin)
+      throw new DataError(`its compression (${plugin.name || plugin.id}) is not supported. Save it with gzip.`);
     const step = Math.ceil(2 ** 24 / width) * width;
     for (let at = 0; at < bytes.length; at += step) {
       const block = bytes.subarray(at, at + step);

@@ -1,4 +1,4 @@
-import { runsOf, sizeOf } from '@tensorweave/host/internal';
+import { DataError, runsOf, sizeOf } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 import { decodeUtf8, uintAt } from '../core/bytes.js';
 import { partError, showKey } from '../core/errors.js';
@@ -49,7 +49,7 @@ function stringLeaf(rows: RawRows, shape: number[], key: Key, isJson: boolean): 
 function openDataset({ library, headers, writable }: Reading, dataset: h5.Dataset, key: Key): Stored {
   const { metadata } = dataset;
   if (metadata.virtual_sources?.length)
-    throw new Error('it is a virtual dataset, whose data may be in other files. Copy it into this one.');
+    throw new DataError('it is a virtual dataset, whose data may be in other files. Copy it into this one.');
   if (metadata.shape === null) return { kind: 'shared', value: null };
   const shape = checkShape(metadata.shape, 'it');
   const marked = library.get_attribute_names(dataset.file_id, dataset.path).includes('dtype')
@@ -102,7 +102,7 @@ export function openGroup(reading: Reading, source: h5.Group, key: Key): Group {
         inDataset(childKey, () => openDataset(reading, child, childKey)),
       );
     else if (!(child instanceof h5.Datatype))
-      throw new Error(
+      throw new DataError(
         `${showKey(childKey)} is a link that leads to another file, or nowhere. Copy its data into this one.`,
       );
   }

@@ -1,5 +1,6 @@
 // What the bytes of an element of fixed size mean, by the datatype message that describes them.
 import { bytesOf } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import type * as h5 from 'h5wasm/node';
 import { uintAt } from '../core/bytes.js';
 import { elementOf } from '../numpy/dtypes.js';
@@ -34,7 +35,7 @@ function integerType(message: Uint8Array): ElementType {
   const [size, offset, precision] = [uintAt(message, 4, 4), uintAt(message, 8, 2), uintAt(message, 10, 2)];
   const isSigned = (message[1] & 8) !== 0;
   const width = [1, 2, 4, 8].find((bytes) => bytes >= Math.min(size, 8) && 8 * bytes >= precision);
-  if (!width) throw new Error(`its integers of ${precision} bits are not supported. Convert them in Python.`);
+  if (!width) throw new DataError(`its integers of ${precision} bits are not supported. Convert them in Python.`);
   const descr = `<${isSigned ? 'i' : 'u'}${width}`;
   if (size === width && precision === 8 * size) return { descr };
   const convert = (stored: Uint8Array): Uint8Array => {
@@ -50,7 +51,7 @@ function floatType(message: Uint8Array): ElementType {
   const [exponentAt, exponentBits, mantissaAt, mantissaBits] = message.subarray(12);
   // The bits 4 to 6 say whether the leading 1 is implied, and whether the bytes are in VAX's order.
   if ((message[1] & 0x70) !== 0x20 || mantissaBits > 52 || exponentBits > 11)
-    throw new Error(`its floats of ${size} bytes are not supported. Convert them in Python to float64.`);
+    throw new DataError(`its floats of ${size} bytes are not supported. Convert them in Python to float64.`);
   const descr = FLOATS[String([size, signAt, exponentAt, exponentBits, mantissaAt, mantissaBits, bias])];
   if (descr) return { descr };
   const valueOf = (bits: bigint): number => {
@@ -89,7 +90,7 @@ export function elementType(
   if (kind === TypeClass.float) return floatType(message);
   if (kind === TypeClass.string) return stringType(message);
   const what = vlen ? 'variable-length string in a compound' : (CLASSES[kind] ?? kind);
-  throw new Error(`its HDF5 type (${what}) is not supported. Convert it in Python to numbers or strings.`);
+  throw new DataError(`its HDF5 type (${what}) is not supported. Convert it in Python to numbers or strings.`);
 }
 
 /** Where a name that starts at `at` ends. Before version 3 of the message it is padded to 8 bytes. */
@@ -119,7 +120,7 @@ export function memberTypes(message: Uint8Array, members: readonly h5.CompoundMe
     at = afterName(message, at);
     const start = uintAt(message, at, offsetBytes);
     const member = members.find(({ offset }) => offset === start) as h5.CompoundMember;
-    if (member.array_type) throw new Error('its HDF5 type (array) is not supported. Convert it in Python.');
+    if (member.array_type) throw new DataError('its HDF5 type (array) is not supported. Convert it in Python.');
     const own = message.subarray((at += offsetBytes + (version === 1 ? 28 : 0)));
     const type = elementType(own, member);
     at += lengthOf(own);

@@ -1,5 +1,5 @@
 import { byteLengthOf } from '@tensorweave/host';
-import { sizeOf } from '@tensorweave/host/internal';
+import { DataError, sizeOf } from '@tensorweave/host/internal';
 import * as h5 from 'h5wasm/node';
 import { showKey } from '../core/errors.js';
 import { jsonOf } from '../memmap-format/write-layout.js';
@@ -100,7 +100,7 @@ export async function writeGroup(
 ): Promise<void> {
   for (const [name, node] of level.entries) {
     const childKey = [...key, name];
-    if (/[/\0]|^\.?$/.test(name)) throw new Error(`HDF5 cannot hold the key ${showKey(childKey)}. Rename it.`);
+    if (/[/\0]|^\.?$/.test(name)) throw new DataError(`HDF5 cannot hold the key ${showKey(childKey)}. Rename it.`);
     if (node.kind === 'group')
       await writeGroup(
         library,

@@ -1,4 +1,5 @@
 // A column as one JSON list, which is how Python's tensordict stores it, written and read a part at a time.
+import { DataError } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { messageOf, partError, showKey } from '../core/errors.js';
 import { checkLimit, LIMITS } from '../core/limits.js';
@@ -61,7 +62,7 @@ export function listSource(
     const value = toRow(toPlain(parser.value()));
     const isLast = ++row === shape[0];
     if (parser.continues(']') === isLast || !fits(value, inner))
-      throw new Error(`its values do not fit the batch size [${shape.join(', ')}].`);
+      throw new DataError(`its values do not fit the batch size [${shape.join(', ')}].`);
     if (isLast && parser.peek() !== '') throw parser.unexpected('the end');
     return value;
   }
@@ -76,7 +77,7 @@ export function listSource(
       return Array.from({ length: stop - start }, next);
     } catch (cause) {
       row = Infinity;
-      throw new Error(`${what} cannot be read: ${messageOf(cause)}`, { cause });
+      throw new DataError(`${what} cannot be read: ${messageOf(cause)}`, { cause });
     }
   }
   return { shape, read };

@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { FileError, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -94,7 +95,7 @@ export class JsonScanner implements TableScanner {
 
   private *records(parser: JsonParser, name: string): Generator<[record: Json, line?: number]> {
     if (parser.peek() === '' && this.lines) return;
-    if (parser.peek() === '') throw new Error('the file is empty.');
+    if (parser.peek() === '') throw new DataError('the file is empty.');
     const next = (): [Json, number] => {
       parser.peek();
       const { line } = parser;
@@ -143,7 +144,9 @@ export class JsonScanner implements TableScanner {
     const [first] = columns.keys();
     for (const [name, cells] of columns as Map<string, Json[] | JsonRecord>) {
       if (Array.isArray(cells) && name !== first && cells.length !== rows.size) {
-        throw new Error(`the column ${quote(name)} has ${cells.length} rows, but ${quote(first)} has ${rows.size}.`);
+        throw new DataError(
+          `the column ${quote(name)} has ${cells.length} rows, but ${quote(first)} has ${rows.size}.`,
+        );
       }
       for (const [label, cell] of cells.entries()) rows.set(label, (rows.get(label) ?? new Map()).set(name, cell));
     }

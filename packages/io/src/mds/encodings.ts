@@ -1,5 +1,5 @@
 import { byteLengthOf, hostArrayOf, isHostDType, type HostDType } from '@tensorweave/host';
-import { nestValues, sizeOf } from '@tensorweave/host/internal';
+import { DataError, nestValues, sizeOf } from '@tensorweave/host/internal';
 import { decodeUtf8 } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { parseJsonBytes } from '../json/values.js';
@@ -33,7 +33,7 @@ function arrayHeader(
   let at = 0;
   if (!dtype) {
     const name = `${['uint', 'int', 'float'][bytes[0] & 3]}${bytes[at++] & ~3}`;
-    if (!isHostDType(name)) throw new Error('an array has an unknown dtype.');
+    if (!isHostDType(name)) throw new DataError('an array has an unknown dtype.');
     dtype = name;
   }
   if (!shape) {
@@ -75,7 +75,7 @@ export function encodingOf(encoding: string, isBool: boolean): Encoding {
     const decode = (bytes: Uint8Array): unknown => {
       const header = arrayHeader(bytes, element, shape);
       if (header.dtype !== (first ??= header.dtype))
-        throw new Error(`it has both ${first} and ${header.dtype} arrays. Give it one dtype.`);
+        throw new DataError(`it has both ${first} and ${header.dtype} arrays. Give it one dtype.`);
       return decodeArray(bytes, header);
     };
     return { field, decode };
@@ -87,5 +87,5 @@ export function encodingOf(encoding: string, isBool: boolean): Encoding {
   if (name === 'str_float' || name === 'str_decimal')
     return scalar('float64', (bytes) => Number(decodeUtf8(bytes).replace('inf', 'Infinity')));
   const why = name === 'pkl' ? 'is a pickle, which is never run' : 'is not supported';
-  throw new Error(`its encoding ${quote(encoding)} ${why}. Leave it out with the option columns.`);
+  throw new DataError(`its encoding ${quote(encoding)} ${why}. Leave it out with the option columns.`);
 }

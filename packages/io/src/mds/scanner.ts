@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 import { isShape } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { checkRange, viewOf, type ByteSource } from '../core/bytes.js';
 import { inPart, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -44,42 +45,44 @@ const BATCH_BYTES = 2 ** 22;
 function readIndex(source: ByteSource): MdsIndex {
   checkLimit('jsonBytes', source.size, `index.json has ${source.size} bytes`);
   const index = toPlain(parseJsonObject(source.read(0, source.size), 'index.json')) as MdsIndex;
-  if (index.version !== 2 || !Array.isArray(index.shards)) throw new Error('index.json is not that of MDS version 2.');
+  if (index.version !== 2 || !Array.isArray(index.shards))
+    throw new DataError('index.json is not that of MDS version 2.');
   if ((index.tensorweave?.version ?? 1) !== 1)
-    throw new Error('index.json was written by a later release. Upgrade tensorweave.');
+    throw new DataError('index.json was written by a later release. Upgrade tensorweave.');
   const columnsOf = (shard: Shard): string => JSON.stringify([shard.column_names, shard.column_encodings]);
   for (const shard of index.shards) {
     const lists = [shard?.column_names, shard?.column_encodings, shard?.column_sizes];
     const isSound =
       lists.every((list) => Array.isArray(list) && list.length === shard.column_names.length) && shard.format === 'mds';
     if (!isSound || !isShape([shard.samples, shard.raw_data?.bytes, ...shard.column_sizes.map((size) => size ?? 0)])) {
-      throw new Error('index.json is damaged: a shard lacks its columns or sizes.');
+      throw new DataError('index.json is damaged: a shard lacks its columns or sizes.');
     }
     const texts = [shard.compression ?? '', shard.raw_data.basename, (shard.zip_data ?? shard.raw_data).basename];
     if (texts.some((text) => typeof text !== 'string'))
-      throw new Error('index.json is damaged: a shard lacks its file name or compression.');
+      throw new DataError('index.json is damaged: a shard lacks its file name or compression.');
     if (columnsOf(shard) !== columnsOf(index.shards[0]))
-      throw new Error(`${shard.raw_data.basename} has other columns than the first shard.`);
+      throw new DataError(`${shard.raw_data.basename} has other columns than the first shard.`);
   }
   return index;
 }
 
 function readShard(folder: string, { compression, raw_data: raw }: Shard, file: ShardFile): Uint8Array {
-  if (!staysInFolder(file.basename)) throw new Error('it is outside the folder.');
+  if (!staysInFolder(file.basename)) throw new DataError('it is outside the folder.');
   const source = closedFile(pathInside(folder, file.basename));
-  if (source.size !== file.bytes) throw new Error(`it has ${source.size} bytes, but index.json says ${file.bytes}.`);
+  if (source.size !== file.bytes)
+    throw new DataError(`it has ${source.size} bytes, but index.json says ${file.bytes}.`);
   checkLimit('memoryBytes', raw.bytes, `it holds ${raw.bytes} bytes`);
   const bytes = source.read(0, source.size);
   if (!compression) return bytes;
   const [codec] = compression.split(':');
   if (!['zstd', 'gz', 'br'].includes(codec))
-    throw new Error(`its compression ${quote(compression)} is not supported. Use zstd, gz or br.`);
+    throw new DataError(`its compression ${quote(compression)} is not supported. Use zstd, gz or br.`);
   const unpacked =
     codec === 'zstd'
       ? unpackZstd(bytes, raw.bytes)
       : (codec === 'gz' ? gunzipSync : brotliDecompressSync)(bytes, { maxOutputLength: raw.bytes });
   if (unpacked.length !== raw.bytes)
-    throw new Error(`it unpacks to ${unpacked.length} bytes, but index.json says ${raw.bytes}.`);
+    throw new DataError(`it unpacks to ${unpacked.length} bytes, but index.json says ${raw.bytes}.`);
   return unpacked;
 }
 
@@ -89,11 +92,11 @@ function splitSample(bytes: Uint8Array, sample: number, sizes: Shard['column_siz
   checkRange(bytes.length, 4 + 4 * sample, 8);
   const [start, end] = [view.getUint32(4 + 4 * sample, true), view.getUint32(8 + 4 * sample, true)];
   let [header, position] = [start - 4, start + 4 * sizes.filter((size) => size === null).length];
-  if (position > end || end > bytes.length) throw new Error(`sample ${sample} is damaged.`);
+  if (position > end || end > bytes.length) throw new DataError(`sample ${sample} is damaged.`);
   const values = sizes.map((size) =>
     bytes.subarray(position, (position += size ?? view.getUint32((header += 4), true))),
   );
-  if (position !== end) throw new Error(`the values of sample ${sample} do not fill it.`);
+  if (position !== end) throw new DataError(`the values of sample ${sample} do not fill it.`);
   return values;
 }
 
@@ -120,7 +123,7 @@ export class MdsScanner implements TableScanner {
       if (from < to) {
         const bytes = await inShard(() => readShard(dirname(source.name), shard, file)).finally(checkSameFolder);
         if (bytes.length < 8 + 4 * shard.samples || viewOf(bytes).getUint32(0, true) !== shard.samples) {
-          throw new Error(`${file.basename} does not hold the ${shard.samples} samples that index.json says.`);
+          throw new DataError(`${file.basename} does not hold the ${shard.samples} samples that index.json says.`);
         }
         const step = Math.ceil((BATCH_BYTES * shard.samples) / (bytes.length + 100 * shard.samples));
         for (let row = from; row < to; row += step, given = true) {

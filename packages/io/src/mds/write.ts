@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { bytesOf } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { concatBytes, encodeUtf8 } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { writeContent } from '../fs/content.js';
@@ -24,7 +25,7 @@ function columnWriter(name: string, leaf: Leaf): ColumnWriter {
   if (leaf.kind === 'array') {
     const array = withoutBfloat(leaf);
     const [size, dtype] = [rowBytes(array), array.dtype === 'bool' ? 'uint8' : array.dtype];
-    if (size === 0) throw new Error(`MDS cannot hold ${quote(name)}, whose rows have no elements. Exclude it.`);
+    if (size === 0) throw new DataError(`MDS cannot hold ${quote(name)}, whose rows have no elements. Exclude it.`);
     const values = async (start: number, stop: number): Promise<Uint8Array[]> => {
       const bytes = await array.read(start, stop);
       return Array.from({ length: stop - start }, (_, i) => bytes.subarray(i * size, (i + 1) * size));

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { nestValues, sizeOf } from '@tensorweave/host/internal';
+import { DataError, nestValues, sizeOf } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { pathInside } from '../fs/inside.js';
 import { FolderLock } from '../fs/lock.js';
@@ -31,7 +31,7 @@ function changedFile(
 ): [name: string, text: string] {
   const [level, name] = [levelAt(path, key.slice(0, -1)), key[key.length - 1]];
   if (!level.meta.has(name))
-    throw new Error(`${showKey(key)} is stored with the tensorclass, so it cannot change in place.`);
+    throw new DataError(`${showKey(key)} is stored with the tensorclass, so it cannot change in place.`);
   const batchSize = checkShape(level.meta.get('shape'), `${level.folder}meta.json`);
   const folder = childFolder(path, level.folder, name);
   const meta = parseJsonObject(readFileSync(pathInside(path, `${folder}meta.json`)), `${folder}meta.json`);
@@ -39,7 +39,7 @@ function changedFile(
   const flat = wasShared
     ? new Array<unknown>(sizeOf(batchSize)).fill(data)
     : (spreadRows(data, batchSize) as unknown[]).flat(batchSize.length - 1);
-  if (elements.some((element) => element >= flat.length)) throw new Error('it has lost rows. Call refreshMemmap.');
+  if (elements.some((element) => element >= flat.length)) throw new DataError('it has lost rows. Call refreshMemmap.');
   elements.forEach((element, i) => (flat[element] = values[i]));
   const isShared = wasShared && new Set(flat.map((value) => jsonOf(value, key))).size === 1;
   const leaf: Leaf = isShared

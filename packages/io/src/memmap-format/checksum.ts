@@ -2,6 +2,7 @@
 // a field named `size`. The line break marks it as ours: a JSON library that copies the field does not keep that.
 import { fsyncSync, fstatSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
+import { DataError } from '@tensorweave/host/internal';
 import { blocksOfSource, encodeUtf8, type ByteSource } from '../core/bytes.js';
 import { writeFully } from '../fs/content.js';
 import { readFully } from '../fs/file-source.js';
@@ -29,7 +30,7 @@ export function verifyChecksum(source: ByteSource): void {
   for (const block of blocksOfSource(source, 0, startOfField(source.size))) sum = crc32(block, sum);
   // Another process may have started to write in place meanwhile.
   if (Number(`0x${stored}`) === sum || storedChecksum(source) === undefined) return;
-  throw new Error(
+  throw new DataError(
     'it is damaged: its content does not match its checksum. Restore it, or open it with fromConsolidated and verify: false.',
   );
 }

@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { byteLengthOf, isShape } from '@tensorweave/host';
-import { showShape } from '@tensorweave/host/internal';
+import { DataError, showShape } from '@tensorweave/host/internal';
 import { encodeUtf8, viewOf, type ByteSource } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -25,7 +25,7 @@ const METADATA = 'its metadata';
 export function readConsolidated(source: ByteSource, verify = true): Container {
   const length = Number(viewOf(source.read(source.size - 8, 8)).getBigUint64(0, true));
   const dataSize = source.size - 8 - length;
-  if (dataSize < 0) throw new Error('it is cut off, or is not a consolidated file.');
+  if (dataSize < 0) throw new DataError('it is cut off, or is not a consolidated file.');
   checkLimit('jsonBytes', length, `${METADATA} has ${length} bytes`);
   if (verify) verifyChecksum(source);
   const count = entryCounter();
@@ -35,9 +35,9 @@ export function readConsolidated(source: ByteSource, verify = true): Container {
     const [type, size, ...range] = Array.isArray(field) ? field : [];
     const [dtype, shape] = [parseTorchDType(type, showKey(key)), checkShape(size, showKey(key))];
     if (!isShape(range) || range[1] - range[0] - range[2] !== byteLengthOf(dtype, shape)) {
-      throw new Error(`the bytes of ${showKey(key)} do not match its shape ${showShape(shape)}.`);
+      throw new DataError(`the bytes of ${showKey(key)} do not match its shape ${showShape(shape)}.`);
     }
-    if (range[1] - range[2] > dataSize) throw new Error(`it is cut off in ${showKey(key)}.`);
+    if (range[1] - range[2] > dataSize) throw new DataError(`it is cut off in ${showKey(key)}.`);
     end = Math.max(end, range[1]);
     return sourceLeaf(source, range[0], dtype, shape);
   };
@@ -55,7 +55,7 @@ export function readConsolidated(source: ByteSource, verify = true): Container {
     for (const [name, field] of leaves) add(name, (leafKey) => readLeaf(field, leafKey));
     for (const [name, field] of nonTensors) {
       if (!Array.isArray(field) || field.length < 2)
-        throw new Error(`${METADATA} is damaged at ${showKey([...key, name])}.`);
+        throw new DataError(`${METADATA} is damaged at ${showKey([...key, name])}.`);
       const value = toPlain(field[0]);
       add(name, (leafKey) => ({
         kind: 'shared',
@@ -71,7 +71,7 @@ export function readConsolidated(source: ByteSource, verify = true): Container {
     }
     const members = Array.from({ length: entries.size }, (_, i) => {
       const member = entries.get(String(i));
-      if (!member) throw new Error(`${showKey([...key, String(i)])} is missing from its stack.`);
+      if (!member) throw new DataError(`${showKey([...key, String(i)])} is missing from its stack.`);
       return member;
     });
     if (!isValues) return stackOf(settings.get('stack_dim'), members, METADATA);
@@ -82,9 +82,9 @@ export function readConsolidated(source: ByteSource, verify = true): Container {
   };
 
   const root = readLevel(parseJsonObject(source.read(dataSize, length), METADATA), []);
-  if (dataSize > end) throw new Error(`it has ${dataSize - end} bytes that belong to no tensor.`);
+  if (dataSize > end) throw new DataError(`it has ${dataSize - end} bytes that belong to no tensor.`);
   if (root.kind === 'group' || root.kind === 'stack') return root;
-  throw new Error('it holds non-tensor data, not a tensordict.');
+  throw new DataError('it holds non-tensor data, not a tensordict.');
 }
 
 /** The bytes of a consolidated file, in pieces. */
@@ -112,7 +112,7 @@ export async function* consolidatedPieces(root: Container): AsyncGenerator<Uint8
         jsonOf(child.value, [...key, name]); // so that an error names the key
         nonTensors.set(name, [child.value, batchSize, null]);
       } else if (LEVEL_FIELDS.includes(name))
-        throw new Error(`the key ${showKey([...key, name])} is reserved in this format. Rename it.`);
+        throw new DataError(`the key ${showKey([...key, name])} is reserved in this format. Rename it.`);
       else level.set(name, describe(child, batchSize, [...key, name]));
     }
     return level;

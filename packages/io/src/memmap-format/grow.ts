@@ -1,7 +1,7 @@
 // Plans what an append or a new entry changes in a memmap folder.
 import { existsSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
-import { sameShape, showShape } from '@tensorweave/host/internal';
+import { DataError, sameShape, showShape } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { closedFile } from '../fs/file-source.js';
 import { listItems } from '../json/list.js';
@@ -23,7 +23,7 @@ const changeOf = (file: LayoutFile): Change =>
 function checkRows(old: readonly number[], added: readonly number[], key: Key): void {
   if (old.length > 0 && added.length > 0 && sameShape(old.slice(1), added.slice(1))) return;
   const what = key.length > 0 ? showKey(key) : 'the batch size';
-  throw new Error(
+  throw new DataError(
     `cannot append ${showShape(added)} to ${showShape(old)} in ${what}: they must agree after a first dimension.`,
   );
 }
@@ -31,14 +31,14 @@ function checkRows(old: readonly number[], added: readonly number[], key: Key): 
 /** The new `meta.json` texts, and the rows to add to each `.memmap` and list. */
 function planAppend(path: string, at: string, old: Stored, added: Group, key: Key): Change[] {
   if (old.kind !== 'group')
-    throw new Error(`cannot append to the lazy stack in ${at || 'this folder'}. Save it as a dense tensordict.`);
+    throw new DataError(`cannot append to the lazy stack in ${at || 'this folder'}. Save it as a dense tensordict.`);
   const [oldSize, addedSize] = [batchSizeOf(old), batchSizeOf(added)];
   checkRows(oldSize, addedSize.slice(0, oldSize.length), key);
   const odd = [...old.entries.keys(), ...added.entries.keys()].find(
     (name) => !old.entries.has(name) || !added.entries.has(name),
   );
   if (odd !== undefined)
-    throw new Error(
+    throw new DataError(
       `${showKey([...key, odd])} is ${old.entries.has(odd) ? 'in the folder, but not in the new rows' : 'in the new rows, but not in the folder'}.`,
     );
 
@@ -67,7 +67,9 @@ function planAppend(path: string, at: string, old: Stored, added: Group, key: Ke
       )
         continue;
       if (!field)
-        throw new Error(`${showKey(entryKey)} is one value for the whole tensorclass, and the new rows have another.`);
+        throw new DataError(
+          `${showKey(entryKey)} is one value for the whole tensorclass, and the new rows have another.`,
+        );
       const listOf = (leaf: typeof before, size: readonly number[]): readonly unknown[] =>
         leaf.kind === 'values' ? leaf.values : (repeatValue(leaf.value, size) as unknown[]);
       const [values, inner] = [listOf(rows, addedSize.slice(0, oldSize.length)), childFolder(path, folder, name)];
@@ -79,7 +81,7 @@ function planAppend(path: string, at: string, old: Stored, added: Group, key: Ke
         const all = listOf(before, oldSize).concat(values);
         files.push(...layoutFiles({ kind: 'values', values: all }, inner, entryKey).map(changeOf));
       }
-    } else throw new Error(`${showKey(entryKey)} is one kind of entry in the folder, and another in the new rows.`);
+    } else throw new DataError(`${showKey(entryKey)} is one kind of entry in the folder, and another in the new rows.`);
   }
   meta.set('shape', [oldSize[0] + addedSize[0], ...oldSize.slice(1)]);
   return [...files, [`${folder}meta.json`, jsonOf(meta, key)]];
@@ -94,16 +96,16 @@ export function appendRows(path: string, rows: Group): Promise<ListGrowth[]> {
 export async function addArray(path: string, key: Key, leaf: ArrayLeaf): Promise<void> {
   await changeFolder(path, (root) => {
     const depth = key.findIndex((_, i) => !nodeAt(root, key.slice(0, i + 1)));
-    if (depth < 0) throw new Error(`${showKey(key)} exists. Write into it with set_.`);
+    if (depth < 0) throw new DataError(`${showKey(key)} exists. Write into it with set_.`);
     const above = key.slice(0, depth);
     const parent = nodeAt(root, above);
-    if (parent?.kind !== 'group') throw new Error(`${showKey(above)} is not a tensordict in this folder.`);
+    if (parent?.kind !== 'group') throw new DataError(`${showKey(above)} is not a tensordict in this folder.`);
     const added = group();
     insert(added, key.slice(depth), leaf);
     const { folder, meta } = levelAt(path, above);
     const [[metaName, text], ...files] = layoutFiles(withBatchSize(added, batchSizeOf(parent), above), folder, above);
     const obstacle = files.find(([file]) => existsSync(join(path, file)));
-    if (obstacle) throw new Error(`${obstacle[0]} is in the way. Delete it.`);
+    if (obstacle) throw new DataError(`${obstacle[0]} is in the way. Delete it.`);
     meta.set(key[depth], parseJsonObject(Buffer.from(text as string), metaName).get(key[depth]) ?? null);
     return [...files.map(changeOf), [metaName, jsonOf(meta, above)]];
   });

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { DataError } from '@tensorweave/host/internal';
 import { codeOf, quote } from '../core/errors.js';
 import { flushFile } from '../fs/flush.js';
 import { pathInside } from '../fs/inside.js';
@@ -30,13 +31,13 @@ export function readJournal(folder: string): Journal | undefined {
     journal = JSON.parse(fs.readFileSync(join(folder, NAME), 'utf8')) as Journal;
   } catch (cause) {
     if (codeOf(cause) === 'ENOENT') return undefined;
-    throw new Error(`${NAME} cannot be read.`, { cause });
+    throw new DataError(`${NAME} cannot be read.`, { cause });
   }
-  if (!Array.isArray(journal?.files)) throw new Error(`${NAME} is damaged.`);
+  if (!Array.isArray(journal?.files)) throw new DataError(`${NAME} is damaged.`);
   if (![1, 2].includes(journal.version))
-    throw new Error(`${NAME} has version ${journal.version}. Upgrade tensorweave.`);
+    throw new DataError(`${NAME} has version ${journal.version}. Upgrade tensorweave.`);
   const outside = journal.files.find(([path]) => !staysInFolder(path));
-  if (outside) throw new Error(`${NAME} names ${quote(outside[0])}, which is outside the folder.`);
+  if (outside) throw new DataError(`${NAME} names ${quote(outside[0])}, which is outside the folder.`);
   return journal;
 }
 
@@ -68,7 +69,7 @@ export function recover(lock: FolderLock): void {
   if (!journal) return;
   const { pid } = journal;
   if (pid && isRunning(pid) && Date.now() - fs.statSync(join(lock.folder, NAME)).mtimeMs < UNLOCKED_WRITER_MS)
-    throw new Error(`process ${pid} is changing this folder. Wait for it, and try again.`);
+    throw new DataError(`process ${pid} is changing this folder. Wait for it, and try again.`);
   rollBack(lock, journal);
 }
 

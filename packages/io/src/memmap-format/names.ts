@@ -1,4 +1,5 @@
 import { isHostDType, type HostDType } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { quote } from '../core/errors.js';
 
 /** Python picks the class of a level by this exact text. */
@@ -27,5 +28,5 @@ export const staysInFolder = (key: string): boolean =>
 export function parseTorchDType(name: unknown, what: string): HostDType {
   const dtype = String(name).replace(/^torch\./, '');
   if (isHostDType(dtype)) return dtype;
-  throw new Error(`${what} has the dtype ${quote(dtype)}, which is not supported. Convert it in Python.`);
+  throw new DataError(`${what} has the dtype ${quote(dtype)}, which is not supported. Convert it in Python.`);
 }

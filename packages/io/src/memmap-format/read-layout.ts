@@ -1,5 +1,5 @@
 import { byteLengthOf } from '@tensorweave/host';
-import { showShape } from '@tensorweave/host/internal';
+import { DataError, showShape } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { partError, quote, showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -30,7 +30,7 @@ export const LEVEL_FIELDS = ['shape', 'device', '_type'];
 export function readLayout(files: Files): Container {
   const root = new LayoutReader(files).level('', [], []);
   if (root.kind === 'group' || root.kind === 'stack') return root;
-  throw new Error('meta.json describes non-tensor data, not a tensordict. Open the folder above.');
+  throw new DataError('meta.json describes non-tensor data, not a tensordict. Open the folder above.');
 }
 
 class LayoutReader {
@@ -41,7 +41,7 @@ class LayoutReader {
   level(folder: string, key: Key, outerSize: readonly number[]): Stored {
     const name = `${folder}meta.json`;
     const file = this.files.open(name);
-    if (!file) throw new Error(`${name} is missing.`);
+    if (!file) throw new DataError(`${name} is missing.`);
     const range = file.size > SMALL_LIST_BYTES && outerSize[0] > 0 && listRange(file);
     if (range) {
       const inner = outerSize.slice(1);
@@ -51,14 +51,14 @@ class LayoutReader {
     checkLimit('jsonBytes', file.size, `${name} has ${file.size} bytes`);
     const meta = parseJsonObject(file.read(0, file.size), name);
     const type = meta.get('_type');
-    if (typeof type !== 'string') throw new Error(`${name} has no _type, so this is not a tensordict's folder.`);
+    if (typeof type !== 'string') throw new DataError(`${name} has no _type, so this is not a tensordict's folder.`);
     const className = shortClassName(type);
     if (className === 'NonTensorData' || className === 'NonTensorStack') {
       const data = meta.get('data');
       if (data === undefined || !Array.isArray(data)) this.refusePickles(folder, key);
       if (data !== undefined && className === 'NonTensorData') return { kind: 'shared', value: toPlain(data) };
       if (Array.isArray(data)) return { kind: 'values', values: spreadRows(toPlain(data), outerSize) as unknown[] };
-      throw new Error(`${name} is damaged: it has no data.`);
+      throw new DataError(`${name} is damaged: it has no data.`);
     }
     if (className === 'LazyStackedTensorDict') {
       const numbers = this.files.list(folder).filter((entry) => /^\d+$/.test(entry));
@@ -103,7 +103,7 @@ class LayoutReader {
   private refusePickles(folder: string, key: Key): void {
     const pickle = ['other.pickle', 'pickle.pkl'].find((name) => this.files.open(folder + name));
     if (pickle)
-      throw new Error(
+      throw new DataError(
         `${showKey(key)} is in ${folder}${pickle}, and a pickle is never run. In Python, make it a value that JSON can hold.`,
       );
   }
@@ -111,15 +111,15 @@ class LayoutReader {
   private tensor(path: string, key: Key, fields: Map<string, Json>): ArrayLeaf {
     this.count(key);
     if (fields.get('is_nested') === true)
-      throw new Error(`${showKey(key)} is a nested tensor, which is not supported. Pad it in Python.`);
+      throw new DataError(`${showKey(key)} is a nested tensor, which is not supported. Pad it in Python.`);
     const dtype = parseTorchDType(fields.get('dtype'), showKey(key));
     const shape = checkShape(fields.get('shape'), showKey(key));
     const size = byteLengthOf(dtype, shape);
     const file = this.files.open(path);
     if (size === 0 && !file?.size) return { kind: 'array', dtype, shape, read: () => new Uint8Array() };
-    if (!file) throw new Error(`${path} is missing.`);
+    if (!file) throw new DataError(`${path} is missing.`);
     if (file.size !== size)
-      throw new Error(`${path} has ${file.size} bytes, but ${dtype} of shape ${showShape(shape)} takes ${size}.`);
+      throw new DataError(`${path} has ${file.size} bytes, but ${dtype} of shape ${showShape(shape)} takes ${size}.`);
     const leaf = sourceLeaf(file, 0, dtype, shape);
     const read = (start: number, stop: number): ReturnType<ArrayLeaf['read']> => {
       try {

@@ -1,4 +1,4 @@
-import { sizeOf } from '@tensorweave/host/internal';
+import { DataError, InputTypeError, sizeOf } from '@tensorweave/host/internal';
 import { partError, showKey } from '../core/errors.js';
 import { checkLimit, LIMITS } from '../core/limits.js';
 import type { Content } from '../fs/content.js';
@@ -47,14 +47,14 @@ export function layoutFiles(node: Stored, folder = '', key: Key = []): LayoutFil
     const members = node.members.flatMap((member, i) => layoutFiles(member, `${folder}${i}/`, [...key, String(i)]));
     return [meta({ _type: CLASSES.stack, stack_dim: node.dim }), ...members];
   }
-  if (node.kind !== 'group') throw new TypeError(`${showKey(key)} has no folder of its own.`);
+  if (node.kind !== 'group') throw new InputTypeError(`${showKey(key)} has no folder of its own.`);
 
   const fields = new Map<string, unknown>();
   const taken = new Set(['meta.json']);
   const files = [...node.entries].flatMap(([name, child]): LayoutFile[] => {
     const fileName = fileNameOf(name) + (child.kind === 'array' ? '.memmap' : '');
     if (LEVEL_FIELDS.includes(name) || taken.has(fileName)) {
-      throw new Error(`the key ${showKey([...key, name])} is reserved in this format. Rename it.`);
+      throw new DataError(`the key ${showKey([...key, name])} is reserved in this format. Rename it.`);
     }
     taken.add(fileName);
     if (child.kind === 'array') {

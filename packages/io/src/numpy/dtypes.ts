@@ -1,5 +1,5 @@
 import { byteLengthOf, hostArrayOf, type HostDType } from '@tensorweave/host';
-import { nestValues, sizeOf } from '@tensorweave/host/internal';
+import { DataError, nestValues, sizeOf } from '@tensorweave/host/internal';
 import { decodeUtf8, swapBytes } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -108,8 +108,8 @@ export function elementOf(descr: string): Element {
   if (code === 'm8')
     return { bytes: 8, leaf: (shape, read) => durationLeaf(ticksOf(read(0, rowCount({ shape }))), shape) };
   if (code[0] === 'O')
-    throw new Error('it holds Python objects as a pickle, which is never run. Save numbers or strings.');
-  throw new Error(`the dtype ${quote(descr)} is not supported. Convert it in Python to numbers or strings.`);
+    throw new DataError('it holds Python objects as a pickle, which is never run. Save numbers or strings.');
+  throw new DataError(`the dtype ${quote(descr)} is not supported. Convert it in Python to numbers or strings.`);
 }
 
 /** Reads one field out of records of `recordBytes` each. */

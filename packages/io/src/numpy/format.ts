@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import { inPart, quote, showKey } from '../core/errors.js';
 import type { Format } from '../formats/format.js';
 import { writeContent } from '../fs/content.js';
@@ -20,7 +21,7 @@ export const npy: Format = {
     refuseEmptyGroups(root);
     const leaves = leavesOf(root);
     if (leaves.length !== 1)
-      throw new Error(`npy holds one array, not ${leaves.length}. Select one key, or save as npz.`);
+      throw new DataError(`npy holds one array, not ${leaves.length}. Select one key, or save as npz.`);
     const [[key, leaf]] = leaves;
     await writeContent(staged, npyPieces(leaf, batchSizeAbove(root, key), key.join('.')));
   },
@@ -40,7 +41,7 @@ export const npz: Format = {
     refuseEmptyGroups(root);
     const members = leavesOf(root).map(([key, leaf]) => {
       if (key.some((part) => /[/\\\0]|^\.{0,2}$/.test(part)))
-        throw new Error(`npz cannot hold the key ${showKey(key)}, which is no file name. Rename it.`);
+        throw new DataError(`npz cannot hold the key ${showKey(key)}, which is no file name. Rename it.`);
       return [`${key.join('/')}.npy`, npyPieces(leaf, batchSizeAbove(root, key), key.join('.'))] as const;
     });
     await writeZip(staged, members);

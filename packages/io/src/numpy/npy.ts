@@ -1,5 +1,5 @@
 import { bytesOf } from '@tensorweave/host';
-import { showShape, sizeOf } from '@tensorweave/host/internal';
+import { DataError, showShape, sizeOf } from '@tensorweave/host/internal';
 import { encodeUtf8, viewOf, type ByteSource } from '../core/bytes.js';
 import { parseJsonObject } from '../json/values.js';
 import { blocksOf, checkShape, sourceLeaf, withoutBfloat } from '../stored/arrays.js';
@@ -23,24 +23,25 @@ function parseHeader(text: string): ReturnType<typeof parseJsonObject> {
 /** The array of an npy file. A structured array gives a group with an entry per field. */
 export function readNpy(source: ByteSource): Stored {
   const lead = source.read(0, 10);
-  if (String.fromCharCode(...lead.subarray(0, 6)) !== MAGIC) throw new Error('it is not an npy file.');
+  if (String.fromCharCode(...lead.subarray(0, 6)) !== MAGIC) throw new DataError('it is not an npy file.');
   const version = lead[6];
-  if (version < 1 || version > 3) throw new Error(`npy version ${version} is not supported.`);
+  if (version < 1 || version > 3) throw new DataError(`npy version ${version} is not supported.`);
   const headerStart = version === 1 ? 10 : 12;
   const length =
     viewOf(lead).getUint16(8, true) + (version === 1 ? 0 : viewOf(source.read(10, 2)).getUint16(0, true) * 2 ** 16);
-  if (length > 2 ** 20) throw new Error(`its header claims ${length} bytes, which is over the limit of ${2 ** 20}.`);
+  if (length > 2 ** 20)
+    throw new DataError(`its header claims ${length} bytes, which is over the limit of ${2 ** 20}.`);
   const header = parseHeader(
     new TextDecoder(version === 3 ? 'utf-8' : 'latin1').decode(source.read(headerStart, length)),
   );
   const shape = checkShape(header.get('shape'), 'its header');
   const [descr, fortran] = [header.get('descr'), header.get('fortran_order')];
-  if (typeof fortran !== 'boolean') throw new Error('its header does not give the order of the elements.');
+  if (typeof fortran !== 'boolean') throw new DataError('its header does not give the order of the elements.');
 
   const fields = (Array.isArray(descr) ? descr : [['', descr]]).map((field) => {
     const [name, type, inner = []] = Array.isArray(field) ? field : [];
     if (typeof name !== 'string' || typeof type !== 'string')
-      throw new Error('its dtype is missing, or has nested fields.');
+      throw new DataError('its dtype is missing, or has nested fields.');
     const element = elementOf(type);
     const innerShape = checkShape(inner, `the field '${name}'`);
     return { name, type, element, innerShape, bytes: element.bytes * sizeOf(innerShape) };
@@ -48,7 +49,9 @@ export function readNpy(source: ByteSource): Stored {
   const recordBytes = fields.reduce((total, { bytes }) => total + bytes, 0);
   const [offset, size] = [headerStart + length, recordBytes * sizeOf(shape)];
   if (source.size - offset !== size) {
-    throw new Error(`it has ${source.size - offset} bytes of data, but its shape ${showShape(shape)} needs ${size}.`);
+    throw new DataError(
+      `it has ${source.size - offset} bytes of data, but its shape ${showShape(shape)} needs ${size}.`,
+    );
   }
 
   const width = recordBytes * sizeOf(shape.slice(1));
@@ -73,7 +76,7 @@ export function readNpy(source: ByteSource): Stored {
   let position = 0;
   for (const { name, element, innerShape, bytes } of fields) {
     if (root.entries.has(name) || (shape.length === 0 && innerShape.length > 0))
-      throw new Error(`the field '${name}' cannot be read.`);
+      throw new DataError(`the field '${name}' cannot be read.`);
     root.entries.set(name, element.leaf([...shape, ...innerShape], fieldReader(read, recordBytes, position, bytes)));
     position += bytes;
   }
@@ -108,7 +111,7 @@ export async function* npyPieces(leaf: Leaf, batchSize: readonly number[], name:
   }
   const text = stringsOf(leaf, batchSize);
   if (!text)
-    throw new Error(
+    throw new DataError(
       `NumPy holds numbers and text without gaps, and '${name}' is neither. Exclude it, or save as Parquet.`,
     );
   const width = text.strings.reduce((longest, value) => Math.max(longest, [...value].length), 1);

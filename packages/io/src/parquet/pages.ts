@@ -1,12 +1,13 @@
 // The pages of one leaf column in one row group. hyparquet 1.35 unpacks their values, but would trust their headers,
 // skip their checksums and read a missing dictionary entry as a gap.
-import { crc32 } from '@tensorweave/host/internal';
+import { crc32, DataError } from '@tensorweave/host/internal';
 import type { ColumnChunk, ColumnMetaData, Encoding, PageHeader } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 // These are not its documented API, which is why package.json holds hyparquet to one minor version.
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { decompressPage, readDataPage } from 'hyparquet/src/datapage.js';
 import { viewOf, type ByteSource } from '../core/bytes.js';
+import { DamageError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import type { Values } from './leaves.js';
 import type { LeafPart } from './parts.js';
@@ -49,7 +50,7 @@ function headerAt(source: ByteSource, at: number, guess = 512): { header: PageHe
 function lookUp(dictionary: Values, indices: Int32Array): Values {
   const values = new (dictionary.constructor as ArrayConstructor)<unknown>(indices.length);
   for (let i = 0; i < indices.length; i++) {
-    if (!(indices[i] >>> 0 < dictionary.length)) throw new Error('it refers to a value that its dictionary lacks.');
+    if (!(indices[i] >>> 0 < dictionary.length)) throw new DataError('it refers to a value that its dictionary lacks.');
     values[i] = dictionary[indices[i]];
   }
   return values;
@@ -73,7 +74,7 @@ class PageDecoder {
       let rest = this.unpack(stored, size);
       const levels = (highest: number, encoding: Encoding): Uint8Array => {
         if (highest === 0) return new Uint8Array();
-        if (encoding !== 'RLE') throw new Error(`its levels in ${encoding} are not supported. Save it again.`);
+        if (encoding !== 'RLE') throw new DataError(`its levels in ${encoding} are not supported. Save it again.`);
         const runs = rest.subarray(4, 4 + viewOf(rest).getUint32(0, true));
         rest = rest.subarray(4 + runs.length);
         return runs;
@@ -109,7 +110,7 @@ class PageDecoder {
     const definitions = defined > 0 ? unpackRuns(definitionRuns, 32 - Math.clz32(defined), count) : undefined;
     let present = count;
     for (let i = 0; definitions && i < count; i++) {
-      if (definitions[i] > defined) throw new RangeError('a level is too high');
+      if (definitions[i] > defined) throw new DamageError('a level is too high');
       if (definitions[i] < defined) present--;
     }
     return { count, repetitions, definitions, values: this.values(rest, encoding, present) };
@@ -120,7 +121,7 @@ class PageDecoder {
     if (encoding === 'PLAIN_DICTIONARY' || encoding === 'RLE_DICTIONARY')
       return lookUp(this.dictionary, unpackRuns(bytes.subarray(1), bytes[0], count));
     const { element, convert } = this.leaf;
-    if (encoding === 'RLE' && element.type !== 'BOOLEAN') throw new RangeError('only booleans are stored in runs');
+    if (encoding === 'RLE' && element.type !== 'BOOLEAN') throw new DamageError('only booleans are stored in runs');
     if (encoding === 'RLE') return Array.from(unpackRuns(bytes.subarray(4), 1, count), Boolean);
     // The library drops the day of an INT96 whose time is negative.
     const stored = element.type === 'INT96' ? { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } : element;
@@ -136,22 +137,22 @@ export function readPages(
   leaf: LeafPart,
   numRows: number,
 ): Page[] {
-  if (column?.crypto_metadata) throw new Error('it is encrypted. Decrypt it, or select other columns.');
-  if (column?.file_path) throw new Error('its values are in another file. Open that one.');
+  if (column?.crypto_metadata) throw new DataError('it is encrypted. Decrypt it, or select other columns.');
+  if (column?.file_path) throw new DataError('its values are in another file. Open that one.');
   const chunk = column?.meta_data;
   if (!chunk || chunk.type !== leaf.element.type || (leaf.repeats === 0 && Number(chunk.num_values) !== numRows))
-    throw new RangeError('a row group differs from its description');
+    throw new DamageError('a row group differs from its description');
   const decoder = new PageDecoder(chunk, leaf);
   const pages: Page[] = [];
   let at = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
   const end = at + Number(chunk.total_compressed_size);
   for (let valuesLeft = Number(chunk.num_values); valuesLeft > 0;) {
-    if (!(at < end)) throw new RangeError('its last pages are missing');
+    if (!(at < end)) throw new DamageError('its last pages are missing');
     const { header, bytes } = headerAt(source, at);
-    if (!isSound(header, valuesLeft)) throw new Error(`its page at byte ${at} is damaged.`);
+    if (!isSound(header, valuesLeft)) throw new DataError(`its page at byte ${at} is damaged.`);
     const stored = source.read(at + bytes, header.compressed_page_size);
     if (header.crc !== undefined && stored.length > 0 && crc32(stored) !== header.crc >>> 0)
-      throw new Error(`its page at byte ${at} is damaged: its checksum does not match.`);
+      throw new DataError(`its page at byte ${at} is damaged: its checksum does not match.`);
     const page = decoder.decode(header, stored);
     if (page) pages.push(page);
     valuesLeft -= page?.count ?? 0;

@@ -1,5 +1,6 @@
 // A column's nesting, which gives both its type and the way to join its leaves into rows.
 import type { SchemaElement, SchemaTree } from 'hyparquet';
+import { DamageError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { structType } from '../stored/declared-columns.js';
 import { scalar, type FieldType } from '../stored/tree.js';
@@ -47,7 +48,7 @@ function contentOf(node: SchemaTree, levels: Levels, inVariant: boolean, isItem 
   const { element, children, path } = node;
   checkLimit('depth', path.length / 2, `it nests ${path.length / 2} levels deep`);
   if (children.length === 0) {
-    if (!element.type) throw new RangeError('a field has no type');
+    if (!element.type) throw new DamageError('a field has no type');
     const isEncoded = inVariant && (element.name === 'metadata' || element.name === 'value');
     return { ...levels, ...(isEncoded ? { field: scalar('json') } : meaningOf(element)), kind: 'leaf', element };
   }

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { DataError } from '@tensorweave/host/internal';
 import { atPath, quote } from '../core/errors.js';
 import { replaceFile } from '../fs/atomic.js';
 import { writeContent } from '../fs/content.js';
@@ -39,9 +40,9 @@ export function writeParquetRows(
     const fields = Object.entries(columns).map(([name, type]) => {
       // The library keys its buffers by paths joined with commas, in plain objects.
       if (name.includes(',') || name in {})
-        throw new Error(`this writer cannot hold the column ${quote(name)}. Rename it, or use writeTable.`);
+        throw new DataError(`this writer cannot hold the column ${quote(name)}. Rename it, or use writeTable.`);
       if (!Object.hasOwn(TYPES, type))
-        throw new Error(`the type of ${quote(name)} must be one of: ${Object.keys(TYPES).join(', ')}.`);
+        throw new DataError(`the type of ${quote(name)} must be one of: ${Object.keys(TYPES).join(', ')}.`);
       // Version 0.8.7 sorts text by UTF-16 and gives a page of gaps false bounds, so other readers would skip rows.
       return [name, { type: TYPES[type].physical, optional: true, statistics: false }] as const;
     });
@@ -72,13 +73,13 @@ export function writeParquetRows(
 function checkedRow(record: object, columns: Readonly<Record<string, ParquetColumnType>>, number: number): object {
   const unknown = Object.keys(record).find((name) => !Object.hasOwn(columns, name));
   if (unknown !== undefined)
-    throw new Error(`row ${number} has the field ${quote(unknown)}, which is not among the columns.`);
+    throw new DataError(`row ${number} has the field ${quote(unknown)}, which is not among the columns.`);
   const row: Record<string, unknown> = {};
   for (const [name, type] of Object.entries(columns)) {
     const value = fieldOf(record, name);
     if (value === null || value === undefined || Number.isNaN(value)) continue;
     if (!TYPES[type].accepts(value))
-      throw new Error(`row ${number} has ${quote(String(value))} in the ${type} column ${quote(name)}.`);
+      throw new DataError(`row ${number} has ${quote(String(value))} in the ${type} column ${quote(name)}.`);
     row[name] = value;
   }
   return row;

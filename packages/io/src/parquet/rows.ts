@@ -1,4 +1,5 @@
 // Joins the pages of a column's leaves into rows, by their levels.
+import { DamageError } from '../core/errors.js';
 import type { Values } from './leaves.js';
 import type { Page } from './pages.js';
 import { leavesOf, type LeafPart, type Part } from './parts.js';
@@ -21,7 +22,7 @@ class Cursor {
 
   /** The value here, or null. */
   take(): unknown {
-    if (this.definition < 0) throw new RangeError('a field has too few values');
+    if (this.definition < 0) throw new DamageError('a field has too few values');
     const value = this.definition === this.defined ? this.pages[this.page].values[this.value++] : null;
     this.advance();
     return value;
@@ -70,7 +71,7 @@ export function rowsOf(part: Part, pagesOf: (leaf: LeafPart) => Page[]): Values 
   const rows: unknown[] = [];
   while (cursors.every(({ repetition }) => repetition === 0)) rows.push(read());
   if (cursors.some(({ repetition }) => repetition >= 0))
-    throw new RangeError('its fields disagree on where rows start');
+    throw new DamageError('its fields disagree on where rows start');
   return rows;
 }
 

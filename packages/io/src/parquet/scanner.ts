@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import { parquetMetadata, parquetSchema, type FileMetaData, type RowGroup, type SchemaTree } from 'hyparquet';
 import { hasMagic, viewOf, type ByteSource } from '../core/bytes.js';
 import { asDamage, inPart, rethrowAsDamage } from '../core/errors.js';
@@ -37,7 +38,7 @@ function isSettled(part: Part, file: ParquetFile): boolean {
 
 function readFooter(source: ByteSource): FileMetaData {
   if (!hasMagic(source, 'PAR1', source.size - 4) || source.size < 12)
-    throw new Error('its Parquet footer is missing, so it is cut off or encrypted.');
+    throw new DataError('its Parquet footer is missing, so it is cut off or encrypted.');
   const length = viewOf(source.read(source.size - 8, 4)).getUint32(0, true);
   checkLimit('jsonBytes', length, `its footer has ${length} bytes`);
   try {
@@ -99,7 +100,7 @@ export class ParquetScanner implements TableScanner {
     const rows = metadata.row_groups.reduce((sum, { num_rows }) => sum + num_rows, 0n);
     // Some writers leave the total at 0.
     if (metadata.num_rows === 0n) metadata.num_rows = rows;
-    if (rows !== metadata.num_rows) throw new Error('its row groups do not add up to its number of rows.');
+    if (rows !== metadata.num_rows) throw new DataError('its row groups do not add up to its number of rows.');
     const tensors = await inPart('its Arrow schema', () => tensorColumns(metadata));
     const columns = new DeclaredColumns<ParquetColumn>(
       parquetSchema(metadata).children.map((tree) => [

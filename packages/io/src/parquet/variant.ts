@@ -1,5 +1,7 @@
 // Parquet's VARIANT. hyparquet 1.35 misreads the parts that are "shredded" into columns, and rounds decimals twice.
+import { DataError } from '@tensorweave/host/internal';
 import { checkRange, decodeUtf8, uintAt, viewOf } from '../core/bytes.js';
+import { DamageError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { decimalOf, textOfBytes, uuidText } from '../stored/declared-columns.js';
@@ -42,7 +44,8 @@ const PRIMITIVES: ((bytes: Uint8Array) => unknown)[] = [
 
 /** The metadata lists the names of all fields. */
 function nameOf(metadata: Uint8Array, id: number): string {
-  if ((metadata[0] & 15) !== 1) throw new Error(`its variants have version ${metadata[0] & 15}. Upgrade tensorweave.`);
+  if ((metadata[0] & 15) !== 1)
+    throw new DataError(`its variants have version ${metadata[0] & 15}. Upgrade tensorweave.`);
   const width = (metadata[0] >> 6) + 1;
   const [count, start, end] = [0, id + 1, id + 2].map((place) => uintAt(metadata, 1 + place * width, width));
   return decodeUtf8(part(metadata, 1 + (count + 2) * width + start, end - start));
@@ -71,7 +74,7 @@ export function variantOf(holder: Fields | null, metadata = holder?.get('metadat
   const [value, typed = null] = [holder?.get('value'), holder?.get('typed_value')];
   const loose = value ? decode(value as Uint8Array, metadata) : undefined;
   if (typed === null) return loose;
-  if (value && !(typed instanceof Map && loose instanceof Map)) throw new RangeError('a variant has two values');
+  if (value && !(typed instanceof Map && loose instanceof Map)) throw new DamageError('a variant has two values');
   if (Array.isArray(typed)) return typed.map((item: Fields) => variantOf(item, metadata) ?? null);
   if (!(typed instanceof Map)) return typed;
   const fields = new Map(loose as Fields);

@@ -1,4 +1,5 @@
 import type { HostDType } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import type { SchemaSpec, TensorCollection } from '@tensorweave/tensordict';
 import { batchSizeOf } from '../stored/batch-size.js';
 import { dense } from '../stored/stack.js';
@@ -41,7 +42,7 @@ function fieldsOf(node: Stored, key: Key): RowField[] {
 export function layoutOfTree(root: Group): RowLayout {
   const batchSize = batchSizeOf(root);
   if (batchSize.length === 0)
-    throw new Error('a row store needs a batch dimension, and there is none. Give the option batchSize.');
+    throw new DataError('a row store needs a batch dimension, and there is none. Give the option batchSize.');
   return { batchSize, names: namesOf(root), fields: fieldsOf(root, []).slice(1) };
 }
 

@@ -1,5 +1,5 @@
 import { accessSync, constants } from 'node:fs';
-import { runsOf } from '@tensorweave/host/internal';
+import { InputError, runsOf } from '@tensorweave/host/internal';
 import type { SchemaSpec, TensorCollection } from '@tensorweave/tensordict';
 import { arrange, type TreeOptions } from '../api/read-tree.js';
 import { targetFormat, writeTree, type SaveOptions } from '../api/write.js';
@@ -35,7 +35,7 @@ function canWrite(path: string): boolean {
 
 function checkStoreFormat(format: FormatName): 'hdf5' | 'zarr' {
   if (format === 'hdf5' || format === 'zarr') return format;
-  throw new Error(`a PersistentTensorDict is HDF5 (.h5) or zarr (.zarr), not ${format}. Use loadMemmap or load.`);
+  throw new InputError(`a PersistentTensorDict is HDF5 (.h5) or zarr (.zarr), not ${format}. Use loadMemmap or load.`);
 }
 
 /** A row store over an HDF5 file or a zarr store. Numbers stay on disk in their exact types; text is read on opening. */
@@ -114,14 +114,16 @@ export class PersistentTensorDict<S = unknown> extends RowStore<S> {
       for (const [i, leaf] of leaves.entries()) {
         const name = showKey(fields[i].key);
         if (leaf.kind === 'array' && !leaf.write)
-          throw new Error(
+          throw new InputError(
             `${name} cannot be written: the store is open for reading only, or holds it in shards, in records or with unusual bits.`,
           );
         if (
           leaf.kind === 'values' &&
           stringifyJson(data[i]) !== stringifyJson(Array.from(rows, (row) => leaf.values[row]))
         )
-          throw new Error(`${name} is non-tensor data, which cannot be changed in place. Exclude it from the rows.`);
+          throw new InputError(
+            `${name} is non-tensor data, which cannot be changed in place. Exclude it from the rows.`,
+          );
       }
       for (const [i, leaf] of leaves.entries())
         if (leaf.kind === 'array') await leaf.write?.(rows, data[i] as Uint8Array);
@@ -129,7 +131,7 @@ export class PersistentTensorDict<S = unknown> extends RowStore<S> {
   }
 
   private leavesOf(fields: readonly DataField[]): (ArrayLeaf | ValuesLeaf)[] {
-    if (!this.closeFile) throw new Error('the store is closed. Open it again.');
+    if (!this.closeFile) throw new InputError('the store is closed. Open it again.');
     return fields.map(({ key }) => nodeAt(this.root, key) as ArrayLeaf | ValuesLeaf);
   }
 

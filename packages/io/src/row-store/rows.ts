@@ -1,6 +1,7 @@
 // Between tensordicts and the rows of a store. Indexing, broadcasting and casting are left to the tensordict's own rules.
 import { tf, tidy } from '@tensorweave/backend';
 import { byteLengthOf, bytesOf, hostArrayOf } from '@tensorweave/host';
+import { InputError } from '@tensorweave/host/internal';
 import {
   ArrayStorage,
   LeafStorage,
@@ -105,7 +106,7 @@ export function disassemble(layout: RowLayout, pick: Picked, values: Source): Ma
       if (field.kind === 'shared') {
         const text = stringifyJson(field.value);
         if (elements.some((value) => stringifyJson(value) !== text))
-          throw new Error(`${showKey(field.key)} is one value for the whole store, so a row cannot have another.`);
+          throw new InputError(`${showKey(field.key)} is one value for the whole store, so a row cannot have another.`);
       } else if (count > 0 && elements[0] !== UNWRITTEN) {
         const list =
           entry instanceof NonTensorStack ? entry.toList() : repeatValue(elements[0], sizes.get(field) ?? []);

@@ -7,7 +7,7 @@ import {
   type HostArray,
   type HostDType,
 } from '@tensorweave/host';
-import { checkInteger, showShape } from '@tensorweave/host/internal';
+import { checkInteger, DataError, showShape } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -18,10 +18,10 @@ export const rowBytes = (leaf: Pick<ArrayLeaf, 'dtype' | 'shape'>): number =>
 
 /** Checks a shape that a file declares for `what`. */
 export function checkShape(shape: unknown, what: string): number[] {
-  if (!isShape(shape)) throw new Error(`${what} has no valid shape.`);
+  if (!isShape(shape)) throw new DataError(`${what} has no valid shape.`);
   checkLimit('rank', shape.length, `${what} has ${shape.length} dimensions`);
   if (shape.reduce((count, size) => count * (size || 1), 8) > Number.MAX_SAFE_INTEGER) {
-    throw new Error(`${what} claims the shape ${showShape(shape)}, which no file can hold.`);
+    throw new DataError(`${what} claims the shape ${showShape(shape)}, which no file can hold.`);
   }
   return shape;
 }

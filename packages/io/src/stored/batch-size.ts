@@ -1,5 +1,5 @@
 import { isShape } from '@tensorweave/host';
-import { commonPrefix, showShape, startsWith } from '@tensorweave/host/internal';
+import { commonPrefix, DataError, InputTypeError, showShape, startsWith } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { leavesOf } from './keys.js';
 import { sourceOfValues, valueCount } from './lazy-values.js';
@@ -37,9 +37,9 @@ export function withBatchSize<T extends Stored>(
 ): T;
 export function withBatchSize(node: Stored, batchSize: readonly number[], key: Key = [], declared = false): Stored {
   if (key.length === 0 && !isShape(batchSize))
-    throw new TypeError('the option batchSize must be a list of sizes, such as [32].');
+    throw new InputTypeError('the option batchSize must be a list of sizes, such as [32].');
   const mismatch = (has: string): Error =>
-    new Error(
+    new DataError(
       `${key.length > 0 ? showKey(key) : 'it'} has ${has}, which does not fit the batch size ${showShape(batchSize)}.`,
     );
   switch (node.kind) {
@@ -88,14 +88,14 @@ export function parseNames(names: unknown, batchSize: readonly number[]): (strin
     names.every((name) => name === null || typeof name === 'string')
   )
     return names;
-  throw new Error(`its dimension names do not match the batch size ${showShape(batchSize)}.`);
+  throw new DataError(`its dimension names do not match the batch size ${showShape(batchSize)}.`);
 }
 
 /** The number of rows, for the formats that hold a table. */
 export function tableRows(root: Container): number {
   const batchSize = batchSizeOf(root);
   if (batchSize.length === 1) return batchSize[0];
-  throw new Error(
+  throw new DataError(
     `a table needs exactly one batch dimension, but the batch size is ${showShape(batchSize)}. Reshape it first.`,
   );
 }

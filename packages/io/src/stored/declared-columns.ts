@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import { decodeUtf8 } from '../core/bytes.js';
 import { asDamage, partError, quote } from '../core/errors.js';
 import type { Selection } from '../core/options.js';
@@ -62,7 +63,7 @@ export class DeclaredColumns<T> {
     for (const [name, { column, type }] of this.kept) {
       this.attempt(name, () => {
         const values = numRows === 0 ? [] : valuesOf(column);
-        if (values.length !== numRows) throw new Error(`it has ${values.length} values for ${numRows} rows.`);
+        if (values.length !== numRows) throw new DataError(`it has ${values.length} values for ${numRows} rows.`);
         root.entries.set(name, type.read(values));
       });
     }
@@ -80,7 +81,7 @@ export class DeclaredColumns<T> {
       const part = `the column ${quote(name)}`;
       if (!(cause instanceof UnsupportedColumn)) throw partError(part, asDamage(cause));
       if (this.selection.columns || this.leftOut.length + 1 === this.count)
-        throw new Error(`${part}: ${cause.message} Convert it in Python to numbers or strings.`, { cause });
+        throw new DataError(`${part}: ${cause.message} Convert it in Python to numbers or strings.`, { cause });
       this.kept.delete(name);
       this.leftOut.push(`${this.fileName}: ${part} is left out, because ${cause.message}`);
     }

@@ -1,4 +1,5 @@
 import type { HostArray } from '@tensorweave/host';
+import { DataError, InputRangeError } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { stringifyJson } from '../json/values.js';
 import type { Batch } from './batches.js';
@@ -28,7 +29,7 @@ export function fieldTypeOf(node: Stored): FieldType {
     case 'shared':
       return ValueType.of([node.value]);
     case 'stack':
-      throw new Error('a lazy stack is not a column.');
+      throw new DataError('a lazy stack is not a column.');
   }
 }
 
@@ -41,7 +42,7 @@ export async function* withSchema(batches: AsyncIterable<Batch>): AsyncGenerator
     const first = (fields ??= own);
     const changed = own.find((field, i) => stringifyJson(field) !== stringifyJson(first[i]));
     if (changed)
-      throw new Error(
+      throw new DataError(
         `the column ${showKey([changed[0]])} changes its type from one batch to the next. Give it one type.`,
       );
     yield [batch, fields];
@@ -52,7 +53,7 @@ export async function* withSchema(batches: AsyncIterable<Batch>): AsyncGenerator
 export function toInt64(value: unknown, dtype: 'int64' | 'uint64'): bigint {
   const integer = BigInt(value as number);
   if (integer === (dtype === 'int64' ? BigInt.asIntN(64, integer) : BigInt.asUintN(64, integer))) return integer;
-  throw new RangeError(`${dtype} cannot hold ${integer}. Read the column as text.`);
+  throw new InputRangeError(`${dtype} cannot hold ${integer}. Read the column as text.`);
 }
 
 /** The digits of integers, none missing, as an array. */

@@ -1,3 +1,4 @@
+import { DataError } from '@tensorweave/host/internal';
 import { quote, showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { group, type Container, type Group, type Key, type Leaf, type Stored } from './tree.js';
@@ -14,7 +15,7 @@ export function flatLeaves(root: Group, separator: string): Map<string, Leaf> {
   const flat = new Map<string, Leaf>();
   for (const [key, leaf] of leavesOf(root)) {
     const name = key.join(separator);
-    if (flat.has(name)) throw new Error(`two keys would both be named ${quote(name)}. Rename one.`);
+    if (flat.has(name)) throw new DataError(`two keys would both be named ${quote(name)}. Rename one.`);
     flat.set(name, leaf);
   }
   return flat;
@@ -28,7 +29,7 @@ export function insert(root: Group, key: Key, node: Stored): void {
     const last = depth === key.length - 1;
     const found = parent.entries.get(name);
     if (found && (last || found.kind !== 'group')) {
-      throw new Error(`the key ${showKey(key.slice(0, depth + 1))} is taken by more than one entry. Rename one.`);
+      throw new DataError(`the key ${showKey(key.slice(0, depth + 1))} is taken by more than one entry. Rename one.`);
     }
     const child = found ?? (last ? node : group());
     parent.entries.set(name, child);
@@ -47,7 +48,7 @@ export function nest(entries: Iterable<readonly [string, Stored]>, separator: st
 export function refuseEmptyGroups(node: Stored, key: Key = []): void {
   if (node.kind !== 'group') return;
   if (node.entries.size === 0 && key.length > 0)
-    throw new Error(`this format cannot hold the empty ${showKey(key)}. Exclude it.`);
+    throw new DataError(`this format cannot hold the empty ${showKey(key)}. Exclude it.`);
   for (const [name, child] of node.entries) refuseEmptyGroups(child, [...key, name]);
 }
 

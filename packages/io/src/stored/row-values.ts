@@ -1,5 +1,5 @@
 import { castArray, cellOf, type HostArray } from '@tensorweave/host';
-import { nestValues } from '@tensorweave/host/internal';
+import { DataError, nestValues } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { shortestFloat32 } from '../core/number-text.js';
 import { readArray } from './arrays.js';
@@ -43,6 +43,6 @@ export async function rowValues(node: Stored, numRows: number, short = false, ke
     case 'shared':
       return new Array<unknown>(numRows).fill(node.value);
     case 'stack':
-      throw new Error(`the lazy stack ${showKey(key)} has no rows of its own.`);
+      throw new DataError(`the lazy stack ${showKey(key)} has no rows of its own.`);
   }
 }

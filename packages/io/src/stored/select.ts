@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { quote, showKey } from '../core/errors.js';
 import { mayNeed, wantedNames, type ColumnName, type Selection } from '../core/options.js';
 import { rowBytes } from './arrays.js';
@@ -32,14 +33,15 @@ export function selectColumns<T extends Group | Stack>(root: T, columns: readonl
 
 function noSuchColumn(name: string, known: readonly string[]): Error {
   const list = known.slice(0, 30).map(quote).join(', ') + (known.length > 30 ? ', …' : '');
-  return new Error(`there is no column ${quote(name)}.${list && ` It has: ${list}.`}`);
+  return new InputError(`there is no column ${quote(name)}.${list && ` It has: ${list}.`}`);
 }
 
 /** A range of the first dimension of everything in the tree. Arrays are not read. */
 export function sliceRows<T extends Stored>(node: T, start: number, stop: number, key?: Key): T;
 export function sliceRows(node: Stored, start: number, stop: number, key: Key = []): Stored {
   const cut = (shape: readonly number[]): number[] => {
-    if (shape.length === 0 || shape[0] < stop) throw new Error(`${showKey(key)} lacks the rows ${start} to ${stop}.`);
+    if (shape.length === 0 || shape[0] < stop)
+      throw new InputError(`${showKey(key)} lacks the rows ${start} to ${stop}.`);
     return [stop - start, ...shape.slice(1)];
   };
   switch (node.kind) {
@@ -75,7 +77,7 @@ export function neededColumns<T>(
 ): (readonly [string, T])[] {
   const names = columns.map(([name]) => name);
   if (new Set(names).size < names.length) {
-    throw new Error(
+    throw new InputError(
       `two columns are named ${quote(names.find((name, i) => names.lastIndexOf(name) > i) ?? '')}. Rename one.`,
     );
   }

@@ -1,5 +1,5 @@
 import { byteLengthOf } from '@tensorweave/host';
-import { nestValues, sameShape, sizeOf } from '@tensorweave/host/internal';
+import { DataError, nestValues, sameShape, sizeOf } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { stringifyJson } from '../json/values.js';
@@ -15,7 +15,7 @@ export function stackOf(dim: unknown, members: readonly Stored[], what: string):
   const isEven =
     members.length > 0 && containers.length === members.length && sizes.every((size) => sameShape(size, sizes[0]));
   if (!isEven || typeof dim !== 'number' || !Number.isInteger(dim) || dim < 0 || dim > sizes[0].length) {
-    throw new Error(`${what} is damaged: the members of its lazy stack are missing or do not fit together.`);
+    throw new DataError(`${what} is damaged: the members of its lazy stack are missing or do not fit together.`);
   }
   return { kind: 'stack', dim, members: containers };
 }
@@ -91,7 +91,7 @@ function stackNodes(
     const lists = parts.map((part) => (part.kind === 'values' ? part.values : repeatValue(part.value, batchSize)));
     return { kind: 'values', values: stackValues(lists, dim) };
   }
-  throw new Error(
+  throw new DataError(
     `the members of a lazy stack differ in ${showKey(key)}. Keep them apart: load with lazy: true, and save as memmap.`,
   );
 }

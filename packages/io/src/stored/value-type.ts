@@ -1,5 +1,5 @@
 import { byteLengthOf, castArray, hostArrayOf, type Column, type HostDType } from '@tensorweave/host';
-import { isList } from '@tensorweave/host/internal';
+import { DataError, InputRangeError, isList } from '@tensorweave/host/internal';
 import { checkLimit, LIMITS } from '../core/limits.js';
 import { toPlain } from '../json/values.js';
 import { memoryLeaf } from './arrays.js';
@@ -89,7 +89,7 @@ export class ValueType {
   }
 
   add(value: unknown, depth = 0): void {
-    if (depth > LIMITS.depth) throw new RangeError(`a value is nested deeper than the limit of ${LIMITS.depth}.`);
+    if (depth > LIMITS.depth) throw new InputRangeError(`a value is nested deeper than the limit of ${LIMITS.depth}.`);
     const kind = kindOf(value);
     this.seen |= kind;
     if (kind === LIST) {
@@ -205,7 +205,7 @@ function tensorOf(rows: ArrayLike<unknown>, dtype: HostDType, shape: number[]): 
       if (isList(value)) fill(value);
       else if (carrier === 'float64') out[count++] = Number(value ?? NaN);
       else if ((out[count] = BigInt(value as number)) !== out[count++])
-        throw new Error(`${dtype} cannot hold ${value}.`);
+        throw new DataError(`${dtype} cannot hold ${value}.`);
     }
   };
   fill(rows);

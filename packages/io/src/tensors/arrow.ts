@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import type { Table as ArrowTable } from 'apache-arrow';
 import { arrangeTable } from '../api/read-tree.js';
@@ -21,7 +22,7 @@ export function fromArrow<T = TensorDict>(
 ): Promise<T> {
   return atPath(NAME, async () => {
     if (!ArrayBuffer.isView(source) && !Array.isArray(source?.batches))
-      throw new TypeError('give a table of apache-arrow, or bytes. For a file, use readArrow.');
+      throw new InputTypeError('give a table of apache-arrow, or bytes. For a file, use readArrow.');
     const scanner = new (await import('../arrow/scanner.js')).ArrowScanner(options);
     const pass = (): Batch[] => {
       if (ArrayBuffer.isView(source)) return [...scanner.read(memorySource(source, NAME))];

@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import { fromSchema, TensorDictBase, type SchemaSpec, type TensorCollection } from '@tensorweave/tensordict';
 import { checkShape, zerosLeaf } from '../stored/arrays.js';
 import { batchSizeOf } from '../stored/batch-size.js';
@@ -24,7 +25,7 @@ function resized(node: Stored, dims: number, batchSize: readonly number[], outer
 /** Zeros with the entries of a tensordict or a schema. With a new batch size, values by row become `null`. */
 export function blankTree(template: TensorCollection | SchemaSpec, batchSize?: readonly number[]): Container {
   if (!(template instanceof TensorDictBase)) {
-    if (!batchSize) throw new TypeError('a schema needs the option batchSize.');
+    if (!batchSize) throw new InputTypeError('a schema needs the option batchSize.');
     const row = fromSchema(template as SchemaSpec);
     try {
       return blankTree(row, batchSize);

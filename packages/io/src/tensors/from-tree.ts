@@ -1,5 +1,6 @@
 import { tf, tidy } from '@tensorweave/backend';
 import type { HostArray } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import {
   fromTypedArrays,
   lazyStack,
@@ -49,7 +50,7 @@ function build(node: Stored, key: Key, make: MakeEntry): unknown {
 /** The tensordict of a tree that has its batch sizes, as an instance of `as` if that is given. It is the caller's. */
 export function fromTree<T = TensorDict>(root: Container, make: MakeEntry, as?: TensorClassLike<T>): T {
   if (as !== undefined && typeof as.fromTensorDict !== 'function')
-    throw new TypeError('the option as must be a tensorclass.');
+    throw new InputTypeError('the option as must be a tensorclass.');
   return tidy(() => {
     const tensordict = build(root, [], make) as TensorDict;
     return as ? as.fromTensorDict(tensordict) : tensordict;

@@ -1,6 +1,6 @@
 // Which of tfjs's three dtypes each stored type becomes.
 import { castArray, type HostArray } from '@tensorweave/host';
-import { nestValues } from '@tensorweave/host/internal';
+import { DataError, InputTypeError, nestValues } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { readArray } from '../stored/arrays.js';
 import { integersOf } from '../stored/field-type.js';
@@ -18,11 +18,11 @@ export type Narrowed = HostArray | Leaf;
 
 export function checkNumberOptions({ largeIntegers }: NumberOptions): void {
   if (largeIntegers === undefined || largeIntegers === 'float32' || largeIntegers === 'string') return;
-  throw new TypeError(`the option largeIntegers must be 'float32' or 'string', but is ${String(largeIntegers)}.`);
+  throw new InputTypeError(`the option largeIntegers must be 'float32' or 'string', but is ${String(largeIntegers)}.`);
 }
 
 function tooLarge(key: Key): Error {
-  return new Error(
+  return new DataError(
     `${showKey(key)} has integers that int32 cannot hold. Set the option largeIntegers to 'float32' to round them, ` +
       "or to 'string' for their digits; or set exact: true.",
   );

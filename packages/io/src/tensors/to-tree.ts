@@ -1,5 +1,6 @@
 import type { tf } from '@tensorweave/backend';
 import type { HostArray } from '@tensorweave/host';
+import { DataError, InputTypeError } from '@tensorweave/host/internal';
 import {
   LazyStackedTensorDict,
   LeafStorage,
@@ -27,7 +28,7 @@ export interface TreeRules {
 export function arrayLeafOf(leaf: tf.Tensor | LeafStorage, key: Key, zeros = false): ArrayLeaf {
   const dtype = leaf instanceof LeafStorage ? leaf.storedType : leaf.dtype;
   if (dtype === 'complex64' || dtype === 'string')
-    throw new Error(`${showKey(key)} is ${dtype}, which no format here holds. Store its real parts apart.`);
+    throw new DataError(`${showKey(key)} is ${dtype}, which no format here holds. Store its real parts apart.`);
   if (zeros) return zerosLeaf(dtype, leaf.shape);
   if (leaf instanceof MemoryMappedTensor) return leaf.toLeaf();
   if (leaf instanceof LeafStorage) return memoryLeaf(leaf.readAll());
@@ -41,7 +42,9 @@ function entryToStored(entry: RawEntry, holder: TensorDict, key: Key, rules: Tre
   if (entry instanceof NonTensorDataBase) return { kind: 'shared', value: entry.toList() };
   if (!(entry instanceof UnbatchedTensor)) return arrayLeafOf(entry, key, rules.zeros);
   if (rules.unbatched || holder.batchSize.length === 0) return arrayLeafOf(entry.data, key, rules.zeros);
-  throw new Error(`${showKey(key)} is an unbatched tensor, which only safetensors holds. Exclude it, or expand it.`);
+  throw new DataError(
+    `${showKey(key)} is an unbatched tensor, which only safetensors holds. Exclude it, or expand it.`,
+  );
 }
 
 function levelToStored(level: TensorDict, key: Key, rules: TreeRules): Container {
@@ -59,7 +62,7 @@ function levelToStored(level: TensorDict, key: Key, rules: TreeRules): Container
 export function toTree(tensordict: TensorCollection, rules: TreeRules = {}): Container {
   if (!(tensordict instanceof TensorDictBase)) {
     const remedy = typeof tensordict === 'string' ? 'Swap the arguments' : 'For a Table, use writeTable';
-    throw new TypeError(`a tensordict is needed, but got ${typeof tensordict}. ${remedy}.`);
+    throw new InputTypeError(`a tensordict is needed, but got ${typeof tensordict}. ${remedy}.`);
   }
   return levelToStored(tensordict as TensorDict, [], rules);
 }

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { relative } from 'node:path';
-import { runsOf, sizeOf } from '@tensorweave/host/internal';
+import { DataError, runsOf, sizeOf } from '@tensorweave/host/internal';
 import { concatBytes } from '../core/bytes.js';
 import { writeFully } from '../fs/content.js';
 import { closedFile, withDescriptor } from '../fs/file-source.js';
@@ -77,7 +77,9 @@ export class Bands {
     if (!path || !existsSync(path)) return undefined;
     const [size, expected] = [closedFile(path).size, this.height * this.width];
     if (size === expected) return path;
-    throw new Error(`the chunk ${relative(this.folder, path)} has ${size} bytes, but the metadata says ${expected}.`);
+    throw new DataError(
+      `the chunk ${relative(this.folder, path)} has ${size} bytes, but the metadata says ${expected}.`,
+    );
   }
 
   private unpack(band: number): Promise<Cells> {

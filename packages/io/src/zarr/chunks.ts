@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { sizeOf } from '@tensorweave/host/internal';
+import { DataError, sizeOf } from '@tensorweave/host/internal';
 import type { ByteSource } from '../core/bytes.js';
 import { messageOf } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -46,7 +46,7 @@ export class Chunks {
       const cells = await this.unpack(closedFile(path), coordinates, indexes).catch((cause: unknown) => {
         if (Object.hasOwn(Object(cause), 'syscall')) throw cause;
         const problem = messageOf(cause).replace(/\.$/, '');
-        throw new Error(`chunk ${coordinates.join('.') || 0} is damaged (${problem}).`, { cause });
+        throw new DataError(`chunk ${coordinates.join('.') || 0} is damaged (${problem}).`, { cause });
       });
       if (!cells) continue;
       if (String(shape) === String(this.shape)) return cells;

@@ -1,6 +1,6 @@
 // The chain of codecs between a chunk's elements and its file.
 import { byteLengthOf } from '@tensorweave/host';
-import { sizeOf } from '@tensorweave/host/internal';
+import { DataError, sizeOf } from '@tensorweave/host/internal';
 import { checkRange, decodeUtf8, memorySource, swapBytes, viewOf, type ByteSource } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -14,14 +14,14 @@ import type { Settings } from './metadata.js';
 import type { Codec, Step } from './step.js';
 
 function whole<T extends Cells>(cells: T, { shape, type }: ChunkSpec): T {
-  if (Array.isArray(cells) !== (type === ANY_TEXT)) throw new Error('its codecs do not suit its dtype');
+  if (Array.isArray(cells) !== (type === ANY_TEXT)) throw new DataError('its codecs do not suit its dtype');
   const count = Array.isArray(cells) ? cells.length : cells.length / type.bytes;
   if (count === sizeOf(shape)) return cells;
-  throw new Error(`it has ${count} elements, but the metadata says ${sizeOf(shape)}`);
+  throw new DataError(`it has ${count} elements, but the metadata says ${sizeOf(shape)}`);
 }
 
 const bytes: Codec = ({ endian }, spec) => {
-  if (endian && endian !== 'little' && endian !== 'big') throw new Error(`${showJson(endian)} is no byte order.`);
+  if (endian && endian !== 'little' && endian !== 'big') throw new DataError(`${showJson(endian)} is no byte order.`);
   const ordered = (cells: Uint8Array): Uint8Array =>
     endian === 'big' ? swapBytes(cells, byteLengthOf(spec.type.dtype, [])) : cells;
   return { decode: (stored) => ordered(whole(stored, spec)), encode: ordered };
@@ -31,7 +31,7 @@ const transpose: Codec = ({ order: given }, spec) => {
   const dims = [...spec.shape.keys()];
   const order = (given === 'C' ? dims : given === 'F' ? dims.toReversed() : given) as number[];
   if (!Array.isArray(order) || order.length !== dims.length || !dims.every((dim) => order.includes(dim)))
-    throw new Error(`${showJson(given)} is no order of its dimensions.`);
+    throw new DataError(`${showJson(given)} is no order of its dimensions.`);
   const shape = order.map((dim) => spec.shape[dim]);
   const there = order.map((dim) => stridesOf(spec.shape)[dim]);
   const back = dims.map((dim) => stridesOf(shape)[order.indexOf(dim)]);
@@ -73,13 +73,14 @@ export class Shards {
   constructor(settings: Settings, spec: ChunkSpec) {
     this.chunk = { ...spec, shape: chunkShapeOf(settings.chunk_shape, spec.shape) };
     this.grid = spec.shape.map((size, dim) => size / this.chunk.shape[dim]);
-    if (!this.grid.every(Number.isInteger)) throw new Error('its chunks do not divide its shards.');
+    if (!this.grid.every(Number.isInteger)) throw new DataError('its chunks do not divide its shards.');
     this.chain = new Chain(codecsOf(settings.codecs), this.chunk);
     const indexCodecs = codecsOf(settings.index_codecs ?? ['bytes', 'crc32c']);
     this.indexChain = new Chain(indexCodecs, { shape: [...this.grid, 2], type: numberType('uint64') });
     this.indexBytes = 16 * sizeOf(this.grid) + 4 * indexCodecs.filter(([name]) => name.includes('crc32')).length;
     const { index_location: location = 'end' } = settings;
-    if (location !== 'start' && location !== 'end') throw new Error(`${showJson(location)} is no place for an index.`);
+    if (location !== 'start' && location !== 'end')
+      throw new DataError(`${showJson(location)} is no place for an index.`);
     this.isIndexFirst = location === 'start';
   }
 
@@ -108,7 +109,7 @@ const sharding: Codec = (settings, spec) => {
         const cells = await shards.read(shard, index, coordinates);
         const origin = coordinates.map((coordinate, dim) => coordinate * shape[dim]);
         if (cells) copyChunk(block, { cells, shape }, origin, 'in');
-        else if (!spec.fill) throw new Error('a chunk is absent from a shard that follows a filter');
+        else if (!spec.fill) throw new DataError('a chunk is absent from a shard that follows a filter');
       }
       return block.cells;
     },
@@ -140,7 +141,8 @@ export class Chain {
     for (const [fullName, settings] of codecs) {
       const name = fullName.replace(/^numcodecs\./, '');
       const step = (CODECS.get(fullName) ?? CODECS.get(name))?.(settings, spec);
-      if (!step) throw new Error(`its codec ${quote(name)} is not supported. Save it again with zstd, blosc or gzip.`);
+      if (!step)
+        throw new DataError(`its codec ${quote(name)} is not supported. Save it again with zstd, blosc or gzip.`);
       this.steps.push([name, step]);
       spec = { ...spec, ...step.next };
     }
@@ -156,7 +158,7 @@ export class Chain {
 
   async encode(cells: Cells): Promise<Uint8Array> {
     for (const [name, step] of this.steps) {
-      if (!step.encode) throw new Error(`its codec ${quote(name)} can only be read. Save it again without that.`);
+      if (!step.encode) throw new DataError(`its codec ${quote(name)} can only be read. Save it again without that.`);
       cells = await step.encode(cells);
     }
     return cells as Uint8Array;

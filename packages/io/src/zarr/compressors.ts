@@ -1,5 +1,6 @@
 // The codecs from bytes to bytes.
 import { crc32, deflateSync, gzipSync, unzipSync } from 'node:zlib';
+import { DataError } from '@tensorweave/host/internal';
 import { concatBytes, viewOf } from '../core/bytes.js';
 import { LIMITS } from '../core/limits.js';
 import { toRowMajor } from '../stored/strides.js';
@@ -42,7 +43,7 @@ const checksum =
       decode(stored) {
         const bytes = isFirst ? stored.subarray(4) : stored.subarray(0, -4);
         if (sumOf(bytes) === viewOf(stored).getUint32(isFirst ? 0 : bytes.length, true)) return bytes;
-        throw new Error('its checksum does not match');
+        throw new DataError('its checksum does not match');
       },
       encode(bytes) {
         const sum = new Uint8Array(Uint32Array.of(sumOf(bytes)).buffer);
@@ -55,7 +56,7 @@ const checksum =
 const shuffle: ByteCodec = ({ elementsize }, { type }) => {
   const width = Math.max(Number(elementsize ?? type.bytes), 1);
   const transposed = (bytes: Uint8Array, rows: number, columns: number): Uint8Array => {
-    if (bytes.length % width !== 0) throw new Error(`it is no whole number of elements of ${width} bytes`);
+    if (bytes.length % width !== 0) throw new DataError(`it is no whole number of elements of ${width} bytes`);
     return toRowMajor(bytes, 1, [rows, columns], [1, rows]);
   };
   return {

@@ -1,5 +1,6 @@
 // The data types of both versions, and their values in metadata.
 import { byteLengthOf, bytesOf, castArray, isHostDType, type HostArray, type HostDType } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { stringifyJson } from '../json/values.js';
@@ -22,7 +23,7 @@ export const numberType = (dtype: HostDType): ElementType => ({ dtype, bytes: by
 export const showJson = (value: unknown): string => quote(typeof value === 'string' ? value : stringifyJson(value));
 
 const unsupported = (name: unknown): Error =>
-  new Error(`the dtype ${showJson(name)} is not supported. Convert it in Python to numbers or strings.`);
+  new DataError(`the dtype ${showJson(name)} is not supported. Convert it in Python to numbers or strings.`);
 
 /** The type of a name such as `float32`, or of a description such as `>f4`. */
 export function typeOfDescr(descr: unknown): ElementType {
@@ -67,7 +68,7 @@ export function scalarOf(value: unknown, dtype: HostDType): HostArray {
   } catch {
     // An integer type cannot hold it.
   }
-  throw new Error(`its metadata has the value ${showJson(value)}, which is no ${dtype}.`);
+  throw new DataError(`its metadata has the value ${showJson(value)}, which is no ${dtype}.`);
 }
 
 /** The one element that an absent chunk repeats. Where the metadata names none, it is zarr-python's. */

@@ -1,6 +1,6 @@
 // The codecs that compute with the elements. They round where NumPy does, so that each bit agrees with Python's.
 import { byteLengthOf, bytesOf, castArray, hostArrayOf, type HostArray, type HostDType } from '@tensorweave/host';
-import { sizeOf } from '@tensorweave/host/internal';
+import { DataError, sizeOf } from '@tensorweave/host/internal';
 import { swapBytes } from '../core/bytes.js';
 import { numberType, scalarOf, typeOfDescr } from './elements.js';
 import type { ChunkSpec } from './layout.js';
@@ -90,7 +90,7 @@ const delta: ByteCodec = (settings, spec) => {
     for (let i = data.length - 1; i > 0; i--) data[i] -= data[i - 1];
     const steps = stored.write(asType({ ...wide, data } as HostArray, own.dtype));
     if (Buffer.compare(await step.decode(steps), bytes) === 0) return steps;
-    throw new Error("its codec 'delta' would change these values. Save it again without that filter.");
+    throw new DataError("its codec 'delta' would change these values. Save it again without that filter.");
   };
   return { ...step, encode };
 };
@@ -129,7 +129,7 @@ const castValue: ByteCodec = ({ data_type: astype, rounding = 'nearest-even', sc
     // This cast throws where an integer would need rounding or wrapping.
     const result = castArray(plain, dtype);
     const isExact = (): boolean => Buffer.compare(bytesOf(asType(result, plain.dtype).data), bytesOf(plain.data)) === 0;
-    if (rounding !== 'nearest-even' && !isExact()) throw new Error(`the rounding ${rounding} is not supported`);
+    if (rounding !== 'nearest-even' && !isExact()) throw new DataError(`the rounding ${rounding} is not supported`);
     const out = result.data as { [index: number]: Value };
     for (let i = 0; i < values.length; i++) out[i] = special.get(values[i]) ?? out[i];
     return result;

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { bytesOf } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { inPart, showKey } from '../core/errors.js';
 import type { Format } from '../formats/format.js';
 import { replacementCheck } from '../fs/identity.js';
@@ -20,9 +21,9 @@ async function openLeaf(node: ZarrNode, key: Key, writable: boolean, batchSize: 
   const { __tensordict_non_tensor__: nonTensor, tensorweave } = node.attributes;
   const leaf = await inPart(showKey(key), () => {
     if (nonTensor && nonTensor.encoding !== 'json')
-      throw new Error('it is a pickle, which is never run. In Python, make it a value that JSON can hold.');
+      throw new DataError('it is a pickle, which is never run. In Python, make it a value that JSON can hold.');
     if (tensorweave && tensorweave.version !== 1)
-      throw new Error(`it has version ${tensorweave.version}. Upgrade tensorweave.`);
+      throw new DataError(`it has version ${tensorweave.version}. Upgrade tensorweave.`);
     return openArray(node, showKey(key), writable);
   });
   if (!nonTensor || leaf.kind !== 'array') return leaf;
@@ -43,7 +44,7 @@ const holdsData = (folder: string): boolean =>
 async function openGroup(node: ZarrNode, key: Key, writable: boolean, count: (key: Key) => void): Promise<Group> {
   const stored = node.attributes.__tensordict__;
   if ((stored?.version ?? 1) !== 1)
-    throw new Error(`its tensordict layout has version ${stored?.version}. Upgrade tensorweave.`);
+    throw new DataError(`its tensordict layout has version ${stored?.version}. Upgrade tensorweave.`);
   const batchSize = stored && checkShape(stored.batch_size, `the group ${showKey(key)}`);
   const level = { ...group([], batchSize), names: batchSize && parseNames(stored.names, batchSize) };
   for (const name of readdirSync(node.folder).sort()) {
@@ -59,7 +60,7 @@ async function openGroup(node: ZarrNode, key: Key, writable: boolean, count: (ke
           : openGroup(child, childKey, writable, count)),
       );
     else if (holdsData(folder))
-      throw new Error(`${showKey(childKey)} has chunks or arrays, but its metadata is missing.`);
+      throw new DataError(`${showKey(childKey)} has chunks or arrays, but its metadata is missing.`);
   }
   return level;
 }

@@ -1,5 +1,6 @@
 // An array's metadata of either version, in one form. What would change its meaning and is unknown is refused.
 import { isShape } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { decodeUtf8 } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { checkShape } from '../stored/arrays.js';
@@ -31,17 +32,17 @@ const FIELDS =
   /^(zarr_format|node_type|shape|data_type|chunk_grid|chunk_key_encoding|fill_value|codecs|attributes|storage_transformers|dimension_names)$/;
 
 const unsupported = (what: string, name: unknown): Error =>
-  new Error(`its ${what} ${showJson(name)} is not supported. Save it again with zarr's defaults.`);
+  new DataError(`its ${what} ${showJson(name)} is not supported. Save it again with zarr's defaults.`);
 
 function named(value: unknown, what: string): Named {
   const { name, configuration } = (typeof value === 'string' ? { name: value } : (value ?? {})) as Settings;
-  if (typeof name !== 'string') throw new Error(`its metadata has no valid ${what}.`);
+  if (typeof name !== 'string') throw new DataError(`its metadata has no valid ${what}.`);
   return [name, (configuration ?? {}) as Settings];
 }
 
 function listOf(value: unknown, what: string): unknown[] {
   if (Array.isArray(value)) return value;
-  throw new Error(`its metadata has no valid ${what}.`);
+  throw new DataError(`its metadata has no valid ${what}.`);
 }
 
 /** In version 3 a filter passes on numbers, so the byte order of a dtype in its settings means nothing. */
@@ -59,7 +60,7 @@ export function codecsOf(value: unknown): Named[] {
 export function chunkShapeOf(value: unknown, shape: readonly number[]): number[] {
   if (isShape(value) && value.length === shape.length && value.every((size, dim) => size > 0 || shape[dim] === 0))
     return value;
-  throw new Error('its metadata has no valid chunk shape.');
+  throw new DataError('its metadata has no valid chunk shape.');
 }
 
 function fileNamer(encoding: string, separator: unknown): Layout['fileOf'] {
@@ -99,7 +100,7 @@ function version2(document: Settings, shape: number[]): Layout {
     (codec): Named => [`numcodecs.${(codec as Settings | null)?.id}`, (codec ?? {}) as Settings],
   );
   const first = codecs[0]?.[0];
-  if (first === 'numcodecs.pickle') throw new Error('it holds a pickle, which is never run.');
+  if (first === 'numcodecs.pickle') throw new DataError('it holds a pickle, which is never run.');
   const type = first?.startsWith('numcodecs.vlen-') ? ANY_TEXT : typeOfDescr(dtype);
   // The filters of version 2 see the elements as they would be stored.
   if (type !== ANY_TEXT) codecs.unshift(['bytes', { endian: String(dtype).startsWith('>') ? 'big' : 'little' }]);
@@ -115,6 +116,6 @@ function version2(document: Settings, shape: number[]): Layout {
 
 export function layoutOf({ version, document }: ZarrNode): Layout {
   if (document.zarr_format !== version)
-    throw new Error(`its zarr_format is ${quote(String(document.zarr_format))}, where ${version} is expected.`);
+    throw new DataError(`its zarr_format is ${quote(String(document.zarr_format))}, where ${version} is expected.`);
   return (version === 3 ? version3 : version2)(document, checkShape(document.shape, 'its metadata'));
 }

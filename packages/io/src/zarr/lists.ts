@@ -1,4 +1,5 @@
 // A non-tensor column is an array of bytes that spell one JSON list.
+import { DataError } from '@tensorweave/host/internal';
 import { concatBytes, encodeUtf8, type ByteSource } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import { closedFile } from '../fs/file-source.js';
@@ -24,7 +25,7 @@ export function bytesOfList(leaf: ValuesLeaf, key: Key): ArrayLeaf {
     const parts = [held];
     for (let length = held.length; length < stop - start; length += parts[parts.length - 1].length) {
       const piece = rest.next();
-      if (piece.done) throw new Error(`${showKey(key)} changed while it was saved.`);
+      if (piece.done) throw new DataError(`${showKey(key)} changed while it was saved.`);
       parts.push(encodeUtf8(piece.value));
     }
     const bytes = parts.length > 1 ? concatBytes(parts) : held;

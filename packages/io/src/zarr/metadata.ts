@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { DataError } from '@tensorweave/host/internal';
 import { checkLimit } from '../core/limits.js';
 import { closedFile } from '../fs/file-source.js';
 import { pathInside } from '../fs/inside.js';
@@ -33,7 +34,7 @@ export function readNode(folder: string): ZarrNode | undefined {
   };
   const v3 = read('zarr.json');
   if (v3 && v3.node_type !== 'array' && v3.node_type !== 'group')
-    throw new Error('zarr.json is damaged: it has no node_type.');
+    throw new DataError('zarr.json is damaged: it has no node_type.');
   if (v3)
     return { folder, version: 3, isArray: v3.node_type === 'array', document: v3, attributes: v3.attributes ?? {} };
   const array = read('.zarray');

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { hostArrayOf } from '@tensorweave/host';
+import { DataError } from '@tensorweave/host/internal';
 import { concatBytes } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import { writeContent } from '../fs/content.js';
@@ -45,7 +46,7 @@ export const version2: ZarrWriter = {
   async array(folder, { dtype, shape }, chunks, attributes, key) {
     if (dtype === 'int64' || dtype === 'uint64' || dtype === 'float16' || shape.length === 0) {
       const what = shape.length === 0 ? 'a scalar' : dtype;
-      throw new Error(`zarr version 2 cannot be written with ${showKey(key)}, which is ${what}. Use version 3.`);
+      throw new DataError(`zarr version 2 cannot be written with ${showKey(key)}, which is ${what}. Use version 3.`);
     }
     const settings = { shape: [...shape], chunks, dtype: descrOf(dtype), fillValue: 0, store: folderStore(folder) };
     const array = await zarrjs.create(settings);

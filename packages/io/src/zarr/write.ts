@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { sizeOf } from '@tensorweave/host/internal';
+import { DataError, InputRangeError, sizeOf } from '@tensorweave/host/internal';
 import { encodeUtf8 } from '../core/bytes.js';
 import { showKey } from '../core/errors.js';
 import type { WriteOptions } from '../formats/format.js';
@@ -66,7 +66,7 @@ export async function writeZarrStore(
   { zarrVersion = 3, chunkRows }: WriteOptions,
 ): Promise<void> {
   if (zarrVersion !== 2 && zarrVersion !== 3)
-    throw new RangeError(`zarrVersion must be 2 or 3, but is ${zarrVersion}.`);
+    throw new InputRangeError(`zarrVersion must be 2 or 3, but is ${zarrVersion}.`);
   const writer = zarrVersion === 3 ? version3 : (await import('./write-v2.js')).version2;
 
   const writeArray = async (
@@ -88,7 +88,9 @@ export async function writeZarrStore(
     const folder = join(staged, ...key);
     if (key.length > 0) {
       if (/[/\\\0]|^\.*$|^(zarr\.json|\.zarray|\.zgroup|\.zattrs|\.zmetadata)$/i.test(key[key.length - 1])) {
-        throw new Error(`zarr cannot hold the key ${showKey(key)}, which is reserved or is no folder name. Rename it.`);
+        throw new DataError(
+          `zarr cannot hold the key ${showKey(key)}, which is reserved or is no folder name. Rename it.`,
+        );
       }
       mkdirSync(folder);
     }

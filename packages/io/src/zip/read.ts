@@ -1,4 +1,5 @@
 import { crc32, inflateRawSync } from 'node:zlib';
+import { DataError } from '@tensorweave/host/internal';
 import { checkRange, viewOf, type ByteSource } from '../core/bytes.js';
 import { partError, quote } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -25,7 +26,7 @@ export interface ZipEntry {
   readonly central: number;
 }
 
-const damaged = (why: string): Error => new Error(`the zip is cut off or damaged: ${why}.`);
+const damaged = (why: string): Error => new DataError(`the zip is cut off or damaged: ${why}.`);
 const uint64 = (view: DataView, at: number): number => Number(view.getBigUint64(at, true));
 
 function findDirectory(source: ByteSource): { start: number; size: number; count: number } {
@@ -62,7 +63,7 @@ export function readZip(source: ByteSource): Map<string, ZipEntry> {
     if (comment > size) throw damaged('its list of members is broken');
     const name = new TextDecoder().decode(bytes.subarray(at + 46, extra));
     if (/^([\\/]|[a-z]:[\\/])|(^|[\\/])\.\.([\\/]|$)|\0/i.test(name))
-      throw new Error(`the member ${quote(name)} leads outside its folder.`);
+      throw new DataError(`the member ${quote(name)} leads outside its folder.`);
     // A field that overflows is 0xffffffff, and the zip64 block lists the true values in this order.
     const fields = [24, 20, 42].map((offset) => view.getUint32(at + offset, true));
     for (let block = extra; block + 4 <= comment; block += 4 + view.getUint16(block + 2, true)) {
@@ -95,16 +96,16 @@ export function readZip(source: ByteSource): Map<string, ZipEntry> {
 /** The content of a member. Its checksum is verified whenever it is read from start to end. */
 export function openMember(source: ByteSource, entry: ZipEntry): ByteSource {
   const { name, size, packedSize, method } = entry;
-  if (entry.flags & 1) throw new Error(`${quote(name)} is encrypted. Unzip the file first.`);
+  if (entry.flags & 1) throw new DataError(`${quote(name)} is encrypted. Unzip the file first.`);
   if (method !== STORED && method !== DEFLATED)
-    throw new Error(`${quote(name)} uses compression method ${method}. Use deflate or none.`);
+    throw new DataError(`${quote(name)} uses compression method ${method}. Use deflate or none.`);
   const header = viewOf(source.read(entry.local, 30));
   const offset = entry.local + 30 + header.getUint16(26, true) + header.getUint16(28, true);
   const isSound = header.getUint32(0, true) === SIGNATURES.local && offset + packedSize <= source.size;
   if (!isSound || (method === STORED && size !== packedSize)) throw damaged(`${quote(name)} is not whole`);
   const check = (crc: number): void => {
     if (crc === entry.crc) return;
-    throw new Error(
+    throw new DataError(
       `the checksum of ${quote(name)} is wrong. If it was changed in place on purpose, call refreshArchiveChecksums.`,
     );
   };

@@ -1,5 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
+import { DataError } from '@tensorweave/host/internal';
 import { concatBytes, encodeUtf8, viewOf } from '../core/bytes.js';
 import { quote } from '../core/errors.js';
 import { type Content, piecesOf, writeFully } from '../fs/content.js';
@@ -49,7 +50,7 @@ export async function writeZip(
     let position = 0;
     for (const [text, content] of members) {
       const name = encodeUtf8(text);
-      if (name.length > 0xffff) throw new Error(`the name ${quote(text)} is too long for a zip. Rename the key.`);
+      if (name.length > 0xffff) throw new DataError(`the name ${quote(text)} is too long for a zip. Rename the key.`);
       const local = position;
       const unpadded = local + 30 + name.length + 24;
       const start = (position = Math.ceil(unpadded / ALIGNMENT) * ALIGNMENT);

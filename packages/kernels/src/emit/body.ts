@@ -1,3 +1,4 @@
+import { KernelError } from '@tensorweave/host/internal';
 import { type Bytes, unsigned } from './encoding.js';
 
 /** One operation, as each target needs it: its bytes in WebAssembly, and its name in the addon's `lanes.h`. */
@@ -39,7 +40,8 @@ export interface Body {
 let current: Body | undefined;
 
 export function currentBody(): Body {
-  if (!current) throw new Error('Kernel values exist only while a kernel is written. Make them inside kernel(...).');
+  if (!current)
+    throw new KernelError('Kernel values exist only while a kernel is written. Make them inside kernel(...).');
   return current;
 }
 
@@ -94,7 +96,8 @@ const copiesOf = (operands: readonly Local[]): number =>
 
 /** Appends an instruction whose operands go on the stack first. */
 export function emit(operands: readonly Local[], instruction: Instruction): void {
-  if (copiesOf(operands) > 1) throw new Error('An interleaved value cannot be stored or tested. Return it first.');
+  if (copiesOf(operands) > 1)
+    throw new KernelError('An interleaved value cannot be stored or tested. Return it first.');
   emitCopy(operands, instruction, 0);
 }
 
@@ -107,7 +110,7 @@ export function declare<T extends Local>(type: ValueType<T>, copies: number): T 
 
 export function assign<T extends Local>(target: T, operands: readonly Local[], instruction: Instruction): T {
   if (copiesOf(operands) > target.copies)
-    throw new Error('A variable from outside interleave cannot be set inside it.');
+    throw new KernelError('A variable from outside interleave cannot be set inside it.');
   const { code, statements } = currentBody();
   for (let copy = 0; copy < target.copies; copy++) {
     emitCopy(operands, instruction, copy);

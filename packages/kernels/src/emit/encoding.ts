@@ -1,4 +1,5 @@
 // The pieces of WebAssembly's binary format.
+import { InputRangeError } from '@tensorweave/host/internal';
 
 export type Bytes = readonly number[];
 
@@ -32,6 +33,6 @@ export const text = (name: string): number[] => sized([...new TextEncoder().enco
 /** The operand of a load or store: no promise of alignment, and a constant byte offset. */
 export function access(offset: number): number[] {
   if (!Number.isInteger(offset) || offset < 0)
-    throw new RangeError(`An offset must be a whole number of bytes, 0 or more; got ${offset}.`);
+    throw new InputRangeError(`An offset must be a whole number of bytes, 0 or more; got ${offset}.`);
   return unsigned(offset, [0]);
 }

@@ -1,3 +1,4 @@
+import { KernelError } from '@tensorweave/host/internal';
 import { hasFusedMultiplyAdd } from '../runtime/features.js';
 import { compute, COPY, copiesIn, currentBody, emit, isNative, lift, op, Value } from './body.js';
 import { access, bytesOf, simd } from './encoding.js';
@@ -10,7 +11,8 @@ export const laneCount = (): number => currentBody().lanes;
 
 /** Refuses a method that spells out four lanes, in code for a target that may have more. */
 function needFourLanes(method: string): void {
-  if (isNative()) throw new Error(`\`${method}\` takes a vector to have four lanes, so only WebAssembly can run it.`);
+  if (isNative())
+    throw new KernelError(`\`${method}\` takes a vector to have four lanes, so only WebAssembly can run it.`);
 }
 
 /** Lanes of 32 bits, `laneCount()` of them. A number as an operand stands for itself in every lane. */

@@ -1,3 +1,4 @@
+import { InputRangeError } from '@tensorweave/host/internal';
 import { MAX_PAGES } from '../emit/assemble.js';
 import { canShareMemory } from './features.js';
 
@@ -34,7 +35,7 @@ export class Heap {
     const position = this.gaps.findIndex(({ start, end }) => end - start >= size);
     const gap = this.gaps[position];
     if (!gap || !this.reach(gap.start + size + MARGIN)) {
-      throw new RangeError(
+      throw new InputRangeError(
         `Cannot allocate ${megabytes(bytes)} with ${megabytes(this.used)} in use: WebAssembly memory ends at 4 GiB. ` +
           'Dispose of models that are no longer needed, or use a smaller one.',
       );
@@ -51,7 +52,8 @@ export class Heap {
 
   free(address: number): void {
     const size = this.sizes.get(address);
-    if (size === undefined) throw new RangeError(`Address ${address} is not allocated. Free each allocation once.`);
+    if (size === undefined)
+      throw new InputRangeError(`Address ${address} is not allocated. Free each allocation once.`);
     this.sizes.delete(address);
     this.used -= size;
     const { gaps } = this;

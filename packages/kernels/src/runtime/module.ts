@@ -1,4 +1,4 @@
-import { mayStartThreads } from '@tensorweave/host/internal';
+import { InputRangeError, mayStartThreads, UnavailableError } from '@tensorweave/host/internal';
 import { assemble } from '../emit/assemble.js';
 import type { Kernel } from '../emit/kernel.js';
 import { availableThreads, canCompile, isIsolatedWorker } from './features.js';
@@ -25,7 +25,8 @@ export class KernelModule<Name extends string = string> {
   private readonly workerModule: WorkerModule;
 
   constructor(kernels: Readonly<Record<Name, Kernel>>) {
-    if (!canCompile()) throw new Error('This runtime cannot compile WebAssembly SIMD. Check canCompile() first.');
+    if (!canCompile())
+      throw new UnavailableError('This runtime cannot compile WebAssembly SIMD. Check canCompile() first.');
     const { memory, shared } = getHeap();
     const module = new WebAssembly.Module(assemble(kernels, shared));
     this.run = new WebAssembly.Instance(module, { env: { memory } }).exports as typeof this.run;
@@ -39,7 +40,7 @@ export class KernelModule<Name extends string = string> {
   parallel(name: Name, tasks: number, options: ParallelOptions = {}): void {
     const { args = [], threads: wanted = availableThreads(), meanwhile } = options;
     if (args.length > MAX_ARGUMENTS)
-      throw new RangeError(`A task takes ${MAX_ARGUMENTS} arguments at most. Put the rest in the heap.`);
+      throw new InputRangeError(`A task takes ${MAX_ARGUMENTS} arguments at most. Put the rest in the heap.`);
     const run = this.run[name];
     const threads = getHeap().shared && !pool?.busy ? Math.min(wanted, tasks, MAX_THREADS) : 1;
     if (threads > 1 && (pool || mayStartThreads() || isIsolatedWorker()))

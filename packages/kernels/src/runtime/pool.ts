@@ -1,4 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
+import { KernelError } from '@tensorweave/host/internal';
 import { isIsolatedWorker, workerThreads } from './features.js';
 import { getHeap } from './heap.js';
 import {
@@ -110,7 +111,7 @@ export class Pool {
     }
 
     if (Atomics.exchange(control, FAILED, 0)) errors.unshift(...this.workerErrors());
-    if (errors.length > 0) throw new Error(`Kernel "${name}" failed: ${errors[0]}`, { cause: errors[0] });
+    if (errors.length > 0) throw new KernelError(`Kernel "${name}" failed: ${errors[0]}`, { cause: errors[0] });
   }
 
   private startWorker(): void {
@@ -144,6 +145,8 @@ export class Pool {
     const { crash } = this;
     this.crash = undefined;
     if (crash)
-      throw new Error(`A worker thread failed: ${crash}. Pass threads: 1 to do without workers.`, { cause: crash });
+      throw new KernelError(`A worker thread failed: ${crash}. Pass threads: 1 to do without workers.`, {
+        cause: crash,
+      });
   }
 }

@@ -1,3 +1,4 @@
+import { InputRangeError, UnavailableError } from '@tensorweave/host/internal';
 import { canCompile, once } from '../runtime/features.js';
 import { loadNativeTargets } from './native/native-target.js';
 import type { Target } from './target.js';
@@ -19,11 +20,13 @@ export const targetChoice: () => { target: Target; reason: string } = /* @__PURE
   const named = globalThis.process?.env?.TENSORWEAVE_KERNELS || undefined;
   if (named === 'wasm') return { target: wasmTarget, reason: 'TENSORWEAVE_KERNELS names it' };
   if (named !== undefined && named !== 'native')
-    throw new RangeError(`TENSORWEAVE_KERNELS is "${named}". Set it to wasm or native, or unset it.`);
+    throw new InputRangeError(`TENSORWEAVE_KERNELS is "${named}". Set it to wasm or native, or unset it.`);
   const { targets, problem } = native();
   if (targets[0]) return { target: targets[0], reason: named ? 'TENSORWEAVE_KERNELS names it' : 'the addon loaded' };
   if (named)
-    throw new Error(`TENSORWEAVE_KERNELS is "native", but ${problem}. Unset the variable to use WebAssembly instead.`);
+    throw new UnavailableError(
+      `TENSORWEAVE_KERNELS is "native", but ${problem}. Unset the variable to use WebAssembly instead.`,
+    );
   return { target: wasmTarget, reason: problem! };
 });
 

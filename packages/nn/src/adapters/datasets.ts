@@ -2,6 +2,7 @@
 import type { Dataset } from '@tensorflow/tfjs-data';
 import { ops, random, tf, tidy, tree } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { cat, fromAny, isTensorCollection, stack } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { checkInteger } from '@tensorweave/tensordict/internal';
@@ -39,9 +40,9 @@ export function toDataset<S>(
   td: TensorCollection<S>,
   { batchSize, seed, dropLast = false }: DatasetOptions = {},
 ): Dataset<Element<S> & tf.TensorContainer> {
-  if (typeof data?.generator !== 'function') throw new TypeError('The order is toDataset(tf.data, td, options).');
+  if (typeof data?.generator !== 'function') throw new InputTypeError('The order is toDataset(tf.data, td, options).');
   const source = requireTensorDict('toDataset', td);
-  if (source.batchSize.length === 0) throw new RangeError('toDataset needs a batch dim. Give td a batchSize.');
+  if (source.batchSize.length === 0) throw new InputRangeError('toDataset needs a batch dim. Give td a batchSize.');
   const size = checkInteger('toDataset: batchSize', batchSize ?? 1, 1);
   let pass = 0;
   function* elements(): Generator<never> {
@@ -68,7 +69,9 @@ export function takeElement(element: unknown, batchDims: number): TensorDict {
     if (tree.isPlainObject(element) || Array.isArray(element)) {
       return tidy(() => fromAny(element, { batchSize: [] }).autoBatchSize_(batchDims));
     }
-    throw new TypeError(`An element is ${describe(element)}, which has no keys. Name it: dataset.map((x) => ({ x })).`);
+    throw new InputTypeError(
+      `An element is ${describe(element)}, which has no keys. Name it: dataset.map((x) => ({ x })).`,
+    );
   } finally {
     tf.dispose(element as tf.TensorContainer);
   }
@@ -79,7 +82,8 @@ export async function* iterateDataset(
   dataset: DatasetLike,
   { batchDims = 0 }: FromDatasetOptions = {},
 ): AsyncGenerator<TensorDict, void, undefined> {
-  if (typeof dataset?.iterator !== 'function') throw new TypeError(`Expected a dataset, but got ${describe(dataset)}.`);
+  if (typeof dataset?.iterator !== 'function')
+    throw new InputTypeError(`Expected a dataset, but got ${describe(dataset)}.`);
   const iterator = await dataset.iterator();
   for (let next = await iterator.next(); !next.done; next = await iterator.next()) {
     yield takeElement(next.value, batchDims);
@@ -88,11 +92,11 @@ export async function* iterateDataset(
 
 /** A whole dataset as one tensordict: rows are stacked, and batches joined. */
 export async function fromDataset(dataset: DatasetLike, options?: FromDatasetOptions): Promise<TensorDict> {
-  if (dataset?.size === Infinity) throw new RangeError('The dataset never ends. Use take, or iterateDataset.');
+  if (dataset?.size === Infinity) throw new InputRangeError('The dataset never ends. Use take, or iterateDataset.');
   const parts: TensorDict[] = [];
   try {
     for await (const part of iterateDataset(dataset, options)) parts.push(part);
-    if (parts.length === 0) throw new RangeError('The dataset is empty, so its keys are not known.');
+    if (parts.length === 0) throw new InputRangeError('The dataset is empty, so its keys are not known.');
     return parts[0].batchSize.length === 0 ? stack(parts) : cat(parts);
   } finally {
     for (const part of parts) part.dispose();

@@ -1,6 +1,7 @@
 // Keys to the inputs and outputs of a LayersModel's own fit, fitDataset and predict.
 import type { History, LayersModel, ModelFitArgs, ModelFitDatasetArgs } from '@tensorflow/tfjs-layers';
 import { ops, tf, tidy } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { Merged, NestedKey, TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { sizeOf } from '@tensorweave/tensordict/internal';
 import { requireTensorDict } from '../core/describe.js';
@@ -36,7 +37,7 @@ function keysFor(model: LayersModel, side: 'inKeys' | 'outKeys', given: InKeys |
     return wanted.map((name) => keys[names.indexOf(name)]);
   }
   const got = showKeys(names === wanted ? keys : names);
-  throw new TypeError(`${labelOf(model)} needs a key for each of ${showKeys(wanted)}, but ${side} has ${got}.`);
+  throw new InputTypeError(`${labelOf(model)} needs a key for each of ${showKeys(wanted)}, but ${side} has ${got}.`);
 }
 
 /** New handles, with all batch dims as one. Without batch dims, the entries' first axis is taken to count the rows. */

@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection } from '@tensorweave/tensordict';
 import type { TensorDict } from '@tensorweave/tensordict';
 import { describe } from '@tensorweave/tensordict/internal';
@@ -6,5 +7,5 @@ export { describe };
 
 export function requireTensorDict(caller: string, value: unknown, remedy = ''): TensorDict {
   if (isTensorCollection(value)) return value;
-  throw new TypeError(`${caller} takes a tensordict, but got ${describe(value)}.${remedy && ' '}${remedy}`);
+  throw new InputTypeError(`${caller} takes a tensordict, but got ${describe(value)}.${remedy && ' '}${remedy}`);
 }

@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isNestedKey, isTensorCollection, KeyError, unravelKey, unravelKeyToTuple } from '@tensorweave/tensordict';
 import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
 import { showKey as showPath, startsWith } from '@tensorweave/tensordict/internal';
@@ -34,7 +35,7 @@ export function missingKey(reader: string, key: NestedKey, td: TensorDict): KeyE
 /** A checked list in the plainest spelling. */
 export function keyList(label: string, keys: unknown): NestedKey[] {
   if (Array.isArray(keys) && keys.every(isNestedKey)) return keys.map(unravelKey);
-  throw new TypeError(`${label} must be a list of keys, such as ['x', ['next', 'x']], but got ${describe(keys)}.`);
+  throw new InputTypeError(`${label} must be a list of keys, such as ['x', ['next', 'x']], but got ${describe(keys)}.`);
 }
 
 /** The keys, and their names if they have any. */

@@ -1,4 +1,5 @@
 // Settings that hold while a callback runs. A jitted function is traced again for each value.
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { addTraceContext } from '@tensorweave/transforms';
 import { describe } from './describe.js';
 
@@ -13,7 +14,7 @@ export class Mode<Value> {
     try {
       const result = work();
       if (typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function') return result;
-      throw new Error(`${caller} cannot wait for a promise. Await outside it, and wrap each synchronous step.`);
+      throw new InputError(`${caller} cannot wait for a promise. Await outside it, and wrap each synchronous step.`);
     } finally {
       this.value = previous;
     }
@@ -36,7 +37,7 @@ export type InteractionType = (typeof InteractionType)[keyof typeof InteractionT
 export function checkInteractionType(label: string, type: unknown): InteractionType {
   const known = Object.values(InteractionType);
   if (known.includes(type as InteractionType)) return type as InteractionType;
-  throw new TypeError(`${label} must be one of ${known.join(', ')}, but got ${describe(type)}.`);
+  throw new InputTypeError(`${label} must be one of ${known.join(', ')}, but got ${describe(type)}.`);
 }
 
 const interaction = new Mode<InteractionType | undefined>(undefined);

@@ -2,6 +2,7 @@
 import { isTracing, ops, tf } from '@tensorweave/backend';
 import type { RandomKey, Seed, Shape } from '@tensorweave/backend';
 import { Distribution, type Numeric } from '@tensorweave/distributions';
+import { InputTypeError, TraceError } from '@tensorweave/host/internal';
 import { sizeOf } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { reshaped } from '../core/shapes.js';
@@ -54,7 +55,7 @@ class ConditionedCircuit extends Distribution {
   }
 
   protected draw(seed: RandomKey, shape: Shape): tf.Tensor {
-    if (isTracing()) throw new Error('A circuit cannot be sampled inside jit or vmap. Draw before the call.');
+    if (isTracing()) throw new TraceError('A circuit cannot be sampled inside jit or vmap. Draw before the call.');
     const rows = this.circuit.sample(asRows(this.given.conditions, shape), { seed });
     return tf.reshape(rows, [...shape, ...this.eventShape]);
   }
@@ -81,5 +82,5 @@ export function circuit(model: CircuitLike, ids: readonly string[] = [...model.p
 export function asHead<D>(source: HeadLike<D>, label = 'head'): Head<D> {
   if (typeof (source as Head<D>)?.distribution === 'function') return source as Head<D>;
   if (typeof (source as CircuitLike<D>)?.conditional === 'function') return circuit(source as CircuitLike) as Head<D>;
-  throw new TypeError(`${label} must be one of heads, or a compiled circuit, but got ${describe(source)}.`);
+  throw new InputTypeError(`${label} must be one of heads, or a compiled circuit, but got ${describe(source)}.`);
 }

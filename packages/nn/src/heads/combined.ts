@@ -1,4 +1,5 @@
 import { type AnyDistribution, Categorical, type Distribution, MixtureSameFamily } from '@tensorweave/distributions';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { checkInteger } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { showKey } from '../core/keys.js';
@@ -20,7 +21,8 @@ export function mixture(count: number, component: HeadLike<Distribution>): Head<
 /** Named heads side by side, whose values are the entries of one tensordict. */
 export function composite(named: Readonly<Record<string, HeadLike<AnyDistribution>>>): Head<CompositeDistribution> {
   const names = Object.keys(named ?? {});
-  if (names.length === 0) throw new TypeError(`heads.composite takes an object of heads, but got ${describe(named)}.`);
+  if (names.length === 0)
+    throw new InputTypeError(`heads.composite takes an object of heads, but got ${describe(named)}.`);
   const heads = names.map((name) => asHead(named[name], `The part ${showKey(name)}`));
   const shapes = heads.map(({ size }) => [size]);
   const joined = defineHead('composite', shapes, (pieces) => {

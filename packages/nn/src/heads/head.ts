@@ -1,6 +1,7 @@
 import { tf, tidy } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
 import type { Distribution } from '@tensorweave/distributions';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { ShapeError } from '@tensorweave/tensordict';
 import { checkInteger, showShape, sizeOf } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
@@ -30,7 +31,7 @@ export function defineHead<D>(
   const size = shapes.reduce((sum, shape) => sum + sizeOf(shape), 0);
   const distribution = (output: tf.Tensor, ...others: tf.Tensor[]): D => {
     if (!(output instanceof tf.Tensor))
-      throw new TypeError(`The ${name} head takes a tensor, not ${describe(output)}.`);
+      throw new InputTypeError(`The ${name} head takes a tensor, not ${describe(output)}.`);
     if (output.shape.at(-1) === size) return tidy(() => build(cutLastAxis(output, shapes), ...others));
     throw new ShapeError(
       `The ${name} head needs ${size} numbers along the last axis, but got the shape ${showShape(output.shape)}. ` +

@@ -1,4 +1,5 @@
 import { ops, tf, tidy, tree } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection, KeyError, TensorDict } from '@tensorweave/tensordict';
 import type { NestedKey, TensorCollection } from '@tensorweave/tensordict';
 import { keyList, missingKey, showKeys } from '../core/keys.js';
@@ -36,7 +37,7 @@ export function dispatch<Result extends tf.Tensor | tf.Tensor[] = tf.Tensor>(
 ): Dispatched<Result> {
   const module = target instanceof TensorDictModuleBase ? target : new WrapModule(target);
   if (module !== target && !(options.source && options.dest)) {
-    throw new TypeError('dispatch needs { source, dest } for a function, since it has no keys of its own.');
+    throw new InputTypeError('dispatch needs { source, dest } for a function, since it has no keys of its own.');
   }
   const source = keyList('dispatch: source', options.source ?? module.inKeys);
   const names = source.map((key) => [key].flat().join(options.separator ?? '_'));

@@ -1,5 +1,6 @@
 import { ops, random, tidy } from '@tensorweave/backend';
 import type { RandomKey, Seed, tf } from '@tensorweave/backend';
+import { TraceError } from '@tensorweave/host/internal';
 import { ShapeError, stack } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { checkInteger, showShape } from '@tensorweave/tensordict/internal';
@@ -112,7 +113,7 @@ export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Writ
       return vmap(runCopy, { inAxes: [0, this.expandInput ? null : 0, 0] })(this.params, td, keys);
     } catch (error) {
       if (!(error instanceof Error && error.message.startsWith('vmap '))) throw error;
-      throw new Error(`${this.label}: ${error.message} Or pass { vectorize: false }.`, { cause: error });
+      throw new TraceError(`${this.label}: ${error.message} Or pass { vectorize: false }.`, { cause: error });
     }
   }
 

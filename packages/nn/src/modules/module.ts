@@ -1,4 +1,5 @@
 import { tf, tree } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { ShapeError } from '@tensorweave/tensordict';
 import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
 import { refuseMisspelt } from '@tensorweave/tensordict/internal';
@@ -58,7 +59,7 @@ export class TensorDictModule<
     const stages = [module].flat() as Stage[];
     super({ ...options, inKeys: keys, name: options.name ?? (stages[0] as { name?: string } | undefined)?.name });
     if (stages.length === 0 || stages.some((stage) => typeof stage?.apply !== 'function')) {
-      throw new TypeError(`TensorDictModule takes a function, a layer or a model, but got ${describe(module)}.`);
+      throw new InputTypeError(`TensorDictModule takes a function, a layer or a model, but got ${describe(module)}.`);
     }
     this.module = module as Stage;
     this.stages = stages;
@@ -93,7 +94,9 @@ export class TensorDictModule<
   private requireInputNames(layer: Layer, names: readonly string[]): void {
     const wanted = isModel(layer) ? namesOf(layer, 'inputs') : [];
     if (wanted.length === names.length && wanted.every((name) => names.includes(name))) return;
-    throw new TypeError(`${this.label}: the named inputs are ${showKeys(wanted)}, but inKeys has ${showKeys(names)}.`);
+    throw new InputTypeError(
+      `${this.label}: the named inputs are ${showKeys(wanted)}, but inKeys has ${showKeys(names)}.`,
+    );
   }
 
   /** The arguments of the first stage. */
@@ -111,13 +114,15 @@ export class TensorDictModule<
     if (misfit >= 0) {
       const what = stage === this.stages[0] && !this.argumentNames ? showKey(this.inKeys[misfit]) : 'an input';
       const kind = tree.isPlainObject(inputs[misfit]) ? 'an object' : describe(inputs[misfit]);
-      throw new TypeError(`${this.label}: a layer takes tensors, but ${what} is ${kind}. Name its tensors one by one.`);
+      throw new InputTypeError(
+        `${this.label}: a layer takes tensors, but ${what} is ${kind}. Name its tensors one by one.`,
+      );
     }
     try {
       return callLayer(stage, inputs, td.batchSize.length);
     } catch (error) {
       const message = `${this.label}: ${(error as Error).message}`;
-      throw error instanceof ShapeError ? new ShapeError(message) : new Error(message, { cause: error });
+      throw error instanceof ShapeError ? new ShapeError(message) : new InputError(message, { cause: error });
     }
   }
 }

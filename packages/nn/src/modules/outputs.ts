@@ -1,5 +1,6 @@
 // Pairs what a function returned with the out keys, and writes it.
 import { tree } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { ShapeError } from '@tensorweave/tensordict';
 import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
 import { keysPresent, showKey, showKeys } from '../core/keys.js';
@@ -18,10 +19,14 @@ function lookUp(source: unknown, key: NestedKey): unknown {
 export function valuesFor(keys: readonly NestedKey[], result: unknown, td: TensorDict, writer: Writer): unknown[] {
   if (Array.isArray(result) && result.length === keys.length && !result.includes(undefined)) return result;
   const refuse = (problem: string): never => {
-    throw new Error(`${writer.label} ${problem}. ${keysPresent(td)} Return one value for each out key; "_" drops one.`);
+    throw new InputError(
+      `${writer.label} ${problem}. ${keysPresent(td)} Return one value for each out key; "_" drops one.`,
+    );
   };
   if (typeof (result as PromiseLike<unknown> | undefined)?.then === 'function') {
-    throw new TypeError(`${writer.label} returned a promise, which a module cannot wait for. Await before forward.`);
+    throw new InputTypeError(
+      `${writer.label} returned a promise, which a module cannot wait for. Await before forward.`,
+    );
   }
   const isNamed = tree.isPlainObject(result) && (keys.length !== 1 || lookUp(result, keys[0]) !== undefined);
   const listed = Array.isArray(result) ? result : result === undefined ? [] : [result];

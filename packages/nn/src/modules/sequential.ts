@@ -1,4 +1,5 @@
 import { random } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { KeyError, LazyStackedTensorDict } from '@tensorweave/tensordict';
 import type { NestedKey, TensorDict } from '@tensorweave/tensordict';
 import { refuseMisspelt } from '@tensorweave/tensordict/internal';
@@ -53,7 +54,9 @@ export class TensorDictSequential<const Modules extends Steps = Steps> extends T
 
   constructor(modules: Modules, options: SequentialOptions = {}) {
     if (typeof modules !== 'object' || modules === null || modules instanceof TensorDictModuleBase) {
-      throw new TypeError(`${new.target.name} takes a list or an object of modules, but got ${describe(modules)}.`);
+      throw new InputTypeError(
+        `${new.target.name} takes a list or an object of modules, but got ${describe(modules)}.`,
+      );
     }
     refuseMisspelt(options, ['partialTolerant', 'selectedOutKeys']);
     const steps = Object.values(modules).map((step: Step) =>

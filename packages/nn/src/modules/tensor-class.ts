@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { Field } from '@tensorweave/tensorclass';
 import type { NestedKey, SchemaOf, TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { describe } from '../core/describe.js';
@@ -32,7 +33,9 @@ export abstract class TensorClassModuleBase<Input extends TensorCollection, Outp
   constructor(types: { inputType: RecordType<Input>; outputType: RecordType<Output> }) {
     for (const name of ['inputType', 'outputType'] as const) {
       if (typeof types?.[name]?.fields === 'object') continue;
-      throw new TypeError(`${new.target.name}: ${name} must be a tensorclass, but got ${describe(types?.[name])}.`);
+      throw new InputTypeError(
+        `${new.target.name}: ${name} must be a tensorclass, but got ${describe(types?.[name])}.`,
+      );
     }
     this.inputType = types.inputType;
     this.outputType = types.outputType;
@@ -64,7 +67,7 @@ export class TensorClassModuleWrapper<
 
   constructor(readonly module: TensorClassModuleBase<Input, Output>) {
     if (!(module instanceof TensorClassModuleBase)) {
-      throw new TypeError(`TensorClassModuleWrapper takes a TensorClassModuleBase, but got ${describe(module)}.`);
+      throw new InputTypeError(`TensorClassModuleWrapper takes a TensorClassModuleBase, but got ${describe(module)}.`);
     }
     const { inputType, outputType, constructor } = module;
     super({ inKeys: keysOf(inputType, true), outKeys: keysOf(outputType, false), name: constructor.name });
@@ -83,7 +86,7 @@ export class TensorClassModuleWrapper<
     const input = inputType.fromTensorDict(td.select(...this.fieldKeys, { strict: false })) as Input;
     const output: unknown = this.module.forward(input, options);
     if (output instanceof outputType) return td.update(output);
-    throw new TypeError(`${this.label} must return a ${outputType.name}, but returned ${describe(output)}.`);
+    throw new InputTypeError(`${this.label} must return a ${outputType.name}, but returned ${describe(output)}.`);
   }
 
   [PARTS](): object {

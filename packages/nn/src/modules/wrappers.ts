@@ -1,3 +1,4 @@
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection } from '@tensorweave/tensordict';
 import type { NestedKey, TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { describe } from '../core/describe.js';
@@ -20,7 +21,7 @@ export interface WrapModuleOptions {
 
 export function requireModule(caller: string, module: unknown): AnyModule {
   if (module instanceof TensorDictModuleBase) return module;
-  throw new TypeError(`${caller} takes a module, but got ${describe(module)}. Wrap it in a TensorDictModule.`);
+  throw new InputTypeError(`${caller} takes a module, but got ${describe(module)}. Wrap it in a TensorDictModule.`);
 }
 
 /** A module made of a function that sees the whole tensordict. */
@@ -33,7 +34,7 @@ export class WrapModule extends TensorDictModuleBase {
     { inKeys = [], outKeys = [], inplace = false, uses, name }: WrapModuleOptions = {},
   ) {
     super({ inKeys, outKeys, name: name ?? fn?.name });
-    if (typeof fn !== 'function') throw new TypeError(`WrapModule takes a function, but got ${describe(fn)}.`);
+    if (typeof fn !== 'function') throw new InputTypeError(`WrapModule takes a function, but got ${describe(fn)}.`);
     this.copiesBack = inplace;
     this.hold((this.uses = uses));
   }
@@ -45,7 +46,7 @@ export class WrapModule extends TensorDictModuleBase {
   protected run(td: TensorDict, options: ForwardOptions): TensorCollection {
     const result: unknown = this.fn(td, options) ?? td;
     if (!isTensorCollection(result)) {
-      throw new TypeError(`${this.label} must return a tensordict or nothing, but returned ${describe(result)}.`);
+      throw new InputTypeError(`${this.label} must return a tensordict or nothing, but returned ${describe(result)}.`);
     }
     return this.copiesBack && result !== td ? td.update(result) : result;
   }

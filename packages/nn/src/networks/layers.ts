@@ -2,6 +2,7 @@
 import type { layers, LayersModel } from '@tensorflow/tfjs-layers';
 import { tf } from '@tensorweave/backend';
 import type { Shape } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { ShapeError } from '@tensorweave/tensordict';
 import { sameShape, showShape, sizeOf } from '@tensorweave/tensordict/internal';
 import { isTraining } from '../core/modes.js';
@@ -46,7 +47,7 @@ function rowAxes(layer: Layer, x: tf.Tensor, input: number, batchRank: number): 
 /** Applies a layer with all row axes folded into one. Call it inside a tidy. */
 export function callLayer(layer: Layer, inputs: readonly tf.Tensor[], batchRank: number): tf.Tensor[] {
   if (isModel(layer) && layer.inputs.length !== inputs.length) {
-    throw new Error(`The model "${layer.name}" takes ${layer.inputs.length} inputs, but got ${inputs.length}.`);
+    throw new InputError(`The model "${layer.name}" takes ${layer.inputs.length} inputs, but got ${inputs.length}.`);
   }
   const [rows, ...others] = inputs.map((x, input) => rowAxes(layer, x, input, batchRank));
   const misfit = others.find((axes) => !sameShape(axes, rows));
@@ -76,7 +77,7 @@ export function asFunction(layer: Layer | ((x: tf.Tensor) => tf.Tensor)): (...in
     tf.tidy(() => {
       const outputs = callLayer(layer, inputs, Math.max(inputs[0].rank - 1, 0));
       if (outputs.length === 1) return outputs[0];
-      throw new Error(`"${layer.name}" has ${outputs.length} outputs. Wrap it in a TensorDictModule instead.`);
+      throw new InputError(`"${layer.name}" has ${outputs.length} outputs. Wrap it in a TensorDictModule instead.`);
     });
   layersOfFunctions.set(apply, layer);
   // A module would take the name for its label.

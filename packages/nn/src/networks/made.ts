@@ -1,4 +1,5 @@
 import { ops, tf, tfLayers } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { ShapeError } from '@tensorweave/tensordict';
 import { checkInteger, checkOptions, showShape } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
@@ -22,7 +23,7 @@ export interface Made extends Disposable {
 
 export function checkHidden(caller: string, hidden: readonly number[]): void {
   if (!Array.isArray(hidden))
-    throw new TypeError(`${caller}: hidden lists widths, such as [64, 64], but is ${describe(hidden)}.`);
+    throw new InputTypeError(`${caller}: hidden lists widths, such as [64, 64], but is ${describe(hidden)}.`);
   hidden.forEach((width) => checkInteger(`${caller}: each hidden width`, width, 1));
 }
 
@@ -37,7 +38,7 @@ export function made(options: MadeOptions): Made {
   checkInteger('made: size', size, 1);
   checkInteger('made: outputs', outputs, 1);
   checkHidden('made', hidden);
-  if (rest.seed === undefined) throw new TypeError('made: pass { seed }, an integer or a random.key.');
+  if (rest.seed === undefined) throw new InputTypeError('made: pass { seed }, an integer or a random.key.');
 
   // For each unit of each layer, the last entry that it may see.
   const lastSeen = [
@@ -54,7 +55,7 @@ export function made(options: MadeOptions): Made {
   );
 
   const apply = (x: tf.Tensor): tf.Tensor => {
-    if (!(x instanceof tf.Tensor)) throw new TypeError(`made takes a tensor, not ${describe(x)}.`);
+    if (!(x instanceof tf.Tensor)) throw new InputTypeError(`made takes a tensor, not ${describe(x)}.`);
     if (x.shape.at(-1) !== size) {
       throw new ShapeError(`made takes vectors of length ${size}, but its input has the shape ${showShape(x.shape)}.`);
     }

@@ -1,5 +1,6 @@
 // Maps from any real number to a positive one, for scales.
 import { ops, tf } from '@tensorweave/backend';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { describe } from '../core/describe.js';
 
 /** The result is the caller's. */
@@ -11,12 +12,12 @@ export function invSoftplus(y: tf.Tensor): tf.Tensor;
 export function invSoftplus(y: number | tf.Tensor): number | tf.Tensor {
   if (typeof y !== 'number') return tf.tidy(() => ops.add(y, ops.log(ops.neg(ops.expm1(ops.neg(y))))));
   if (y > 0) return y + Math.log(-Math.expm1(-y));
-  throw new RangeError(`invSoftplus takes a positive number, but got ${y}.`);
+  throw new InputRangeError(`invSoftplus takes a positive number, but got ${y}.`);
 }
 
 /** softplus(x + shift) + minVal, with the shift that maps 0 to `bias`. */
 export function biasedSoftplus(bias: number, { minVal = 0.01 }: { minVal?: number } = {}): Mapping {
-  if (!(bias > minVal)) throw new RangeError(`biasedSoftplus: bias, ${bias}, must be above minVal, ${minVal}.`);
+  if (!(bias > minVal)) throw new InputRangeError(`biasedSoftplus: bias, ${bias}, must be above minVal, ${minVal}.`);
   const shift = invSoftplus(bias - minVal);
   return (x) => tf.tidy(() => ops.add(ops.softplus(ops.add(x, shift)), minVal));
 }
@@ -47,7 +48,7 @@ export function mappings(name: string | Mapping): Mapping {
   if (known) return known;
   const [matched, bias = '1', minVal] = BIASED.exec(name as string) ?? [];
   if (matched) return biasedSoftplus(Number(bias), minVal === undefined ? {} : { minVal: Number(minVal) });
-  throw new RangeError(
+  throw new InputRangeError(
     `There is no mapping ${describe(name)}. Choose from ${[...named.keys()].join(', ')} and biased_softplus_1.0, ` +
       'or add it with addCustomMapping.',
   );
@@ -55,7 +56,8 @@ export function mappings(name: string | Mapping): Mapping {
 
 /** Gives a mapping a name that `mappings` and every `scaleMapping` option accept. */
 export function addCustomMapping(name: string, mapping: Mapping): void {
-  if (typeof mapping !== 'function') throw new TypeError(`The mapping must be a function, not ${describe(mapping)}.`);
+  if (typeof mapping !== 'function')
+    throw new InputTypeError(`The mapping must be a function, not ${describe(mapping)}.`);
   named.set(name, mapping);
 }
 

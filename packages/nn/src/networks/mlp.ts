@@ -1,6 +1,7 @@
 import type { layers as layerTypes, Sequential } from '@tensorflow/tfjs-layers';
 import { random, tfLayers } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { checkInteger, checkOptions } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { layerSeed } from '../params/initial.js';
@@ -17,10 +18,10 @@ export interface MlpOptions {
 /** A `tf.Sequential` of dense layers with Glorot weights. `sizes` lists the input width and then each layer's. */
 export function mlp(sizes: readonly number[], options: MlpOptions): Sequential {
   if (!Array.isArray(sizes) || sizes.length < 2) {
-    throw new TypeError(`mlp takes at least two widths, such as [4, 64, 2], but got ${describe(sizes)}.`);
+    throw new InputTypeError(`mlp takes at least two widths, such as [4, 64, 2], but got ${describe(sizes)}.`);
   }
   sizes.forEach((size) => checkInteger('mlp: each width', size, 1));
-  if (options?.seed === undefined) throw new TypeError('mlp: pass { seed }, an integer or a random.key.');
+  if (options?.seed === undefined) throw new InputTypeError('mlp: pass { seed }, an integer or a random.key.');
   const {
     seed,
     activation = 'relu',

@@ -1,5 +1,6 @@
 // Weights to and from tensordicts.
 import { tf, tidy } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { KeyError, ShapeError, stack, unravelKey } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { checkOptions, sameShape, showShape } from '@tensorweave/tensordict/internal';
@@ -26,7 +27,8 @@ export function fromModule(module: WeightOwner, options: FromModuleOptions = {})
 
 /** The present weights of modules that are built alike, stacked along a new batch dim, for `vmap`. */
 export function fromModules(modules: readonly WeightOwner[], options?: FromModuleOptions): TensorDict {
-  if (!Array.isArray(modules) || modules.length === 0) throw new TypeError('fromModules takes one or more modules.');
+  if (!Array.isArray(modules) || modules.length === 0)
+    throw new InputTypeError('fromModules takes one or more modules.');
   return tidy(() => stack(modules.map((module) => fromModule(module, options))));
 }
 
@@ -46,7 +48,7 @@ export function matchWeights(caller: string, params: TensorDict, module: WeightO
     if (!sameShape(own.shape, given.shape)) {
       throw new ShapeError(problem('shape', showShape(own.shape), showShape(given.shape)));
     }
-    if (own.dtype !== given.dtype) throw new TypeError(problem('dtype', own.dtype, given.dtype));
+    if (own.dtype !== given.dtype) throw new InputTypeError(problem('dtype', own.dtype, given.dtype));
     return weight;
   });
 }
@@ -58,7 +60,7 @@ export function toModule<Module extends WeightOwner>(params: TensorCollection, m
     const values = requireTensorDict('toModule', params, 'The order is toModule(params, module).').detach();
     const weights = matchWeights('toModule', values, module);
     if (!weights.every(({ value }) => value instanceof tf.Variable)) {
-      throw new Error('toModule cannot assign inside withParams, where tensors stand in for the weights.');
+      throw new InputError('toModule cannot assign inside withParams, where tensors stand in for the weights.');
     }
     for (const { path, value } of weights) (value as tf.Variable).assign(values.getTensor(path));
   });

@@ -1,6 +1,7 @@
 // Finds the weights of anything, and names them by position, so that two networks built alike get the same keys.
 import type { LayerVariable } from '@tensorflow/tfjs-layers';
 import { tf, tree } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection, TensorDict, unravelKeyToTuple } from '@tensorweave/tensordict';
 import type { Regularized } from '../core/regularizers.js';
 import { awaitsWeights, buildIfPossible, isLayer, isModel, type Layer, layersOfFunctions } from '../networks/layers.js';
@@ -109,12 +110,12 @@ class Search {
 }
 
 function refuseUnbuilt(layer: Layer): never {
-  throw new Error(`The layer "${layer.name}" has no weights yet. Give it an inputShape, or run it once first.`);
+  throw new InputError(`The layer "${layer.name}" has no weights yet. Give it an inputShape, or run it once first.`);
 }
 
 function search(owner: WeightOwner, onUnbuilt: (layer: Layer) => void): Search {
   if ((typeof owner !== 'object' || owner === null) && !layersOfFunctions.has(owner)) {
-    throw new TypeError(`Expected a module, a layer or something else that has weights, but got ${typeof owner}.`);
+    throw new InputTypeError(`Expected a module, a layer or something else that has weights, but got ${typeof owner}.`);
   }
   const found = new Search(onUnbuilt);
   found.visit(owner, [], false);

@@ -1,5 +1,6 @@
 import { detach, tidy } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { TensorDict, unravelKey } from '@tensorweave/tensordict';
 import type { TensorCollection } from '@tensorweave/tensordict';
 import { requireTensorDict } from '../core/describe.js';
@@ -59,7 +60,7 @@ function swap(place: Place, params: TensorDict, path: string[]): Restore {
   if (place.kind === 'layer') return swapLayerWeight(place.weight, params, path);
   if (place.kind === 'entry') return swapEntry(place.td, place.key, params.getTensor(path));
   if (place.kind === 'field') return swapField(place.holder, place.name, params.getTensor(path));
-  throw new Error(
+  throw new InputError(
     `withParams cannot replace ${showKey(unravelKey(path))}, since code holds that variable itself. ` +
       'Keep it in a TensorDictParams and get it from there on each call, or exclude it from the params.',
   );

@@ -2,6 +2,7 @@ import { ops, random, tidy } from '@tensorweave/backend';
 import type { RandomKey, Shape, tf } from '@tensorweave/backend';
 import { type AnyDistribution, Distribution, Independent, registerKL } from '@tensorweave/distributions';
 import type { EventShape } from '@tensorweave/distributions';
+import { InputError } from '@tensorweave/host/internal';
 import { fromDict, isTensorCollection, ShapeError, TensorDict, unravelKey } from '@tensorweave/tensordict';
 import type { NestedKey, Source, TensorCollection } from '@tensorweave/tensordict';
 import { showShape, startsWith } from '@tensorweave/tensordict/internal';
@@ -192,7 +193,9 @@ export class CompositeDistribution extends Distribution<TensorDict> {
 registerKL(CompositeDistribution, CompositeDistribution, (p, q) => {
   const positions = p.keys.map((key) => q.keys.map(showKey).indexOf(showKey(key)));
   if (positions.includes(-1) || q.keys.length !== p.keys.length) {
-    throw new Error(`CompositeDistribution.klDivergence: the keys ${showKeys(p.keys)} and ${showKeys(q.keys)} differ.`);
+    throw new InputError(
+      `CompositeDistribution.klDivergence: the keys ${showKeys(p.keys)} and ${showKeys(q.keys)} differ.`,
+    );
   }
   return total(p.parts.map((part, i) => part.klDivergence(q.parts[positions[i]])));
 });

@@ -1,6 +1,7 @@
 import { ops, tidy, tree } from '@tensorweave/backend';
 import type { Seed, Shape, tf } from '@tensorweave/backend';
 import { type AnyDistribution, Deterministic, Distribution } from '@tensorweave/distributions';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection, TensorDict } from '@tensorweave/tensordict';
 import type { Merged, NestedKey, TensorCollection } from '@tensorweave/tensordict';
 import { refuseMisspelt } from '@tensorweave/tensordict/internal';
@@ -75,14 +76,16 @@ export type AnyProbabilisticModule = ProbabilisticTensorDictModule<readonly Nest
 function makerFor(options: Settings, names: readonly string[]): [(inputs: tf.Tensor[]) => unknown, object?] {
   const { distribution, distributionClass, distributionOptions } = options;
   if ([distribution, distributionClass, options.head].filter(Boolean).length > 1) {
-    throw new TypeError('ProbabilisticTensorDictModule takes only one of distributionClass, distribution and head.');
+    throw new InputTypeError(
+      'ProbabilisticTensorDictModule takes only one of distributionClass, distribution and head.',
+    );
   }
   if (options.head) {
     const head = asHead(options.head);
     return [([output, ...others]) => head.distribution(output, ...others), head];
   }
   if (new Set(names).size < names.length) {
-    throw new TypeError(`The parameters ${showKeys(names)} repeat a name. Give inKeys as an object of names.`);
+    throw new InputTypeError(`The parameters ${showKeys(names)} repeat a name. Give inKeys as an object of names.`);
   }
   const byName = (inputs: tf.Tensor[]): Record<string, tf.Tensor> =>
     Object.fromEntries(names.map((name, i) => [name, inputs[i]]));
@@ -111,7 +114,7 @@ export class ProbabilisticTensorDictModule<
     refuseMisspelt(options, OPTIONS);
     const { keys, names = keys.map(lastPart) } = readInKeys(`${new.target.name}: inKeys`, options?.inKeys);
     const sampleKeys = keyList(`${new.target.name}: outKeys`, options.outKeys);
-    if (sampleKeys.length === 0) throw new TypeError(`${new.target.name} needs at least one out key.`);
+    if (sampleKeys.length === 0) throw new InputTypeError(`${new.target.name} needs at least one out key.`);
     const { returnLogProb = false, defaultInteractionType = InteractionType.DETERMINISTIC, uses } = options;
     const logProbKey = options.logProbKey ?? suffixed(sampleKeys.length === 1 ? sampleKeys[0] : 'sample', LOG_PROB);
     super({ ...options, inKeys: keys, outKeys: returnLogProb ? [...sampleKeys, logProbKey] : sampleKeys });
@@ -137,7 +140,7 @@ export class ProbabilisticTensorDictModule<
     return tidy(() => {
       const distribution = this.makeDistribution(this.inKeys.map((key) => this.read(source, key)));
       if (distribution instanceof Distribution) return distribution as D;
-      throw new TypeError(`${this.label} needs a Distribution, but made ${describe(distribution)}.`);
+      throw new InputTypeError(`${this.label} needs a Distribution, but made ${describe(distribution)}.`);
     });
   }
 
@@ -196,7 +199,7 @@ export class ProbabilisticTensorDictModule<
     const sampleShape = distribution.batchShape.length === 0 ? batchSize : [];
     const seeded = (): Seed => {
       if (seed !== undefined) return seed;
-      throw new Error(`${this.label} draws at random, so it needs a seed: forward(td, { seed }).`);
+      throw new InputError(`${this.label} draws at random, so it needs a seed: forward(td, { seed }).`);
     };
     if (type === InteractionType.RANDOM) {
       const options = { seed: seeded(), sampleShape };
@@ -224,7 +227,9 @@ export class ProbabilisticTensorDictModule<
   /** The out key of each part: its own name if all are listed, and otherwise the key at its position. */
   private partKeys({ keys }: CompositeDistribution): readonly NestedKey[] {
     if (keys.length !== this.sampleKeys.length) {
-      throw new Error(`${this.label} needs an out key for each of the parts ${showKeys(keys)}, or one for them all.`);
+      throw new InputError(
+        `${this.label} needs an out key for each of the parts ${showKeys(keys)}, or one for them all.`,
+      );
     }
     const listed = this.sampleKeys.map((key) => showKeys([key]));
     return keys.every((key) => listed.includes(showKeys([key]))) ? keys : this.sampleKeys;
@@ -235,7 +240,7 @@ export class ProbabilisticTensorDictModule<
       return this.partKeys(distribution).map((key, i) => [key, (value as TensorDict).get(distribution.keys[i])]);
     }
     if (this.sampleKeys.length === 1) return [[this.sampleKeys[0], value]];
-    throw new Error(`${this.label} has several out keys, which only a CompositeDistribution can fill.`);
+    throw new InputError(`${this.label} has several out keys, which only a CompositeDistribution can fill.`);
   }
 
   private storedValue(td: TensorDict, distribution: AnyDistribution): unknown {

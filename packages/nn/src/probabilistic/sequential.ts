@@ -1,6 +1,7 @@
 import { tidy } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
 import type { AnyDistribution } from '@tensorweave/distributions';
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { NestedKey, TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { missingKey } from '../core/keys.js';
 import { type AnyModule, type ForwardOptions, workingCopy } from '../modules/base.js';
@@ -47,7 +48,7 @@ export class ProbabilisticTensorDictSequential<
 
   constructor(modules: Modules, options: ProbabilisticSequentialOptions<Composite> = {}) {
     const problem = whyNotProbabilistic(Object.values(modules ?? {}), options.returnComposite);
-    if (problem) throw new TypeError(`ProbabilisticTensorDictSequential ${problem}`);
+    if (problem) throw new InputTypeError(`ProbabilisticTensorDictSequential ${problem}`);
     super(modules, options);
     this.returnComposite = options.returnComposite ?? false;
   }

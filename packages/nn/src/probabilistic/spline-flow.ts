@@ -12,6 +12,7 @@ import {
   Transformed,
 } from '@tensorweave/distributions';
 import type { Bijector } from '@tensorweave/distributions';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { checkInteger, checkOptions } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { asFunction } from '../networks/layers.js';
@@ -51,11 +52,12 @@ function withDefaults(options: SplineFlowOptions): Required<Omit<SplineFlowOptio
   for (const [name, count] of Object.entries({ size, layers, bins })) checkInteger(`splineFlow: ${name}`, count, 1);
   const { hidden = [Math.max(size, 64), Math.max(size, 64)] } = rest;
   checkHidden('splineFlow', hidden);
-  if (seed === undefined) throw new TypeError('splineFlow: pass { seed }, an integer or a random.key.');
+  if (seed === undefined) throw new InputTypeError('splineFlow: pass { seed }, an integer or a random.key.');
   if (kind !== 'coupling' && kind !== 'autoregressive') {
-    throw new TypeError(`splineFlow: kind is 'coupling' or 'autoregressive', not ${describe(kind)}.`);
+    throw new InputTypeError(`splineFlow: kind is 'coupling' or 'autoregressive', not ${describe(kind)}.`);
   }
-  if (!(Number.isFinite(bound) && bound > 0)) throw new RangeError(`splineFlow: bound must be positive, got ${bound}.`);
+  if (!(Number.isFinite(bound) && bound > 0))
+    throw new InputRangeError(`splineFlow: bound must be positive, got ${bound}.`);
   return { size, seed, kind, layers, hidden, bins, bound, activation };
 }
 

@@ -1,4 +1,5 @@
 import { tf } from '@tensorweave/backend';
+import { InputRangeError } from '@tensorweave/host/internal';
 import { checkOptions } from '@tensorweave/tensordict/internal';
 
 export interface AdamWOptions {
@@ -14,7 +15,9 @@ export interface AdamWOptions {
 
 export function checkRange(label: string, value: number, below = Infinity): number {
   if (typeof value === 'number' && value >= 0 && value < below) return value;
-  throw new RangeError(`${label} must be 0 or more${below < Infinity ? ` and below ${below}` : ''}, but got ${value}.`);
+  throw new InputRangeError(
+    `${label} must be 0 or more${below < Infinity ? ` and below ${below}` : ''}, but got ${value}.`,
+  );
 }
 
 /** Adam with decoupled weight decay (Loshchilov and Hutter, 2019), for `trainStep`, `minimize` and `model.fit`. */

@@ -1,5 +1,6 @@
 // All that a training step remembers, as a tensordict. Variables are named by their place in `params`.
 import { detach, tf, tidy } from '@tensorweave/backend';
+import { InputError } from '@tensorweave/host/internal';
 import { TensorDict, unravelKey } from '@tensorweave/tensordict';
 import type { TensorCollection } from '@tensorweave/tensordict';
 import { sameShape, showShape } from '@tensorweave/tensordict/internal';
@@ -36,9 +37,10 @@ interface Cell {
 }
 
 function cellsOf({ params, optimizer, updater }: StepParts): Cell[] {
-  if (!params) throw new Error('A step needs the option params to be saved or loaded, since that names its weights.');
+  if (!params)
+    throw new InputError('A step needs the option params to be saved or loaded, since that names its weights.');
   if (!isStock(optimizer)) {
-    throw new Error(
+    throw new InputError(
       'The state of this optimizer is not known. Save it with its getWeights, beside fromModule(params).',
     );
   }
@@ -105,7 +107,7 @@ export function saveState(parts: StepParts): TensorDict {
 
 function check(state: TensorDict, cells: readonly Cell[]): void {
   const refuse = (problem: string): never => {
-    throw new Error(`loadStateDict: ${problem} Nothing was changed.`);
+    throw new InputError(`loadStateDict: ${problem} Nothing was changed.`);
   };
   if (!state.has('version') || !state.has('progress') || state.getTensor('progress').size !== 12) {
     refuse('this is not what stateDict() gave. For weights alone, use toModule.');

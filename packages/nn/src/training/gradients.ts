@@ -1,5 +1,6 @@
 // The loss of a training step, its other figures, and its gradients.
 import { ops, tf, tree } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { describe } from '../core/describe.js';
 import { withTraining } from '../core/modes.js';
 import { notingRuns, type Regularized } from '../core/regularizers.js';
@@ -19,10 +20,11 @@ function meanOf(value: tf.Tensor): tf.Tensor {
 function meansOf(figures: unknown): Gradients['figures'] {
   if (figures instanceof tf.Tensor) return { loss: meanOf(figures) };
   if (!tree.isPlainObject(figures) || !('loss' in figures)) {
-    throw new TypeError(`trainStep: the loss must give a tensor or { loss, ... }, but gave ${describe(figures)}.`);
+    throw new InputTypeError(`trainStep: the loss must give a tensor or { loss, ... }, but gave ${describe(figures)}.`);
   }
   const means = Object.entries(figures).map(([name, value]) => {
-    if (!(value instanceof tf.Tensor)) throw new TypeError(`trainStep: "${name}" is ${describe(value)}, not a tensor.`);
+    if (!(value instanceof tf.Tensor))
+      throw new InputTypeError(`trainStep: "${name}" is ${describe(value)}, not a tensor.`);
     return [name, meanOf(value)];
   });
   return Object.fromEntries(means);
@@ -70,7 +72,7 @@ export function differentiate(
   try {
     const { value, grads } = tf.engine().gradients(forward, sources, undefined, true);
     if (!grads.some(Boolean)) {
-      throw new Error(
+      throw new InputError(
         'trainStep: the loss depends on no trainable variable of params. Compute it inside the function.',
       );
     }

@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { checkOptions } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { survey, type WeightOwner } from '../params/weights.js';
@@ -16,10 +17,11 @@ export interface ParameterGroup {
 }
 
 export function checkGroups(groups: readonly ParameterGroup[]): void {
-  if (!Array.isArray(groups)) throw new TypeError(`trainStep: groups must be a list, but got ${describe(groups)}.`);
+  if (!Array.isArray(groups))
+    throw new InputTypeError(`trainStep: groups must be a list, but got ${describe(groups)}.`);
   for (const group of groups as ParameterGroup[]) {
     checkOptions('trainStep: a group', group, ['params', 'where', 'rateScale', 'weightDecay']);
-    if (!group.params === !group.where) throw new TypeError('trainStep: a group needs either params or where.');
+    if (!group.params === !group.where) throw new InputTypeError('trainStep: a group needs either params or where.');
     if (group.params) survey(group.params);
     checkRange('trainStep: rateScale', group.rateScale ?? 1);
     checkRange('trainStep: weightDecay', group.weightDecay ?? 0);

@@ -1,5 +1,6 @@
 // What a training step must know of the insides of tfjs optimizers.
 import { tf } from '@tensorweave/backend';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { AdamW } from './adam-w.js';
 
 /** One moment of one variable. */
@@ -21,13 +22,13 @@ export const learningRateOf = (optimizer: tf.Optimizer): number => fieldsOf(opti
 
 export function checkRate(rate: number): number {
   if (rate >= 0 && rate < Infinity) return rate;
-  throw new RangeError(`The learning rate must be 0 or more, but got ${rate}.`);
+  throw new InputRangeError(`The learning rate must be 0 or more, but got ${rate}.`);
 }
 
 export function setLearningRate(optimizer: tf.Optimizer, rate: number): void {
   const fields = fieldsOf(optimizer);
   checkRate(rate);
-  if (fields.learningRate === undefined) throw new TypeError('This optimizer has no learningRate to set.');
+  if (fields.learningRate === undefined) throw new InputTypeError('This optimizer has no learningRate to set.');
   if (fields.setLearningRate) fields.setLearningRate(rate);
   else fields.learningRate = rate;
 }

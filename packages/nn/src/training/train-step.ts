@@ -1,5 +1,6 @@
 import { detach, isRecordingGradients, random, tf, tidy, withOwnTape } from '@tensorweave/backend';
 import type { Seed } from '@tensorweave/backend';
+import { InputError, InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection } from '@tensorweave/tensordict';
 import type { TensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { checkInteger, checkOptions } from '@tensorweave/tensordict/internal';
@@ -69,21 +70,22 @@ export interface TrainStep<Args extends unknown[], Result> {
 
 function check(loss: unknown, options: TrainStepOptions): void {
   const { optimizer, maxGradNorm, schedule, groups = [], accumulate = 1, average = 0, onNotice } = options ?? {};
-  if (typeof loss !== 'function') throw new TypeError(`trainStep takes a loss function, but got ${describe(loss)}.`);
+  if (typeof loss !== 'function')
+    throw new InputTypeError(`trainStep takes a loss function, but got ${describe(loss)}.`);
   if (typeof optimizer?.applyGradients !== 'function') {
-    throw new TypeError(`trainStep needs an optimizer, such as tf.train.adam(), but got ${describe(optimizer)}.`);
+    throw new InputTypeError(`trainStep needs an optimizer, such as tf.train.adam(), but got ${describe(optimizer)}.`);
   }
   checkOptions('trainStep', options, OPTIONS);
   if (maxGradNorm !== undefined && !(maxGradNorm > 0)) {
-    throw new RangeError(`trainStep: maxGradNorm must be above 0, but got ${maxGradNorm}.`);
+    throw new InputRangeError(`trainStep: maxGradNorm must be above 0, but got ${maxGradNorm}.`);
   }
   for (const [name, value] of Object.entries({ schedule, onNotice })) {
     if (value === undefined || typeof value === 'function') continue;
-    throw new TypeError(`trainStep: ${name} must be a function, but got ${describe(value)}.`);
+    throw new InputTypeError(`trainStep: ${name} must be a function, but got ${describe(value)}.`);
   }
   checkGroups(groups);
   if ((schedule || groups.some((group) => group.weightDecay)) && Number.isNaN(learningRateOf(optimizer))) {
-    throw new TypeError('trainStep: a schedule or a weightDecay needs an optimizer with a learningRate.');
+    throw new InputTypeError('trainStep: a schedule or a weightDecay needs an optimizer with a learningRate.');
   }
   checkInteger('trainStep: accumulate', accumulate, 1);
   checkRange('trainStep: average', average, 1);
@@ -209,7 +211,7 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
 
   function averaged(): TensorDict {
     if (!params || average === undefined)
-      throw new Error('averaged() needs the options params and average of trainStep.');
+      throw new InputError('averaged() needs the options params and average of trainStep.');
     const meanOf = (variable: tf.Variable) => (progress.updates > 0 && updater.averages.get(variable.name)) || variable;
     return tidy(() => tabulate(weightsOf(params), ({ value }) => detach(meanOf(value as tf.Variable))));
   }

@@ -1,5 +1,6 @@
 // From gradients to new weights. All of it is made of tensor operations, so that a trace holds the whole update.
 import { detach, isTracing, ops, tf } from '@tensorweave/backend';
+import { InputRangeError } from '@tensorweave/host/internal';
 import { assignOnlyIf } from '@tensorweave/transforms/internal';
 import { AdamW } from './adam-w.js';
 import type { Gradients } from './gradients.js';
@@ -51,7 +52,7 @@ export function requireFinite({ figures, peaks, peak }: Outcome): void {
     ['gradNorm is', figures.gradNorm],
   ];
   const [problem, value] = suspects.find(([, x]) => !Number.isFinite(x?.dataSync()[0] ?? 0))!;
-  throw new RangeError(
+  throw new InputRangeError(
     `trainStep: ${problem} ${value!.dataSync()[0]}, so no weight was updated. Check the batch, or lower the learning rate.`,
   );
 }

@@ -1,6 +1,7 @@
 // Turns what a user passes into entries with handles of their own.
 import type { tf } from '@tensorweave/backend';
 import { castArray, type HostArray, type HostDType } from '@tensorweave/host';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { BufferStorage } from '../leaves/buffer.js';
 import { type StoredArray, tensorOver } from '../leaves/memory.js';
 import { leadingShape, unnest } from '../leaves/nested-lists.js';
@@ -39,7 +40,7 @@ export function isSource(value: unknown): value is Record<string, unknown> | Map
 }
 
 function cycle(path: Path): Error {
-  return new TypeError(`Cannot set ${showKey(path)}: the value contains itself, which is a cycle. Store a clone.`);
+  return new InputTypeError(`Cannot set ${showKey(path)}: the value contains itself, which is a cycle. Store a clone.`);
 }
 
 /** float32, as by `tf.tensor`; but an id or a timestamp that this would round keeps its digits in float64. */
@@ -61,13 +62,13 @@ function kindsIn(list: unknown, path: Path, depth = 0, seen = new Set<string>())
 function arrayToLeaf(list: readonly unknown[], path: Path, exact: boolean): Leaf {
   const kinds = kindsIn(list, path);
   if (kinds.has('tensor')) {
-    throw new TypeError(`Cannot set ${showKey(path)} to an array of tensors or tensordicts. Stack them first.`);
+    throw new InputTypeError(`Cannot set ${showKey(path)} to an array of tensors or tensordicts. Stack them first.`);
   }
   const hasGaps = kinds.delete('gap');
   const isNumeric = [...kinds].every((kind) => kind === 'number' || kind === 'boolean' || kind === 'bigint');
   if (!isNumeric || (hasGaps && kinds.size === 0)) return new NonTensorStack(list);
   if (hasGaps) {
-    throw new TypeError(`${showKey(path)} has null or undefined among its numbers. Use NaN for a missing value.`);
+    throw new InputTypeError(`${showKey(path)} has null or undefined among its numbers. Use NaN for a missing value.`);
   }
   const shape = leadingShape(list);
   const items = unnest(list, shape);
@@ -88,7 +89,8 @@ function scalarsToLeaf(
 ): Leaf {
   if (kinds.has('bigint')) {
     const misfit = items.find((item) => Number(item) % 1 !== 0 || BigInt.asIntN(64, BigInt(item)) !== BigInt(item));
-    if (misfit !== undefined) throw new RangeError(`${showKey(path)} has bigints, but int64 cannot hold ${misfit}.`);
+    if (misfit !== undefined)
+      throw new InputRangeError(`${showKey(path)} has bigints, but int64 cannot hold ${misfit}.`);
     return new BufferStorage(BigInt64Array.from(items, BigInt), shape, 'int64');
   }
   const data = new Float64Array(items as number[]);
@@ -134,7 +136,7 @@ function convertValue(value: unknown, path: Path, { target, exact = false }: Con
   if (isTypedArray(value)) {
     return hostArrayToLeaf({ dtype: storedTypeOf(value), shape: [value.length], data: value } as HostArray);
   }
-  if (value === undefined) throw new TypeError(`Cannot set ${showKey(path)} to undefined. Use delete, or null.`);
+  if (value === undefined) throw new InputTypeError(`Cannot set ${showKey(path)} to undefined. Use delete, or null.`);
   return new NonTensorData(value);
 }
 
@@ -155,10 +157,10 @@ export function toTypedLeaf(value: unknown, type: HostDType, key: string): Entry
   try {
     const cast = castArray(values, type);
     const odd = type === 'bool' ? values.data.findIndex((item, i) => Number(item) !== cast.data[i]) : -1;
-    if (odd >= 0) throw new RangeError(`bool cannot hold ${values.data[odd]}`);
+    if (odd >= 0) throw new InputRangeError(`bool cannot hold ${values.data[odd]}`);
     return leafOver(cast);
   } catch (cause) {
-    throw new RangeError(`In ${showKey([key])}, ${(cause as Error).message}. Declare another dtype.`, { cause });
+    throw new InputRangeError(`In ${showKey([key])}, ${(cause as Error).message}. Declare another dtype.`, { cause });
   }
 }
 
@@ -205,7 +207,7 @@ function buildLevel(source: object, batch: Batch, path: Path, how: Conversion): 
 export function toNode(source: unknown, batch?: Batch, how: Conversion = {}): DictNode {
   if (isSource(source)) return buildLevel(source, batch ?? NO_BATCH, [], how);
   if (!isWrapper(source))
-    throw new TypeError(`Expected a plain object, a Map or a tensordict; got ${describe(source)}.`);
+    throw new InputTypeError(`Expected a plain object, a Map or a tensordict; got ${describe(source)}.`);
   if (source[NODE].isDisposed) throw disposed([], source[NODE].batchSize);
   const node = source[NODE].copy();
   if (batch) {

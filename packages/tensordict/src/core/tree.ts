@@ -1,5 +1,6 @@
 // Tensordicts as trees, for jit, vmap and the tree functions.
 import type { AxisChange, NodeParts } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { canStack, commonKind } from '../layout/join-nodes.js';
 import { moveLeaf } from '../layout/move-leaves.js';
 import { axesMove, newAxis, wholeAxis } from '../layout/moves.js';
@@ -24,7 +25,9 @@ function changed<T>(list: readonly T[], item: T, change: AxisChange | undefined)
 function changeNonTensor(entry: NonTensorDataBase, key: string, batchSize: Shape, change?: AxisChange): unknown {
   if (!(entry instanceof NonTensorStack) || !change || batchSize.length === entry.shape.length) return entry;
   if (change.kind === 'removed') {
-    throw new TypeError(`vmap cannot map over ${showKey([key])}, whose non-tensor values differ by row. Exclude it.`);
+    throw new InputTypeError(
+      `vmap cannot map over ${showKey([key])}, whose non-tensor values differ by row. Exclude it.`,
+    );
   }
   const axes = entry.shape.map((_, dim) => wholeAxis(entry.shape, dim));
   return moveLeaf(entry, axesMove(entry.shape, axes.toSpliced(change.axis, 0, newAxis(change.size))));

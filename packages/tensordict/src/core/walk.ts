@@ -1,5 +1,6 @@
 // Finding entries by path, and reading them as a user sees them.
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { NonTensorDataBase } from '../leaves/non-tensor.js';
 import { isExact, type NumericLeaf, stampsOf, tensorOf, valuesOf } from '../leaves/numeric.js';
 import { ArrayStorage } from '../leaves/storage.js';
@@ -43,7 +44,7 @@ export function requireEntry(root: DictNode, path: Path): Entry {
 }
 
 export function wrongKind(path: Path, entry: Entry, wanted: string): Error {
-  return new TypeError(`${showKey(path)} is ${describeEntry(entry)}, but ${wanted} is needed.`);
+  return new InputTypeError(`${showKey(path)} is ${describeEntry(entry)}, but ${wanted} is needed.`);
 }
 
 export function requireNumbers(root: DictNode, path: Path): NumericLeaf {

@@ -1,5 +1,6 @@
 // The bond between the public objects and the nodes behind them.
 import type { tf } from '@tensorweave/backend';
+import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import type { CreateOptions } from '../functions/creating.js';
 import type { NonTensorDataBase } from '../leaves/non-tensor.js';
 import type { LeafStorage } from '../leaves/storage.js';
@@ -56,7 +57,7 @@ export function isWrapper(value: unknown): value is NodeWrapper {
 
 export function nodeOf(wrapper: unknown): DictNode {
   const node = (wrapper as NodeWrapper | null | undefined)?.[NODE];
-  if (node === undefined) throw new TypeError(`Expected a tensordict, but got ${describe(wrapper)}.`);
+  if (node === undefined) throw new InputTypeError(`Expected a tensordict, but got ${describe(wrapper)}.`);
   if (node.isDisposed) throw disposed([], node.batchSize);
   return node;
 }
@@ -97,7 +98,7 @@ export function installMethods(target: object, groups: readonly { prototype: obj
   for (const { prototype } of groups) {
     for (const name of Reflect.ownKeys(prototype)) {
       if (name === 'constructor') continue;
-      if (Object.hasOwn(target, name)) throw new Error(`The method ${String(name)} is defined twice.`);
+      if (Object.hasOwn(target, name)) throw new InputError(`The method ${String(name)} is defined twice.`);
       Object.defineProperty(target, name, Object.getOwnPropertyDescriptor(prototype, name)!);
     }
   }

@@ -1,3 +1,4 @@
+import { InputError } from '@tensorweave/host/internal';
 import { toNode } from '../core/convert.js';
 import { describeEntry, type Entry, numbersOf } from '../core/entries.js';
 import { showKey, showShape } from '../core/errors.js';
@@ -57,7 +58,7 @@ function compareLeaves(a: Entry, b: Entry, batchSize: Shape, options: CloseOptio
 
 function compareLevels(a: DictNode, b: DictNode, options: CloseOptions, path: Path): void {
   const fail = (where: Path, problem: string): never => {
-    throw new Error(`The tensordicts differ${where.length > 0 ? ` in ${showKey(where)}` : ''}: ${problem}.`);
+    throw new InputError(`The tensordicts differ${where.length > 0 ? ` in ${showKey(where)}` : ''}: ${problem}.`);
   };
   if (!sameShape(a.batchSize, b.batchSize)) {
     fail(path, `the batch size is ${showShape(a.batchSize)}, not ${showShape(b.batchSize)}`);

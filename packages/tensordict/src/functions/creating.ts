@@ -1,7 +1,7 @@
 // Tensordicts from other data. Each is the caller's to dispose; tensors that went in stay the caller's too.
 import type { tf } from '@tensorweave/backend';
 import { type HostArray, type HostDType, isHostDType, isShape, Table } from '@tensorweave/host';
-import { checkInteger, checkOptions, isList } from '@tensorweave/host/internal';
+import { checkInteger, checkOptions, InputTypeError, isList } from '@tensorweave/host/internal';
 import { isPlainObject } from '../core/arguments.js';
 import { hostArrayToLeaf, isSource, isTypedArray, toNode } from '../core/convert.js';
 import { describe, KeyError, ShapeError, showKey, showShape } from '../core/errors.js';
@@ -38,12 +38,12 @@ export const CREATE_OPTIONS = ['batchSize', 'names', 'autoBatchSize', 'batchDims
 
 export function createNode(source: unknown, options: CreateOptions = {}): DictNode {
   if (!isPlainObject(options)) {
-    throw new TypeError(`The options are an object such as {batchSize: [32]}, but got ${describe(options)}.`);
+    throw new InputTypeError(`The options are an object such as {batchSize: [32]}, but got ${describe(options)}.`);
   }
   checkOptions('TensorDict', options, CREATE_OPTIONS);
   const { batchSize, names, batchDims, autoBatchSize = batchDims !== undefined } = options as CreateOptions;
   if (batchSize !== undefined) {
-    if (autoBatchSize) throw new TypeError('Give either batchSize or autoBatchSize.');
+    if (autoBatchSize) throw new InputTypeError('Give either batchSize or autoBatchSize.');
     return toNode(source, { batchSize: checkShape(batchSize), names: checkNames(names, batchSize) });
   }
   const node = toNode(source);
@@ -148,7 +148,7 @@ export function fromSchema<const Spec extends SchemaSpec>(
   const zeros = (leaf: unknown, path: Path): unknown => {
     const [shape, dtype = 'float32'] = Array.isArray(leaf) ? leaf : [];
     if (isShape(shape) && isHostDType(dtype)) return BufferStorage.zeros([...batchSize, ...shape], dtype);
-    throw new TypeError(`The schema of ${showKey(path)} must be a shape and a dtype, such as [[4], 'float32'].`);
+    throw new InputTypeError(`The schema of ${showKey(path)} must be a shape and a dtype, such as [[4], 'float32'].`);
   };
   return produce(() => createNode(toSource(spec, sourceItems, zeros), { ...options, batchSize }));
 }

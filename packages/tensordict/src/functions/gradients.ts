@@ -1,4 +1,5 @@
 import { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { describe } from '../core/errors.js';
 import { wrapperOf, nodeOf } from '../core/wrapper.js';
@@ -29,12 +30,13 @@ function differentiate(node: DictNode, loss: (input: DictNode) => unknown): [tf.
     sources.push(shareEntry(tensorOf(numbers, path)) as tf.Tensor);
     return wrapLike(leaf, sources[sources.length - 1]);
   });
-  if (sources.length === 0) throw new TypeError('There is no float32 entry to differentiate by. Cast with float().');
+  if (sources.length === 0)
+    throw new InputTypeError('There is no float32 entry to differentiate by. Cast with float().');
   const model = node.copy();
   const forward = (): tf.Tensor => {
     const value = loss(input);
     if (isTensor(value) && value.dtype === 'float32') return alias(value);
-    throw new TypeError(
+    throw new InputTypeError(
       `A gradient needs a float32 tensor, but the function gave ${isTensor(value) ? value.dtype : describe(value)}.`,
     );
   };

@@ -1,5 +1,6 @@
 import type { tf } from '@tensorweave/backend';
 import { Table } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isPlainObject } from '../core/arguments.js';
 import { toNode } from '../core/convert.js';
 import { describe, KeyError, showKey } from '../core/errors.js';
@@ -26,7 +27,7 @@ function columnOf(cells: readonly unknown[], path: Path): unknown {
   const present = cells.filter((cell) => cell !== undefined && cell !== null);
   const all = (test: (cell: unknown) => boolean): boolean => present.length > 0 && present.every(test);
   if (present.some((cell) => isTensor(cell) || isWrapper(cell))) {
-    throw new TypeError(`The field ${showKey(path)} holds tensors. Use fromList to stack them.`);
+    throw new InputTypeError(`The field ${showKey(path)} holds tensors. Use fromList to stack them.`);
   }
   if (all(isPlainObject)) return columnsOf(cells as readonly Record<string, unknown>[], path);
   if (all((cell) => typeof cell === 'number' || typeof cell === 'boolean')) {
@@ -66,10 +67,10 @@ export function fromRecords(records: Table | readonly object[]): TensorDict;
 export function fromRecords(source: Table | readonly object[]): TensorDict {
   const records: readonly unknown[] = source instanceof Table ? source.toRecords() : source;
   if (!Array.isArray(records)) {
-    throw new TypeError(`fromRecords takes an array of records, such as [{a: 1}], but got ${describe(records)}.`);
+    throw new InputTypeError(`fromRecords takes an array of records, such as [{a: 1}], but got ${describe(records)}.`);
   }
   const odd = records.findIndex((record) => typeof record !== 'object' || record === null);
-  if (odd >= 0) throw new TypeError(`Record ${odd} is ${describe(records[odd])}, not an object.`);
+  if (odd >= 0) throw new InputTypeError(`Record ${odd} is ${describe(records[odd])}, not an object.`);
   const columns = columnsOf(records as Record<string, unknown>[], []);
   return produce(() => toNode(columns, { batchSize: [records.length], names: [null] }));
 }

@@ -1,4 +1,5 @@
 // Joining tensordicts. Each result is the caller's to dispose, and the inputs stay as they are.
+import { InputTypeError } from '@tensorweave/host/internal';
 import { toNode } from '../core/convert.js';
 import { describe, ShapeError } from '../core/errors.js';
 import { isWrapper, nodeOf, produce } from '../core/wrapper.js';
@@ -17,7 +18,7 @@ import type { Schema, SchemaOf, Source, TensorCollection } from '../types/schema
 /** The items of an array or of any other iterable, of which there must be one. */
 export function itemsOf<T>(items: Iterable<T>, action: string): readonly T[] {
   if (isWrapper(items) || typeof items?.[Symbol.iterator] !== 'function') {
-    throw new TypeError(`${action} takes an array of tensordicts, but got ${describe(items)}.`);
+    throw new InputTypeError(`${action} takes an array of tensordicts, but got ${describe(items)}.`);
   }
   const list = Array.isArray(items) ? items : [...items];
   if (list.length === 0) throw new ShapeError(`${action} needs at least one tensordict.`);

@@ -1,5 +1,6 @@
 // Plans writing into the picked rows of one leaf.
 import { detach, ops, type tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { DenseNode } from '../core/dense-node.js';
 import type { Edit } from '../core/edit.js';
 import { describeEntry, type Entry, isNumeric, type Leaf, numbersOf } from '../core/entries.js';
@@ -104,7 +105,7 @@ function planNumericWrite(write: LeafWrite, key: string, old: NumericLeaf, sourc
   if (!isTensor(old) && !isRecording()) return planStorageWrite(write, key, old, value);
   const where = [...path, key];
   if (!isTensor(old) && !(old instanceof BufferStorage)) {
-    throw new TypeError(
+    throw new InputTypeError(
       `Cannot write to ${showKey(where)} while gradients are recorded: it lives in a file or in shared memory, ` +
         'through which none flow. Write to a clone, or outside the gradient.',
     );
@@ -126,7 +127,7 @@ function planNonTensorWrite(
     if (old instanceof NonTensorData && sameValue(old.data, value.data)) return undefined;
     if (move.keepsAll) return old instanceof MetaData ? new MetaData(value.data) : value;
   }
-  if (old instanceof MetaData) throw new TypeError(`The MetaData ${showKey(path)} cannot differ from row to row.`);
+  if (old instanceof MetaData) throw new InputTypeError(`The MetaData ${showKey(path)} cannot differ from row to row.`);
   const [values, rowSize] = [spreadElements(value, picked, path), sizeOf(node.batchSize, move.dims)];
   if (old instanceof NonTensorStack && node.peers.length === 1) {
     edit.later(() => old.writeRows(move.rows!, rowSize, values));
@@ -146,7 +147,7 @@ function planUnbatchedWrite(write: LeafWrite, key: string, old: tf.Tensor, value
     return tensor && new UnbatchedTensor(tensor);
   }
   if (sameTensor(old, next)) return undefined;
-  throw new TypeError(`The unbatched tensor ${showKey(path)} cannot differ from row to row. Change it with set.`);
+  throw new InputTypeError(`The unbatched tensor ${showKey(path)} cannot differ from row to row. Change it with set.`);
 }
 
 /** Gives the entry that must replace `old`, or undefined if the edit changes `old` itself. */
@@ -160,5 +161,7 @@ export function planLeafWrite(write: LeafWrite, key: string, old: Leaf, value: E
       return planNonTensorWrite(write, key, old, nonTensorOver(plainValues(value, path), value.shape));
   }
   const remedy = value instanceof NonTensorData && value.data === null ? 'Use NaN for a missing value' : 'Use set';
-  throw new TypeError(`Cannot write ${describeEntry(value)} into ${showKey(path)}, ${describeEntry(old)}. ${remedy}.`);
+  throw new InputTypeError(
+    `Cannot write ${describeEntry(value)} into ${showKey(path)}, ${describeEntry(old)}. ${remedy}.`,
+  );
 }

@@ -1,4 +1,5 @@
 // Plans writing the entries of one level into the rows that a move picks in another.
+import { InputTypeError } from '@tensorweave/host/internal';
 import { DenseNode } from '../core/dense-node.js';
 import { type Edit, isFrozen } from '../core/edit.js';
 import { describeEntry, type Entry, isNumeric, shareEntry } from '../core/entries.js';
@@ -67,7 +68,7 @@ function planDenseWrite(edit: Edit, node: DenseNode, move: Move, source: WriteSo
     let next: Entry | undefined;
     if (target instanceof DictNode) {
       if (!(value instanceof DictNode || (isNumeric(value) && value.shape.length === 0))) {
-        throw new TypeError(`Cannot write ${describeEntry(value)} to ${showKey([...path, key])}, a tensordict.`);
+        throw new InputTypeError(`Cannot write ${describeEntry(value)} to ${showKey([...path, key])}, a tensordict.`);
       }
       planWrite(edit, target, move, value, { path: [...path, key], creates });
     } else if (isLevel || isNumeric(target) || (target instanceof UnbatchedTensor && move.keepsAll)) {

@@ -1,6 +1,7 @@
 // Stacks or concatenates the leaves that several tensordicts have under one key.
 import { tf } from '@tensorweave/backend';
 import type { HostArray, HostDType } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { describeEntry, isNumeric, type Leaf, shareEntry } from '../core/entries.js';
 import { ShapeError, showKey, showShape } from '../core/errors.js';
 import { alias } from '../core/ownership.js';
@@ -137,7 +138,9 @@ function joinNonTensors(parts: readonly NonTensorDataBase[], batches: readonly S
     parts.every((part) => part instanceof NonTensorData && sameValue(part.data, first.toList()));
   if ((first instanceof MetaData || !join.stacks) && isShared()) return first;
   if (first instanceof MetaData) {
-    throw new TypeError(`The MetaData ${showKey(path)} differs. Use NonTensorData for a value that each may have.`);
+    throw new InputTypeError(
+      `The MetaData ${showKey(path)} differs. Use NonTensorData for a value that each may have.`,
+    );
   }
   const shape = joinedShape(batches, join, () => 'the batch sizes');
   const lists = parts.map((part, i) => elementsOf(part, batches[i], path));
@@ -161,7 +164,7 @@ export function sameTensor(a: tf.Tensor, b: tf.Tensor): boolean {
 /** The first of unbatched tensors, which must be equal. */
 export function commonUnbatched(parts: readonly UnbatchedTensor[], path: Path): UnbatchedTensor {
   if (parts.every((part) => sameTensor(part.data, parts[0].data))) return parts[0];
-  throw new TypeError(`The unbatched tensor ${showKey(path)} differs. Give it the batch dims, or exclude it.`);
+  throw new InputTypeError(`The unbatched tensor ${showKey(path)} differs. Give it the batch dims, or exclude it.`);
 }
 
 /** `batches` has the batch size of the level that holds each part. */
@@ -170,5 +173,5 @@ export function joinLeaves(parts: readonly Leaf[], batches: readonly Shape[], jo
   if (parts.every((part) => part instanceof NonTensorDataBase)) return joinNonTensors(parts, batches, join, path);
   if (parts.every((part) => part instanceof UnbatchedTensor)) return shareEntry(commonUnbatched(parts, path)) as Leaf;
   const kinds = [...new Set(parts.map(describeEntry))].join(' in one and ');
-  throw new TypeError(`Cannot join ${showKey(path)}: it is ${kinds} in another.`);
+  throw new InputTypeError(`Cannot join ${showKey(path)}: it is ${kinds} in another.`);
 }

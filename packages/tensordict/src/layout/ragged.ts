@@ -1,4 +1,5 @@
 // Reading the entries of a lazy stack whose members differ in shape.
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isNumeric } from '../core/entries.js';
 import { ShapeError, showKey, showShape } from '../core/errors.js';
 import { LazyNode } from '../core/lazy-node.js';
@@ -27,7 +28,7 @@ export function listMembers(holder: DictNode, path: Path): unknown[] {
 export function padTo(leaf: NumericLeaf, shape: Shape, options: PaddingOptions, path: Path): NumericLeaf {
   const { paddingValue = 0, paddingSide = 'right' } = options;
   const value = checkScalar(paddingValue, 'paddingValue');
-  if (paddingSide !== 'left' && paddingSide !== 'right') throw new TypeError("paddingSide is 'left' or 'right'.");
+  if (paddingSide !== 'left' && paddingSide !== 'right') throw new InputTypeError("paddingSide is 'left' or 'right'.");
   return shape.reduce((padded, size, dim) => {
     const gap = size - padded.shape[dim];
     return gap > 0 ? padNumbers(padded, dim, paddingSide === 'left' ? [gap, 0] : [0, gap], value, path) : padded;

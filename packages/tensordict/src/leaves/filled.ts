@@ -1,6 +1,7 @@
 // Leaves that repeat one value.
 import { tf } from '@tensorweave/backend';
 import type { HostArray, HostDType } from '@tensorweave/host';
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { Path } from '../core/paths.js';
 import { type Shape, sizeOf } from '../core/shapes.js';
 import { zerosOf } from './memory.js';
@@ -16,7 +17,7 @@ export function repeatValue(one: HostArray, shape: Shape): HostArray {
 
 export function checkScalar(value: unknown, what: string): number {
   if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
-  throw new TypeError(`${what} must be a number or a boolean, but got ${value === null ? 'null' : typeof value}.`);
+  throw new InputTypeError(`${what} must be a number or a boolean, but got ${value === null ? 'null' : typeof value}.`);
 }
 
 export function fullValues(shape: Shape, type: HostDType, value: number, path: Path): HostArray {

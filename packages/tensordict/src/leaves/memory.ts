@@ -1,6 +1,7 @@
 // Direct access to the memory of the cpu and wasm backends, where a tfjs operation would cost more than the copy.
 import type { tf } from '@tensorweave/backend';
 import { byteLengthOf, type HostArray, hostArrayOf, type HostDType } from '@tensorweave/host';
+import { InputRangeError } from '@tensorweave/host/internal';
 import { showShape } from '../core/errors.js';
 import { engine, hasFlatMemory, isRecording } from '../core/ownership.js';
 import { type Shape, sizeOf } from '../core/shapes.js';
@@ -65,7 +66,7 @@ export function allocate(shape: Shape, dtype: tf.DataType): tf.Tensor {
     ((backend as unknown as WasmBackend).getMemoryOffset(dataId) === 0 || sizeOf(shape) >= MAX_WASM_ELEMENTS)
   ) {
     backend.disposeData(dataId);
-    throw new RangeError(
+    throw new InputRangeError(
       `WebAssembly memory has no room for a tensor of shape ${showShape(shape)}. Dispose of tensors, or use fewer rows.`,
     );
   }

@@ -1,6 +1,7 @@
 // Conversions between the two kinds of numeric leaf: tensors and storage.
 import { ops, tf } from '@tensorweave/backend';
 import { castArray, type HostArray, type HostDType } from '@tensorweave/host';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { isTensor } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
@@ -51,14 +52,14 @@ export function castValues(array: HostArray, type: HostDType, path: Path): HostA
     return castArray({ ...source, data } as HostArray, type);
   } catch (cause) {
     const remedy = 'To hold such values, cast the entry with float(). toTypedArrays reads any entry exactly.';
-    throw new RangeError(`In ${showKey(path)}, ${(cause as Error).message}. ${remedy}`, { cause });
+    throw new InputRangeError(`In ${showKey(path)}, ${(cause as Error).message}. ${remedy}`, { cause });
   }
 }
 
 /** A copy of a leaf's elements in their exact type. */
 export function valuesOf(leaf: NumericLeaf, path: Path): HostArray {
   if (!isTensor(leaf)) return leaf.readAll();
-  if (leaf.dtype === 'complex64') throw new TypeError(`${showKey(path)} is complex. Store its two parts apart.`);
+  if (leaf.dtype === 'complex64') throw new InputTypeError(`${showKey(path)} is complex. Store its two parts apart.`);
   return { dtype: leaf.dtype, shape: leaf.shape, data: copyValues(leaf) } as HostArray;
 }
 

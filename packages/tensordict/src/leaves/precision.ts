@@ -1,5 +1,6 @@
 // Refuses operations that would change a whole number in silence.
 import { isOnHost, isTracing, type tf } from '@tensorweave/backend';
+import { InputRangeError } from '@tensorweave/host/internal';
 import { showKey } from '../core/errors.js';
 import { isTensor } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
@@ -12,7 +13,7 @@ export function refuseRoundedIds(leaf: NumericLeaf, path: Path): void {
   const values = valuesOf(leaf, path).data as Float64Array;
   const rounded = values.find((value) => Number.isSafeInteger(value) && Math.fround(value) !== value);
   if (rounded === undefined || values.some((value) => Number.isFinite(value) && !Number.isInteger(value))) return;
-  throw new RangeError(
+  throw new InputRangeError(
     `This would round ${rounded} in ${showKey(path)} to float32. Exclude the entry, read it with toTypedArrays, or ` +
       'accept the rounding with float().',
   );
@@ -24,7 +25,7 @@ export function refuseOverflow(leaf: NumericLeaf, result: tf.Tensor, estimate: (
   if (result.dtype !== 'int32' || !['int64', 'uint64', 'uint32'].includes(type)) return;
   const [exact, rough] = [result.dataSync(), estimate().dataSync()];
   if (exact.every((value: number, i: number) => !(Math.abs(value - rough[i]) > 2 ** 30))) return;
-  throw new RangeError(
+  throw new InputRangeError(
     `A result for the ${type} entry ${showKey(path)} is beyond int32, in which tensors compute. Read the entry with ` +
       'toTypedArrays, or accept rounding with float().',
   );
@@ -43,5 +44,5 @@ export function refuseUncastable(
   if (dtype !== 'int32' || !isTensor(value) || value.dtype !== 'float32' || isTracing() || !isOnHost()) return;
   const misfit = (borrowValues(value) as Float32Array).find((item) => !(item >= -(2 ** 31) && item < 2 ** 31));
   if (misfit === undefined) return;
-  throw new RangeError(`Cannot write ${misfit} into ${showKey(path)}: int32 cannot hold it. ${remedy}`);
+  throw new InputRangeError(`Cannot write ${misfit} into ${showKey(path)}: int32 cannot hold it. ${remedy}`);
 }

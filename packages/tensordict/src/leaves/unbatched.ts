@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { describe } from '../core/errors.js';
 import { isTensor } from '../core/ownership.js';
 
@@ -8,7 +9,7 @@ import { isTensor } from '../core/ownership.js';
  */
 export class UnbatchedTensor {
   constructor(readonly data: tf.Tensor) {
-    if (!isTensor(data)) throw new TypeError(`UnbatchedTensor wraps a tensor, but got ${describe(data)}.`);
+    if (!isTensor(data)) throw new InputTypeError(`UnbatchedTensor wraps a tensor, but got ${describe(data)}.`);
   }
 
   get shape(): number[] {

@@ -1,5 +1,6 @@
 // The pointwise functions, each once. The methods and their in-place forms are made from these tables.
 import { ops, special, tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isTensor } from '../core/ownership.js';
 import { tensorOver } from '../leaves/memory.js';
 import { asDType } from '../leaves/numeric.js';
@@ -16,7 +17,7 @@ function from(least: tf.DataType, compute: OnTensors): Formula {
     if (inputs.every(isFloat)) return compute(...inputs);
     const tensors = promote(inputs, least);
     if (tensors[0].dtype !== 'complex64') return compute(...tensors);
-    throw new TypeError('Pointwise maths takes no complex64 entry. Use apply, or exclude it.');
+    throw new InputTypeError('Pointwise maths takes no complex64 entry. Use apply, or exclude it.');
   };
 }
 
@@ -40,7 +41,8 @@ const truncate: OnTensors = (x) => ops.where(ops.less(x, 0), tf.ceil(x), tf.floo
 function bitwise(onBooleans: OnTensors, onIntegers: (a: number, b: number) => number): Formula {
   return from('bool', (...inputs) => {
     if (inputs[0].dtype === 'bool') return onBooleans(...inputs);
-    if (inputs[0].dtype !== 'int32') throw new TypeError('Bitwise operations need bool or int32 entries. Cast first.');
+    if (inputs[0].dtype !== 'int32')
+      throw new InputTypeError('Bitwise operations need bool or int32 entries. Cast first.');
     const shape = tf.backend_util.assertAndGetBroadcastShape(inputs[0].shape, inputs.at(-1)!.shape);
     const [a, b = a] = inputs.map((x) => ops.broadcastTo(x, shape).dataSync() as Int32Array);
     return tensorOver(

@@ -1,5 +1,6 @@
 // Broadcasting and dtype rules that all pointwise methods share.
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isSource, NO_BATCH, toEntry, toNode } from '../core/convert.js';
 import { Edit } from '../core/edit.js';
 import { isNumeric } from '../core/entries.js';
@@ -52,7 +53,7 @@ export function toOperand(value: unknown, node: DictNode): Operand {
   if (isTensor(value) && value.isDisposed) throw disposed(['operand']);
   const entry = isTensor(value) || value === undefined ? value : toEntry(value, NO_BATCH, [], 'operand');
   if (isNumeric(entry)) return tensorOf(entry, ['operand']);
-  throw new TypeError(`An operand is a number, a tensor or a tensordict, but got ${describe(value)}.`);
+  throw new InputTypeError(`An operand is a number, a tensor or a tensordict, but got ${describe(value)}.`);
 }
 
 /** All operands at one batch size. A tensor gets the rank of the batch, and is not copied. */
@@ -104,7 +105,7 @@ export function pointwiseZip(formula: Formula, fallback?: Default): Zip {
   if (isTensor(fallback) || typeof fallback === 'number' || typeof fallback === 'boolean') {
     return { compute, keys: 'union', fill: () => fallback };
   }
-  throw new TypeError(`A default is 'intersection', a number or a tensor, but got ${describe(fallback)}.`);
+  throw new InputTypeError(`A default is 'intersection', a number or a tensor, but got ${describe(fallback)}.`);
 }
 
 function operandsOf(node: DictNode, others: readonly unknown[]): Operand[] {
@@ -127,13 +128,13 @@ export function writeResults(node: DictNode, name: string, operands: () => reado
       );
     }
     if (result && widerDType(result.dtype, old.dtype) !== old.dtype) {
-      throw new TypeError(
+      throw new InputTypeError(
         `${name} would turn ${where()} from ${old.dtype} into ${result.dtype}. Cast it first, or use ` +
           `${name.slice(0, -1)}, which makes a new tensordict.`,
       );
     }
     if (result && context.leaf instanceof LeafStorage && context.leaf.storedType === 'float64') {
-      throw new TypeError(
+      throw new InputTypeError(
         `${name} would round the float64 values of ${where()} to float32. Cast it with float() first.`,
       );
     }

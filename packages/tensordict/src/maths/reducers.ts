@@ -1,5 +1,6 @@
 // The reductions of one tensor, each once.
 import { ops, tf } from '@tensorweave/backend';
+import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { alias } from '../core/ownership.js';
 import { sizeOf } from '../core/shapes.js';
 import { checkScalar } from '../leaves/filled.js';
@@ -100,9 +101,10 @@ const WEIGHTS: Record<Interpolation, (fraction: number, below: number) => number
 };
 
 export function quantile(q: number, interpolation: Interpolation): Reducer {
-  if (!(typeof q === 'number' && q >= 0 && q <= 1)) throw new RangeError(`A quantile is from 0 to 1, but got ${q}.`);
+  if (!(typeof q === 'number' && q >= 0 && q <= 1))
+    throw new InputRangeError(`A quantile is from 0 to 1, but got ${q}.`);
   if (!Object.hasOwn(WEIGHTS, interpolation)) {
-    throw new TypeError(`The interpolation is one of ${Object.keys(WEIGHTS).join(', ')}; got ${interpolation}.`);
+    throw new InputTypeError(`The interpolation is one of ${Object.keys(WEIGHTS).join(', ')}; got ${interpolation}.`);
   }
   const reduce: Reducer['reduce'] = (x, [axis]) => {
     const sorted = ops.sort(float(x), axis);

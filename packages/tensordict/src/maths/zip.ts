@@ -1,5 +1,6 @@
 // Runs a function over the leaves that several tensordicts have under each key.
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { DenseNode } from '../core/dense-node.js';
 import { describeEntry, type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { KeyError, showKey, suggestKey } from '../core/errors.js';
@@ -91,7 +92,7 @@ function computeLeaf(entries: (Entry | undefined)[], zip: Zip, context: LeafCont
     const numbers = numbersOf(entry);
     if (numbers && zip.isExact) refuseRoundedIds(numbers, [...path, key]);
     if (numbers) return isTensor(numbers) ? numbers : tensorOf(numbers, [...path, key]);
-    throw new TypeError(`${showKey([...path, key])} is ${describeEntry(entry)} in one, and a tensor in another.`);
+    throw new InputTypeError(`${showKey([...path, key])} is ${describeEntry(entry)} in one, and a tensor in another.`);
   };
   const tensor = scoped(() => {
     const inputs = operands.map((operand, i) => {
@@ -124,7 +125,7 @@ export function zipLevels(operands: readonly Operand[], zip: Zip, path: Path = [
       const below = operands.map((operand, i) => {
         const entry = operand instanceof DictNode ? (entries[i] ?? DenseNode.like(first)) : operand;
         if (!(operand instanceof DictNode) || entry instanceof DictNode) return entry as Operand;
-        throw new TypeError(`${showKey([...path, key])} is a tensordict in one, and not in another.`);
+        throw new InputTypeError(`${showKey([...path, key])} is a tensordict in one, and not in another.`);
       });
       next = zipLevels(below, zip, [...path, key]);
       if (zip.dropsEmptied && next.keys().length === 0 && first.keys().length > 0) next = undefined;

@@ -1,4 +1,5 @@
 import { detach, type tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { splitOptions } from '../core/arguments.js';
 import { Edit } from '../core/edit.js';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
@@ -57,7 +58,9 @@ function applyToLeaves(wrapper: NodeWrapper, call: LeafFunction, args: unknown[]
     const [result, { level, leaf, path, key }] = [call(context, leaves as tf.Tensor[]), context];
     if (result === undefined || result === null) return undefined;
     if (!isTensor(result) || result.isDisposed) {
-      throw new TypeError(`For ${showKey([...path, key])} the function gave ${describe(result)}, not a live tensor.`);
+      throw new InputTypeError(
+        `For ${showKey([...path, key])} the function gave ${describe(result)}, not a live tensor.`,
+      );
     }
     if (batchSize || leaf instanceof UnbatchedTensor || startsWith(result.shape, level.batchSize)) return result;
     throw batchMismatch([...path, key], result.shape, level.batchSize, 'Pass the new batchSize as an option.');

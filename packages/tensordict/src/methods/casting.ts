@@ -1,5 +1,6 @@
 import { tf } from '@tensorweave/backend';
 import { byteLengthOf } from '@tensorweave/host';
+import { InputTypeError, UnavailableError } from '@tensorweave/host/internal';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { describe } from '../core/errors.js';
 import { NodeWrapper, isWrapper, nodeOf, produce } from '../core/wrapper.js';
@@ -35,7 +36,9 @@ function onBackend(x: tf.Tensor, name: string | undefined): tf.Tensor {
   if (name === undefined) return alias(x);
   const backend = engine.registry[name];
   if (!backend)
-    throw new Error(`The backend "${name}" has not been started. Call await selectBackend('${name}') first.`);
+    throw new UnavailableError(
+      `The backend "${name}" has not been started. Call await selectBackend('${name}') first.`,
+    );
   // tfjs moves data by itself when an operation needs it, and a copy would cut the gradient.
   if (backendOf(x) === name || isRecording() || x.dtype === 'complex64') return alias(x);
   return engine.makeTensor(copyValues(x) as Float32Array, x.shape, x.dtype, backend);
@@ -54,7 +57,7 @@ function castLeaf(leaf: Leaf, path: Path, { dtype, backend, castFilter }: CastOp
 function checkCast(options: CastOptions): CastOptions {
   const { dtype } = options;
   if (dtype === undefined || isTensorDType(dtype) || dtype === 'complex64') return options;
-  throw new TypeError(`A dtype is float32, int32, bool or complex64, but got ${describe(dtype)}.`);
+  throw new InputTypeError(`A dtype is float32, int32, bool or complex64, but got ${describe(dtype)}.`);
 }
 
 /** Makes a new tensordict with an entry of plain data in place of each tensor. */

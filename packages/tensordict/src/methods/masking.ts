@@ -1,4 +1,5 @@
 import { ops, type tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { type Entry, shareEntry } from '../core/entries.js';
 import { describe, ShapeError, showShape } from '../core/errors.js';
 import { NodeWrapper, nodeOf, produce } from '../core/wrapper.js';
@@ -18,7 +19,7 @@ import type { Operand } from './pointwise.js';
 function toMask(value: unknown, node: DictNode): tf.Tensor {
   const mask = toOperand(value, node);
   if (!isTensor(mask) || mask.dtype !== 'bool') {
-    throw new TypeError(
+    throw new InputTypeError(
       `A mask is a tensor or an array of booleans; got ${isTensor(mask) ? mask.dtype : describe(value)}.`,
     );
   }

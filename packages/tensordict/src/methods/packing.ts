@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { splitOptions } from '../core/arguments.js';
 import { Edit } from '../core/edit.js';
 import { ShapeError } from '../core/errors.js';
@@ -55,7 +56,7 @@ function joinAll(leaves: readonly NumericLeaf[], dim: number, stacks: boolean, p
 
 function joinEntries(node: DictNode, args: unknown[], stacks: boolean): void {
   const [keys, { outKey, dim = -1, keepEntries }] = splitOptions<unknown[], JoinEntriesOptions>(args);
-  if (outKey === undefined) throw new TypeError("Name the key of the result: {outKey: 'joined'}.");
+  if (outKey === undefined) throw new InputTypeError("Name the key of the result: {outKey: 'joined'}.");
   const [paths, out] = [keys.map(toPath), toPath(outKey)];
   Edit.run((edit) => {
     const leaves = paths.map((path) => requireNumbers(node, path));

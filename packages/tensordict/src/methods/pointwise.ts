@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { refuseMisspelt } from '../core/arguments.js';
 import { numbersOf } from '../core/entries.js';
 import { defineMethod, NodeWrapper } from '../core/wrapper.js';
@@ -48,7 +49,7 @@ export interface PointwiseMethods
 
 function clampCall(min: Operand | null | undefined, max: Operand | null | undefined): [Operand[], Zip] {
   const bounds = [min, max].filter((bound) => bound !== null && bound !== undefined);
-  if (bounds.length === 0) throw new TypeError('clamp needs a lower or an upper bound.');
+  if (bounds.length === 0) throw new InputTypeError('clamp needs a lower or an upper bound.');
   return [bounds, pointwiseZip(bounds.length === 2 ? clamp : bounds[0] === min ? BINARY.maximum : BINARY.minimum)];
 }
 

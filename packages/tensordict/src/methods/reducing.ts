@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { splitOptions } from '../core/arguments.js';
 import { describe, ShapeError } from '../core/errors.js';
 import { defineMethod, NodeWrapper, nodeOf, produce, produceAll } from '../core/wrapper.js';
@@ -93,7 +94,7 @@ function readArguments(name: string, args: readonly unknown[]): [ReduceDims | un
   const misplaced = ['dim', 'dims', 'axis', 'axes'].find((key) => key in options);
   if (!misplaced && surplus.length === 0) return [dims, options];
   const got = misplaced ? `the option "${misplaced}"` : `${describe(surplus[0])} after it`;
-  throw new TypeError(`${name} takes a dim and then options, as in (0, {keepDims: true}), but got ${got}.`);
+  throw new InputTypeError(`${name} takes a dim and then options, as in (0, {keepDims: true}), but got ${got}.`);
 }
 
 function reduce(wrapper: NodeWrapper, dims: ReduceDims | undefined, options: ReduceOptions, reducer: Reducer): unknown {

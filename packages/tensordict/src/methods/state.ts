@@ -1,4 +1,5 @@
 import type { tf } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { isPlainObject } from '../core/arguments.js';
 import { NO_BATCH, toEntry } from '../core/convert.js';
 import { DenseNode } from '../core/dense-node.js';
@@ -82,7 +83,8 @@ export class StateMethods extends NodeWrapper {
   /** Writes a state dict into the entries, whose shapes it must have. Variables are assigned to. */
   loadStateDict(state: Readonly<Record<string, unknown>>, options: LoadStateOptions = {}): this {
     const { strict = true, assign = false, prefix = '' } = options;
-    if (!isPlainObject(state)) throw new TypeError('loadStateDict takes a state dict. For a tensordict, use update_.');
+    if (!isPlainObject(state))
+      throw new InputTypeError('loadStateDict takes a state dict. For a tensordict, use update_.');
     const node = nodeOf(this);
     const places = leafPlaces(node, prefix);
     const names = Object.keys(state).filter((name) => name.startsWith(prefix));

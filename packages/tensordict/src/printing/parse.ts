@@ -1,4 +1,5 @@
 import { isHostDType } from '@tensorweave/host';
+import { InputError, InputSyntaxError } from '@tensorweave/host/internal';
 import { DenseNode } from '../core/dense-node.js';
 import type { Entry } from '../core/entries.js';
 import { produce } from '../core/wrapper.js';
@@ -25,8 +26,8 @@ const MAX_ELEMENTS = 2 ** 28;
 
 function parseShape(text: string): Shape {
   const shape: number[] = JSON.parse(text);
-  if (shape.includes(-1)) throw new Error('a ragged entry has no one shape');
-  if (sizeOf(checkShape(shape)) > MAX_ELEMENTS) throw new Error(`a shape may have up to ${MAX_ELEMENTS} elements`);
+  if (shape.includes(-1)) throw new InputError('a ragged entry has no one shape');
+  if (sizeOf(checkShape(shape)) > MAX_ELEMENTS) throw new InputError(`a shape may have up to ${MAX_ELEMENTS} elements`);
   return shape;
 }
 
@@ -43,13 +44,13 @@ function parseLeaf(text: string, key: string, { batchSize }: DenseNode): Entry {
   const [, kind, shapeText, dtype] = TENSOR.exec(text) ?? [];
   if (kind) {
     const shape = parseShape(shapeText);
-    if (dtype !== 'complex64' && !isHostDType(dtype)) throw new Error(`${dtype} is no dtype`);
+    if (dtype !== 'complex64' && !isHostDType(dtype)) throw new InputError(`${dtype} is no dtype`);
     const zeros = dtype === 'complex64' ? zerosTensor(shape, dtype) : BufferStorage.zeros(shape, dtype);
     if (kind === 'Storage') return zeros;
     return kind === 'UnbatchedTensor' ? new UnbatchedTensor(tensorOf(zeros, [key])) : tensorOf(zeros, [key]);
   }
   const [, wrapper, data] = NON_TENSOR.exec(text) ?? [];
-  if (!wrapper) throw new Error('expected a tensor, non-tensor data or a tensordict');
+  if (!wrapper) throw new InputError('expected a tensor, non-tensor data or a tensordict');
   const value = parseValue(data) ?? null;
   if (wrapper !== 'NonTensorStack') return wrapper === 'MetaData' ? new MetaData(value) : new NonTensorData(value);
   const isWhole = Array.isArray(value) && value.length === sizeOf(batchSize);
@@ -61,18 +62,19 @@ function parseLine(line: string, open: DenseNode[]): DenseNode | undefined {
   const holder = open.at(-1);
   if (holder && line === '}') return void open.pop();
   const [, label, body = line] = (holder && ENTRY.exec(line)) || [];
-  if (holder && label === undefined) throw new Error('expected "key: value" or "}"; was it cut off by maxEntries?');
+  if (holder && label === undefined)
+    throw new InputError('expected "key: value" or "}"; was it cut off by maxEntries?');
   const key: string = label?.startsWith('"') ? JSON.parse(label) : label;
-  if (holder?.peek(key)) throw new Error('the key is there twice');
+  if (holder?.peek(key)) throw new InputError('the key is there twice');
   const [, batchText, names = 'null', isClosed] = LEVEL.exec(body) ?? [];
   if (!batchText) {
-    if (!holder) throw new Error('expected "TensorDict(batchSize=[...]) {"');
+    if (!holder) throw new InputError('expected "TensorDict(batchSize=[...]) {"');
     return void holder.add(key, fitEntry(parseLeaf(body, key, holder), holder, [], key));
   }
   const batchSize = parseShape(batchText);
   const level = new DenseNode(batchSize, checkNames(JSON.parse(names), batchSize));
   holder?.add(key, fitEntry(level, holder, [], key));
-  if (!isClosed && open.push(level) > MAX_DEPTH) throw new Error(`it nests over ${MAX_DEPTH} levels deep`);
+  if (!isClosed && open.push(level) > MAX_DEPTH) throw new InputError(`it nests over ${MAX_DEPTH} levels deep`);
   return level;
 }
 
@@ -87,15 +89,15 @@ export function parseTensorDictString(text: string): TensorDict {
     for (const [number, raw] of text.split(/\r\n?|\n/).entries()) {
       const line = raw.trim();
       try {
-        if (line && root && open.length === 0) throw new Error('the tensordict has ended');
+        if (line && root && open.length === 0) throw new InputError('the tensordict has ended');
         const level = line ? parseLine(line, open) : undefined;
         root ??= level;
       } catch (cause) {
         const shown = JSON.stringify(line.slice(0, 60));
-        throw new SyntaxError(`Cannot parse line ${number + 1}, ${shown}: ${(cause as Error).message}`, { cause });
+        throw new InputSyntaxError(`Cannot parse line ${number + 1}, ${shown}: ${(cause as Error).message}`, { cause });
       }
     }
-    if (!root || open.length > 0) throw new SyntaxError('The text ends before its tensordict does.');
+    if (!root || open.length > 0) throw new InputSyntaxError('The text ends before its tensordict does.');
     return root;
   });
 }

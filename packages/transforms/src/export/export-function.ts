@@ -1,5 +1,5 @@
 import { random, type RandomKey, tf } from '@tensorweave/backend';
-import { isPlainObject, range } from '@tensorweave/host/internal';
+import { InputTypeError, isPlainObject, range, TraceError, UnavailableError } from '@tensorweave/host/internal';
 import { type CompiledFiles, LOAD_OPTIONS_TYPE, Recording, sealRecording } from '@tensorweave/kernels/internal';
 import { lowersLayers } from '../jit/lower.js';
 import { constantIn, recordPlan } from './record-plan.js';
@@ -14,10 +14,12 @@ const ARRAY_TYPES = { float32: 'Float32Array', int32: 'Int32Array', bool: 'Uint8
 
 function checkExamples(examples: unknown): void {
   const entries = isPlainObject(examples) ? Object.entries(examples) : [];
-  if (entries.length === 0) throw new TypeError('exportFunction: give the examples as a plain object of tensors.');
+  if (entries.length === 0) throw new InputTypeError('exportFunction: give the examples as a plain object of tensors.');
   for (const [name, example] of entries) {
     if (example instanceof tf.Tensor && example.rank > 0 && example.size > 0 && example.dtype in ARRAY_TYPES) continue;
-    throw new TypeError(`exportFunction: "${name}" must be a tensor of float32, int32 or bool, with a row or more.`);
+    throw new InputTypeError(
+      `exportFunction: "${name}" must be a tensor of float32, int32 or bool, with a row or more.`,
+    );
   }
 }
 
@@ -80,7 +82,7 @@ async function checkAgainstTfjs(
       const agrees = (value: number, i: number): boolean =>
         Object.is(value, ours[i]) || Math.abs(value - ours[i]) <= TOLERANCE * Math.max(1, Math.abs(ours[i]));
       if (ours.length === theirs.length && theirs.every(agrees)) continue;
-      throw new Error(
+      throw new TraceError(
         `exportFunction: "${name}" changes when the batch is cut into pieces. Each row's result must depend on that row ` +
           'alone, and each draw have the batch as its first axis.',
       );
@@ -117,9 +119,10 @@ export async function exportFunction<Inputs extends Record<string, tf.Tensor>>(
   fn: (inputs: Inputs, key: RandomKey) => tf.Tensor | Record<string, tf.Tensor>,
   examples: Inputs,
 ): Promise<CompiledFiles> {
-  if (typeof fn !== 'function') throw new TypeError(`exportFunction takes a function, but got ${typeof fn}.`);
+  if (typeof fn !== 'function') throw new InputTypeError(`exportFunction takes a function, but got ${typeof fn}.`);
   checkExamples(examples);
-  if (!lowersLayers()) throw new Error("exportFunction needs another backend. Call selectBackend('wasm') first.");
+  if (!lowersLayers())
+    throw new UnavailableError("exportFunction needs another backend. Call selectBackend('wasm') first.");
   const recording = new Recording();
   let manifest!: Manifest;
   tf.tidy(() => void (manifest = record(recording, fn as Exportable, examples)));

@@ -1,5 +1,5 @@
 import type { LinkedPlan } from '@tensorweave/backend/internal';
-import { sizeOf } from '@tensorweave/host/internal';
+import { sizeOf, TraceError } from '@tensorweave/host/internal';
 import { copyBytes, I32, loop } from '@tensorweave/kernels';
 import { bytesPer, type PlanStep, prepareStep, type Recording, SPARE_BYTES } from '@tensorweave/kernels/internal';
 import { OTHER_STEPS, type Site } from './other-steps.js';
@@ -33,7 +33,7 @@ export function recordPlan(
   const [{ plan }, { heap }] = [linked, recording];
   const arena = heap.allocate(plan.arenaBytes);
   const addresses = plan.buffers.map(({ offset, shape, dtype }, i) => {
-    if (!(dtype in ARRAYS)) throw new Error(`exportFunction cannot export a tensor of ${dtype}.`);
+    if (!(dtype in ARRAYS)) throw new TraceError(`exportFunction cannot export a tensor of ${dtype}.`);
     return offset === undefined
       ? (given[i] ?? heap.allocate(sizeOf(shape) * bytesPer(dtype) + SPARE_BYTES))
       : arena + offset;
@@ -54,7 +54,7 @@ export function recordPlan(
     }
   });
   if (refused.size === 0) return { routine, addresses };
-  throw new Error(
+  throw new TraceError(
     `exportFunction cannot export ${[...refused].join(', ')}, which only tfjs runs. ` +
       'Write that part with other operations, or do it outside the function.',
   );

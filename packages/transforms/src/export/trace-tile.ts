@@ -1,7 +1,7 @@
 // An exported function runs on tiles of rows, so it is traced for each size of tile.
 import { ops, random, tf, type RandomKey } from '@tensorweave/backend';
 import { type LinkedPlan, tracedKey, wordsOf } from '@tensorweave/backend/internal';
-import { isPlainObject, showShape } from '@tensorweave/host/internal';
+import { InputTypeError, isPlainObject, showShape, TraceError } from '@tensorweave/host/internal';
 import { withEpilogues } from '../jit/epilogues.js';
 import { lower } from '../jit/lower.js';
 import { schedule } from '../jit/schedule.js';
@@ -34,14 +34,14 @@ export function resultsOf(result: unknown): [string, tf.Tensor][] {
   if (result instanceof tf.Tensor) return [['result', result]];
   const entries = isPlainObject(result) ? Object.entries(result) : [];
   if (entries.length > 0 && entries.every(([, value]) => value instanceof tf.Tensor)) return entries as never;
-  throw new TypeError('exportFunction: the function must return a tensor, or a plain object of tensors.');
+  throw new InputTypeError('exportFunction: the function must return a tensor, or a plain object of tensors.');
 }
 
 function checkPure({ assigned, madeVariables, usedMathRandom }: Trace): void {
   if (usedMathRandom)
-    throw new Error('exportFunction: the function draws without a seed. Draw from its second argument.');
+    throw new TraceError('exportFunction: the function draws without a seed. Draw from its second argument.');
   if (assigned.length > 0 || madeVariables)
-    throw new Error('exportFunction: the function makes or assigns variables. Do that before, or outside it.');
+    throw new TraceError('exportFunction: the function makes or assigns variables. Do that before, or outside it.');
 }
 
 /** Call it inside a tidy. */
@@ -53,7 +53,7 @@ export function traceTile(fn: Exportable, inputs: Tensors, rows: number): TileTr
     const results = resultsOf(result);
     for (const [name, { shape }] of results) {
       if (shape[0] === rows) continue;
-      throw new Error(
+      throw new TraceError(
         `exportFunction: for ${rows} rows "${name}" is ${showShape(shape)}. Keep the batch as its first axis.`,
       );
     }

@@ -1,5 +1,6 @@
 import { ops, tf } from '@tensorweave/backend';
 import type { Numeric } from '@tensorweave/backend';
+import { InputTypeError } from '@tensorweave/host/internal';
 import { dependents, passedThrough, producers, prune } from '../trace/graph.js';
 import type { Graph, Node, Value } from '../trace/graph.js';
 import { replay, runNode } from '../trace/replay.js';
@@ -36,7 +37,7 @@ export class TracedFunction {
   constructor(transform: string, fn: TensorFunction, example: tf.Tensor) {
     const checked = ([x]: tf.Tensor[]): tf.Tensor[] => {
       const y = fn(x);
-      if (!(y instanceof tf.Tensor)) throw new TypeError(`${transform} takes a function that returns one tensor.`);
+      if (!(y instanceof tf.Tensor)) throw new InputTypeError(`${transform} takes a function that returns one tensor.`);
       return [y];
     };
     ({ graph: this.graph, captured: this.captured } = trace(checked, [example], { transform }));

@@ -1,6 +1,7 @@
 import { ops, tf, tidy } from '@tensorweave/backend';
 import type { Numeric, Shape } from '@tensorweave/backend';
 import { pullback } from '@tensorweave/backend/internal';
+import { InputTypeError, TraceError } from '@tensorweave/host/internal';
 import { isElementwise } from '../trace/elementwise.js';
 import { passedThrough } from '../trace/graph.js';
 import type { Node, Value } from '../trace/graph.js';
@@ -15,7 +16,7 @@ const pending: [operation: string | TensorFunction, inverse: InverseRule][] = []
 function kernelNameOf(operation: TensorFunction): string {
   const links = tidy(() => new TracedFunction('registerInverse', operation, tf.scalar(0.5)).links());
   if (typeof links === 'string' || links.length !== 1) {
-    throw new Error(
+    throw new TraceError(
       `registerInverse: ${operation.name || 'the function'} is not a single operation. Make it one with defineElementwise, or register the operations in it.`,
     );
   }
@@ -41,7 +42,9 @@ function rulesFor({ operation }: Node): StepRules | undefined {
  */
 export function registerInverse(operation: string | TensorFunction, inverse: InverseRule): void {
   if (typeof inverse !== 'function' || !['string', 'function'].includes(typeof operation)) {
-    throw new TypeError('registerInverse takes a kernel name or a function, and then the function that undoes it.');
+    throw new InputTypeError(
+      'registerInverse takes a kernel name or a function, and then the function that undoes it.',
+    );
   }
   pending.push([operation, inverse]);
   if (tf.getBackend()) registerPending();
@@ -58,12 +61,12 @@ export function invert(fn: TensorFunction): (y: Numeric) => tf.Tensor {
       const traced = new TracedFunction('invert', fn, y);
       const links = traced.links();
       if (typeof links === 'string')
-        throw new Error(`Cannot invert the function: ${links}. Give the inverse yourself.`);
+        throw new TraceError(`Cannot invert the function: ${links}. Give the inverse yourself.`);
       const steps = traced.steps(links, y);
       return links.reduce((x, { node }, i) => {
         const rules = rulesFor(node);
         if (!rules)
-          throw new Error(
+          throw new TraceError(
             `Cannot invert ${node.operation.name}. Give the inverse yourself, or add a rule with registerInverse.`,
           );
         return rules.inverse(x, steps[i]);
@@ -84,7 +87,9 @@ function requireElementwise({ graph, varying }: TracedFunction): void {
     const { name } = node.operation;
     const isHarmless = isElementwise(node) || passedThrough(node) || BROADCASTING.includes(name) || rulesFor(node);
     if (isHarmless || !node.inputs.some((input) => varying.has(input))) continue;
-    throw new Error(`Cannot derive the slope, since ${name} is not elementwise. Give the log-determinant yourself.`);
+    throw new TraceError(
+      `Cannot derive the slope, since ${name} is not elementwise. Give the log-determinant yourself.`,
+    );
   }
 }
 

@@ -1,7 +1,14 @@
 import { isTracing, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { tracedKey, wordsOf } from '@tensorweave/backend/internal';
-import { checkInteger, checkOptions, showShape } from '@tensorweave/host/internal';
+import {
+  checkInteger,
+  checkOptions,
+  InputError,
+  InputTypeError,
+  showShape,
+  TraceError,
+} from '@tensorweave/host/internal';
 import { availableThreads } from '@tensorweave/kernels';
 import { reserveKey } from '../trace/draws.js';
 import { finish, trace } from '../trace/trace.js';
@@ -93,7 +100,7 @@ function compile(
   const traced = trace(flat, tensors, { transform: 'jit', reused: true, drawWords });
   checkResult('jit', result);
   if (onlyWrote && traced.assigned.length === 0) {
-    throw new Error(
+    throw new TraceError(
       'jit gives the function copies of its arguments, so what it wrote to one would be lost. Return that argument.',
     );
   }
@@ -131,10 +138,11 @@ export function jit<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
   options: JitOptions = {},
 ): Jitted<Args, Result> {
-  if (typeof fn !== 'function') throw new TypeError(`jit takes a function, but got ${typeof fn}.`);
+  if (typeof fn !== 'function') throw new InputTypeError(`jit takes a function, but got ${typeof fn}.`);
   checkOptions('jit', options, ['maxTraces', 'threads', 'dependsOn']);
   const { maxTraces = 32, threads = availableThreads(), dependsOn = () => [] } = options;
-  if (typeof dependsOn !== 'function') throw new TypeError('jit: dependsOn must be a function, as in () => [state].');
+  if (typeof dependsOn !== 'function')
+    throw new InputTypeError('jit: dependsOn must be a function, as in () => [state].');
   checkInteger('jit: maxTraces', maxTraces, 1);
   checkInteger('jit: threads', threads, 1);
   const cache: Entry[] = [];
@@ -162,7 +170,7 @@ export function jit<Args extends unknown[], Result>(
     });
 
   function explain({ print = console.log }: { print?: (text: string) => void } = {}): string {
-    if (!latest) throw new Error('There is nothing to explain yet. Call the function first.');
+    if (!latest) throw new InputError('There is nothing to explain yet. Call the function first.');
     const reason = whyNotKept(latest);
     const fixed = latest.trace.captured.filter(
       (tensor) => !(tensor instanceof tf.Variable) && !latest!.drawWords.includes(tensor),

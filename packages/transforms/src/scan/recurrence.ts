@@ -2,6 +2,7 @@
 import { isRecordingGradients, ops, tf } from '@tensorweave/backend';
 import { activeTracer, foldInEach, offTape, recordOnTape, sliceAxis, withTracer } from '@tensorweave/backend/internal';
 import type { Operation } from '@tensorweave/backend/internal';
+import { TraceError } from '@tensorweave/host/internal';
 import { availableThreads } from '@tensorweave/kernels';
 import { Executable } from '../jit/executable.js';
 import type { Graph } from '../trace/graph.js';
@@ -123,11 +124,11 @@ export function scanOnce(
     [...carry, ...rows.map(firstRow)],
     { transform: 'scan', drawWords: key && drawWords },
   );
-  if (assigned.length > 0) throw new Error('scan: the step cannot assign a variable. Put the value in the carry.');
+  if (assigned.length > 0) throw new TraceError('scan: the step cannot assign a variable. Put the value in the carry.');
   if (usedMathRandom)
-    throw new Error('scan: the step is traced once, so Math.random would repeat. Carry a random.key.');
+    throw new TraceError('scan: the step is traced once, so Math.random would repeat. Carry a random.key.');
   if (shapedByValues)
-    throw new Error(`scan: the shape that ${shapedByValues} gives may differ by step. Call it outside.`);
+    throw new TraceError(`scan: the shape that ${shapedByValues} gives may differ by step. Call it outside.`);
 
   const given = graph.inputs.slice(0, carry.length + rows.length);
   const valueOf = (tensor: tf.Tensor) => graph.inputs[given.length + captured.indexOf(tensor)];

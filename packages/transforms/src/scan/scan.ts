@@ -1,6 +1,6 @@
 import { isTracing, ops, random, tf, tidy, tree } from '@tensorweave/backend';
 import { tracedKey } from '@tensorweave/backend/internal';
-import { checkInteger, checkOptions, showShape } from '@tensorweave/host/internal';
+import { checkInteger, checkOptions, InputTypeError, showShape, TraceError } from '@tensorweave/host/internal';
 import { putTogether, takeApart } from '../trace/trees.js';
 import type { Layout } from '../trace/trees.js';
 import { recur, rowAt, scanOnce } from './recurrence.js';
@@ -16,7 +16,7 @@ function lengthOf(xs: readonly tf.Tensor[], given: number | undefined): number {
   const length = given ?? xs[0]?.shape[0];
   const misfit = xs.find(({ shape }) => shape.length === 0 || shape[0] !== length);
   if (misfit) {
-    throw new Error(
+    throw new TraceError(
       `scan: each tensor of xs needs a first axis of length ${length ?? 'T'}, but one has the shape ${showShape(misfit.shape)}.`,
     );
   }
@@ -38,11 +38,12 @@ export function scan<Carry, X, Y>(
   xs: X,
   options: ScanOptions = {},
 ): [Carry, Y] {
-  if (typeof step !== 'function') throw new TypeError(`scan takes a function, but got ${typeof step}.`);
+  if (typeof step !== 'function') throw new InputTypeError(`scan takes a function, but got ${typeof step}.`);
   const { reverse = false } = checkOptions('scan', options, ['length', 'reverse']);
   return tidy(() => {
     const [state, rows] = [takeApart(initial), takeApart(xs)];
-    if (rows.layout.keys.includes(true)) throw new TypeError('scan: xs holds a random key. Carry one, and split it.');
+    if (rows.layout.keys.includes(true))
+      throw new InputTypeError('scan: xs holds a random key. Carry one, and split it.');
     const length = lengthOf(rows.tensors, options.length);
     const keyOf = isTracing() ? tracedKey : readKey;
     const time = { axis: 0, size: length };
@@ -53,15 +54,16 @@ export function scan<Carry, X, Y>(
         putTogether(state.layout, [...carry], keyOf),
         putTogether(rows.layout, [...row], keyOf, { kind: 'removed', ...time }),
       );
-      if (!Array.isArray(result) || result.length !== 2) throw new TypeError('scan: the step must give [carry, y].');
+      if (!Array.isArray(result) || result.length !== 2)
+        throw new InputTypeError('scan: the step must give [carry, y].');
       const [next, y] = [takeApart(result[0]), takeApart(result[1])];
       const [before, after] = [carry, next.tensors].map(describeTypes);
       if (before !== after || !tree.sameStructure(state.layout.structure, next.layout.structure)) {
-        throw new Error(
+        throw new TraceError(
           `scan: the step must give a carry built like the one that it got: (${before}), not (${after}).`,
         );
       }
-      if (y.layout.keys.includes(true)) throw new TypeError('scan: y holds a random key. Give its draws instead.');
+      if (y.layout.keys.includes(true)) throw new InputTypeError('scan: y holds a random key. Give its draws instead.');
       emitted = y.layout;
       return [...next.tensors, ...y.tensors];
     };

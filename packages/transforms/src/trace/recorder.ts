@@ -2,6 +2,7 @@ import { tf } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { share, tracedKey, valuesOf, withTracer } from '@tensorweave/backend/internal';
 import type { HostValues, Operation, Tracer } from '@tensorweave/backend/internal';
+import { TraceError } from '@tensorweave/host/internal';
 import type { Node, Value } from './graph.js';
 
 /** Results up to this size that come from constants alone become constants. */
@@ -113,7 +114,7 @@ export class Recorder implements Tracer {
   retireHandles(): void {
     const { transform } = this;
     const get = (): never => {
-      throw new Error(
+      throw new TraceError(
         `This tensor belongs to a call of ${transform} that has ended. A function that closes over it, such as that of ` +
           'a Lambda, cannot leave the call: return the tensor, and make the function outside.',
       );
@@ -152,7 +153,7 @@ export class Recorder implements Tracer {
     const origin = this.originOfData(dataId);
     if (!origin) return;
     if (origin === DRAWN) return this.noteMathRandom();
-    throw new Error(
+    throw new TraceError(
       `${method} cannot read ${origin} inside ${this.transform}: the function is traced once, and the value would go stale. ` +
         'Return the tensor and read it outside, or choose between values with ops.where.',
     );

@@ -2,6 +2,7 @@
 import { random, tf, tree } from '@tensorweave/backend';
 import type { AxisChange, RandomKey } from '@tensorweave/backend';
 import { wordsOf } from '@tensorweave/backend/internal';
+import { TraceError } from '@tensorweave/host/internal';
 
 export interface Layout {
   structure: tree.Structure;
@@ -54,10 +55,10 @@ export const tensorFields = (holder: object): tf.Tensor[] =>
 export function checkResult(transform: string, { structure }: Layout): void {
   for (const object of opaqueObjects(structure)) {
     if (typeof (object as PromiseLike<unknown>).then === 'function') {
-      throw new Error(`${transform} cannot trace an async function. Await outside it, and pass the tensors in.`);
+      throw new TraceError(`${transform} cannot trace an async function. Await outside it, and pass the tensors in.`);
     }
     if (tensorFields(object).some((field) => field.isDisposed)) {
-      throw new Error(
+      throw new TraceError(
         `The function returned a ${object.constructor.name} that holds tensors, which ${transform} cannot rebuild. ` +
           'Return a plain object, or give the class a [FLATTEN] method.',
       );

@@ -1,4 +1,5 @@
 import { FLATTEN, random, tf, tree } from '@tensorweave/backend';
+import { TraceError } from '@tensorweave/host/internal';
 import { tensorFields } from '../trace/trees.js';
 
 /** An axis; `null` for none; or arrays and objects of those, laid out like the top of the tree that they describe. */
@@ -37,7 +38,7 @@ export function requireMappable(args: readonly unknown[], inAxes: AxisSpec): voi
   args.forEach((value, i) => {
     if (typeof (typeof inAxes === 'object' ? (inAxes as AxisSpec[] | null)?.[i] : inAxes) !== 'number') return;
     const refuse = (problem: string): never => {
-      throw new Error(`vmap: arguments[${i}] ${problem}, or give it the axis null.`);
+      throw new TraceError(`vmap: arguments[${i}] ${problem}, or give it the axis null.`);
     };
     if (isNumbers(value)) refuse('is an array of numbers, which is not mapped. Make it a tensor');
     if (hidesTensors(value)) refuse('holds tensors, but is not a tree. Give its class a [FLATTEN] method');
@@ -68,7 +69,7 @@ export function divide(root: unknown, rootSpec: AxisSpec, option: string, rootPa
       Object.keys(spec!).length === keys.length &&
       keys.every((key) => key in spec!);
     if (!isAxis && !fits) {
-      throw new Error(
+      throw new TraceError(
         `vmap: ${option} has ${JSON.stringify(spec)} for ${path}, which does not fit it. Give an axis, null, or one of those for each entry.`,
       );
     }

@@ -1,10 +1,11 @@
 // Batching rules for the kernels behind tf.layers: matrix products, convolutions and pooling.
 import { ops, tf } from '@tensorweave/backend';
+import { TraceError } from '@tensorweave/host/internal';
 import type { StockOperation } from '../trace/hooks.js';
 import type { Batch, BatchingRule } from './batch.js';
 
 export function noRule({ node }: Batch<unknown>, detail = ''): never {
-  throw new Error(
+  throw new TraceError(
     `vmap has no batching rule for ${node.operation.name}${detail}. ` +
       'Compute it outside vmap, write it with other operations, or loop over the examples.',
   );

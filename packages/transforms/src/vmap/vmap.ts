@@ -1,7 +1,7 @@
 import { ops, tf, tidy, tree } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { moveAxis, tracedKey } from '@tensorweave/backend/internal';
-import { checkOptions } from '@tensorweave/host/internal';
+import { checkOptions, InputTypeError, TraceError } from '@tensorweave/host/internal';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
 import { checkResult, putTogether, readKeys, takeApart } from '../trace/trees.js';
@@ -29,10 +29,10 @@ interface Stacked {
 
 function resolveAxis({ axis, path, value }: Part, rank: number, option: string): number {
   if (axis! < 0 && !(value instanceof tf.Tensor) && tree.partsOf(value)) {
-    throw new Error(`vmap: ${option} for ${path} must not be negative, since its tensors may differ in rank.`);
+    throw new TraceError(`vmap: ${option} for ${path} must not be negative, since its tensors may differ in rank.`);
   }
   if (axis! < -rank || axis! >= rank) {
-    throw new Error(
+    throw new TraceError(
       `vmap: ${option} names axis ${axis} of ${path}, which has ${rank} axes. Use null to leave it unmapped.`,
     );
   }
@@ -47,7 +47,7 @@ function requireBatchAxis({ value, axis, path }: Part, option: 'inAxes' | 'outAx
   const rank = tree.partsOf(value)?.batchRank?.();
   if (rank === undefined || axis === null || tree.leaves(value).length === 0) return;
   if (axis < (option === 'inAxes' ? rank : rank + 1)) return;
-  throw new Error(
+  throw new TraceError(
     `vmap: ${option} names axis ${axis} of ${path}, which has ${rank} batch axes. Use a batch axis, or null.`,
   );
 }
@@ -62,7 +62,7 @@ function stackArgument(part: Part): Stacked {
   }
   const { tensors, layout } = takeApart(expanded(part.value));
   if (layout.keys.includes(true)) {
-    throw new Error(
+    throw new TraceError(
       `vmap: ${part.path} has a single random key. Map over random.split(key, count), or give it the axis null.`,
     );
   }
@@ -74,11 +74,11 @@ function commonSize(stacked: Stacked[]): number {
     tensors.map(({ shape }) => ({ path: part.path, size: shape[0] })),
   );
   if (lengths.length === 0)
-    throw new Error('vmap has nothing to map over. Pass a tensor whose axis in inAxes is not null.');
+    throw new TraceError('vmap has nothing to map over. Pass a tensor whose axis in inAxes is not null.');
   const [first] = lengths;
   const other = lengths.find(({ size }) => size !== first.size);
   if (other)
-    throw new Error(
+    throw new TraceError(
       `vmap: the mapped axes must be equally long, but ${first.path} has ${first.size} examples and ${other.path} has ${other.size}.`,
     );
   return first.size;
@@ -89,12 +89,12 @@ function traceExample(fn: (inputs: tf.Tensor[]) => tf.Tensor[], examples: tf.Ten
   const first = trace(fn, examples, { transform: 'vmap' });
   const traced = first.madeVariables && first.usedMathRandom ? trace(fn, examples, { transform: 'vmap' }) : first;
   if (traced.usedMathRandom) {
-    throw new Error(
+    throw new TraceError(
       'vmap cannot map Math.random, which an unseeded tf.randomNormal or dropout uses: every example would get the same draws. Map over random.split(key, count) instead.',
     );
   }
   if (traced.shapedByValues) {
-    throw new Error(
+    throw new TraceError(
       `vmap has no batching rule for ${traced.shapedByValues}, whose shape may differ between examples. Compute it outside vmap, or loop over the examples.`,
     );
   }
@@ -106,7 +106,7 @@ type Output = ReturnType<typeof runBatched>[number];
 function unstackResult({ part, layout }: Stacked, outputs: Output[], size: number): unknown {
   if (part.axis === null) {
     if (outputs.some(({ isBatched }) => isBatched))
-      throw new Error(`vmap: ${part.path} differs between examples, so outAxes cannot be null for it.`);
+      throw new TraceError(`vmap: ${part.path} differs between examples, so outAxes cannot be null for it.`);
     return putTogether(
       layout,
       outputs.map(({ tensor }) => tensor),
@@ -130,7 +130,7 @@ export function vmap<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
   options: VmapOptions = {},
 ): (...args: { [I in keyof Args]: Mapped<Args[I]> }) => Result {
-  if (typeof fn !== 'function') throw new TypeError(`vmap takes a function, but got ${typeof fn}.`);
+  if (typeof fn !== 'function') throw new InputTypeError(`vmap takes a function, but got ${typeof fn}.`);
   checkOptions('vmap', options, ['inAxes', 'outAxes']);
   const { inAxes = 0, outAxes = 0 } = options;
   return (...args) =>
@@ -163,7 +163,7 @@ export function vmap<Args extends unknown[], Result>(
       );
       const values = returned.map((each) => unstackResult(each, outputs.splice(0, each.tensors.length), size));
       if (outputs.some(({ isBatched }) => isBatched)) {
-        throw new Error(
+        throw new TraceError(
           'vmap cannot assign a variable a value that differs between examples. Return the values, and assign outside.',
         );
       }

@@ -1,3 +1,4 @@
+import { UnavailableError } from '@tensorweave/host/internal';
 import { canShareMemory } from '../../runtime/features.js';
 
 /** The addon's code for one kind of processor. Its C headers describe the plans; it checks them, and every address. */
@@ -15,13 +16,13 @@ export interface InstructionSet {
 
 /** Throws why there are none. The package is named at run time alone, so no bundler follows it. */
 export function loadInstructionSets(): InstructionSet[] {
-  if (!canShareMemory()) throw new Error('this host loads no addons');
+  if (!canShareMemory()) throw new UnavailableError('this host loads no addons');
   let load: () => InstructionSet[];
   try {
     const here = import.meta.url ?? __filename;
     load = process.getBuiltinModule('node:module').createRequire(here)('@tensorweave/native').loadAddon;
   } catch (cause) {
-    throw new Error('@tensorweave/native is not installed beside this code', { cause });
+    throw new UnavailableError('@tensorweave/native is not installed beside this code', { cause });
   }
   return load();
 }

@@ -1,4 +1,5 @@
 // Turns a loop's body into steps that the addon takes over a block of values at a time, each in one tight loop.
+import { KernelError } from '@tensorweave/host/internal';
 import { bitsOf, type Recording } from './record.js';
 
 /** Slots are numbered: first the uniform ones, which hold one vector, and then those that hold a block. */
@@ -126,7 +127,7 @@ export function blockProgram(
 
   const encode = ({ name, result, operands: [a, b, c], word }: Step): number[] => {
     if (!codes.has(name))
-      throw new Error(`A native loop cannot do ${name}. Keep its body to vector arithmetic and patch.`);
+      throw new KernelError(`A native loop cannot do ${name}. Keep its body to vector arithmetic and patch.`);
     return [codes.get(name)!, result?.slot ?? 0, a?.slot ?? 0, b?.slot ?? 0, word ?? c?.slot ?? 0];
   };
   const ports = [...inputs, ...outputs].map(({ slot }) => slot!);
