@@ -67,7 +67,18 @@ async function dispatch([name, ...rest]: readonly string[], terminal: Terminal):
   await command.run(new Arguments(rest, command), terminal);
 }
 
-/** Runs a command line, and gives its exit status: 0, 1 for a failure, or 2 for a wrong command line. */
+/**
+ * Runs a command line, and gives its exit status: 0, 1 for a failure, or 2 for a wrong command line.
+ *
+ * @example
+ * ```ts
+ * import { writeFile } from 'node:fs/promises';
+ * import { run } from '@tensorweave/cli';
+ *
+ * await writeFile('pets.csv', 'pet,legs\ncat,4\n');
+ * console.log(await run(['convert', 'pets.csv', 'pets.json'])); // => 0
+ * ```
+ */
 export async function run(argv: readonly string[], streams: Streams = process): Promise<number> {
   const terminal = new Terminal(streams);
   try {

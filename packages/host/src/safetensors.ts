@@ -57,7 +57,17 @@ export function safetensorsHeader<T extends Pick<HostArray, 'dtype' | 'shape'>>(
   return { header, order: widestFirst.map(([, tensor]) => tensor) };
 }
 
-/** The bytes of a safetensors file. Equal input gives equal bytes. */
+/**
+ * The bytes of a safetensors file. Equal input gives equal bytes.
+ *
+ * @example
+ * ```ts
+ * import { decodeSafetensors, encodeSafetensors } from '@tensorweave/host';
+ *
+ * const bytes = encodeSafetensors({ bias: { dtype: 'float32', shape: [2], data: Float32Array.of(1, 2) } });
+ * console.log(decodeSafetensors(bytes).tensors.get('bias')?.shape); // => [2]
+ * ```
+ */
 export function encodeSafetensors(
   tensors: Readonly<Record<string, HostArray>> | Iterable<readonly [string, HostArray]>,
   metadata?: Readonly<Record<string, string>>,

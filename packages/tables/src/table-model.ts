@@ -49,6 +49,19 @@ export function checkLevel(level: unknown = 0.9): number {
  * A probability distribution over the rows of a table, which answers in the table's own column names and values.
  * Methods take records, one record, a `Table` or a tensordict, and match columns by name.
  * `null`, `''`, NaN and absent fields are gaps.
+ *
+ * @example
+ * ```ts
+ * import { TableModel as Fitter } from '@tensorweave/tables';
+ * import { TableModel } from '@tensorweave/tables/inference';
+ *
+ * const pets = Array.from({ length: 40 }, (_, i) => (i % 2 ? { pet: 'cat', legs: 4 } : { pet: 'hen', legs: 2 }));
+ * const bytes = (await Fitter.fit(pets, { units: 2 })).toBytes();
+ *
+ * const model = await TableModel.fromBytes(bytes);
+ * const [usual, odd] = model.score([{ pet: 'cat', legs: 4 }, { pet: 'cat', legs: 2 }]);
+ * console.log(usual > odd); // => true
+ * ```
  */
 export class TableModel {
   readonly columns: readonly ColumnSummary[];

@@ -27,11 +27,33 @@ function classFactory<Mark>(name: string, open: boolean): ClassFactory<Mark> {
  * Makes a base class with the declared fields as properties, and every tensordict method. Those methods give instances
  * of the subclass without running its constructor, so keep all state in fields.
  *
- * `class Batch extends TensorClass({image: tensor(), label: tensor('int32')}) {}`
+ * @example
+ * ```ts
+ * import { tensor, TensorClass } from '@tensorweave/tensorclass';
+ * import { selectBackend, tf } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * class Batch extends TensorClass({ image: tensor(), label: tensor('int32') }) {}
+ * using batch = new Batch({ image: tf.ones([2, 8, 8]), label: [3, 7] }, { batchSize: [2] });
+ * console.log(batch.at(1).label.arraySync()); // => 7
+ * ```
  */
 export const TensorClass: ClassFactory<RecordMark> = classFactory('TensorClass', false);
 
-/** Like `TensorClass`, but an instance also takes keys that are not declared, as any tensordict does. */
+/**
+ * Like `TensorClass`, but an instance also takes keys that are not declared, as any tensordict does.
+ *
+ * @example
+ * ```ts
+ * import { tensor, TypedTensorDict } from '@tensorweave/tensorclass';
+ * import { selectBackend } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * class Step extends TypedTensorDict({ reward: tensor() }) {}
+ * using step = new Step({ reward: [0, 1] }, { batchSize: [2] });
+ * console.log(step.set('value', [2, 3]).keys()); // => ['reward', 'value']
+ * ```
+ */
 export const TypedTensorDict: ClassFactory<unknown> = classFactory('TypedTensorDict', true);
 
 /** Whether the value is a tensorclass, or an instance of one. */

@@ -21,6 +21,16 @@ import type { Schema, Source } from './types/schema.js';
 /**
  * A nested dictionary of tensors that share leading batch dims, and behaves like one tensor. `S` lists its keys, as in
  * `TensorDict<{obs: tf.Tensor; next: {done: tf.Tensor}; label: string}>`; without it they are known only at run time.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, TensorDict, tf } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using steps = new TensorDict({ obs: tf.zeros([3, 4]), next: { reward: [0, 1, 2] } }, { batchSize: [3] });
+ * using last = steps.at('1:');
+ * console.log(last.get('obs').shape, last.get(['next', 'reward']).arraySync()); // => [2, 4] [1, 2]
+ * ```
  */
 export interface TensorDict<out S = unknown> extends TensorDictBase<S> {}
 

@@ -27,6 +27,18 @@ export const isLiveFloat = (x: Numeric): x is tf.Tensor =>
 /**
  * Defines a float32 function of broadcast inputs that works on every backend and under `tf.grad`, `jit` and `vmap`.
  * Its results are the caller's.
+ *
+ * @example
+ * ```ts
+ * import { defineElementwise, selectBackend, tf } from '@tensorweave/backend';
+ *
+ * await selectBackend();
+ * const cube = defineElementwise<[tf.Tensor]>('Cube', {
+ *   formula: (m, x) => m.mul(x, m.mul(x, x)),
+ *   derivatives: [(x) => tf.mul(3, tf.square(x))],
+ * });
+ * console.log(cube(tf.scalar(2)).arraySync(), tf.grad(cube)(tf.scalar(2)).arraySync()); // => 8 12
+ * ```
  */
 export function defineElementwise<Inputs extends Numeric[] = Numeric[]>(
   name: string,

@@ -82,6 +82,14 @@ async function loadBest(options: BackendOptions): Promise<string> {
  * Without `name`, it keeps a backend that the program has already chosen, or else takes the one in the
  * `TENSORWEAVE_BACKEND` environment variable, or else the first that loads of `tensorflow`, `wasm` and `cpu`.
  * A named backend that cannot load is an error that gives the cause, and leaves the active one as it was.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ *
+ * await selectBackend();
+ * console.log(tf.add([1, 2], 1).arraySync()); // => [2, 3]
+ * ```
  */
 export function selectBackend(name?: BackendName | (string & {}), options: BackendOptions = {}): Promise<string> {
   return inTurn(async () => {

@@ -22,6 +22,16 @@ function collectTensors(value: unknown, found: tf.Tensor[], seen: Set<unknown>):
 /**
  * `tf.tidy` for any result: runs `work`, and frees every tensor that it made and that the result does not hold.
  * Tensordicts, distributions, Maps and Sets survive whole.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf, tidy } from '@tensorweave/backend';
+ *
+ * await selectBackend();
+ * const before = tf.memory().numTensors;
+ * const kept = tidy(() => new Map([['total', tf.sum(tf.ones([4]))]]));
+ * console.log(kept.get('total')?.arraySync(), tf.memory().numTensors - before); // => 4 1
+ * ```
  */
 export function tidy<T>(work: () => T): T {
   let result!: T;

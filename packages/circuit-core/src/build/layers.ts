@@ -119,7 +119,18 @@ export const layers = {
   },
 } as const;
 
-/** The circuit with these outputs. A layer that is used in several places appears once. */
+/**
+ * The circuit with these outputs. A layer that is used in several places appears once.
+ *
+ * @example
+ * ```ts
+ * import { buildCircuit, layers, params } from '@tensorweave/circuits';
+ *
+ * const bells = layers.gaussian(0, { mean: [-1, 1], stddev: params.softplus([0, 0]) });
+ * const mixture = buildCircuit(layers.sum(bells, { weight: params.softmax([[0, 0]]) }));
+ * console.log(mixture.numLayers, mixture.numParameters); // => 2 6
+ * ```
+ */
 export function buildCircuit(outputs: LayerNode | readonly LayerNode[]): Circuit {
   const roots = checkNodes('The outputs', [outputs].flat());
   const list = new LayerList();

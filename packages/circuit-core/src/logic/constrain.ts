@@ -31,6 +31,15 @@ const INNER_LAYERS = ['sum', 'hadamard', 'kronecker'];
  * The circuit times a formula over its binary variables: its `logProb` is the circuit's given that the formula holds.
  * It has the same tensors. Each layer gets a copy of its units for each state that its variables can leave the
  * formula in, unit s·K + k being unit k where they are in state s.
+ *
+ * @example
+ * ```ts
+ * import { compile, constrain, hmmCircuit } from '@tensorweave/circuits';
+ *
+ * const chain = hmmCircuit({ length: 2, units: 2, input: { type: 'categorical', categories: 2 } });
+ * using neverBoth = await compile(constrain(chain, { clauses: [[-1, -2]] }));
+ * console.log(neverBoth.logProb([[1, 1]]).arraySync()); // => [-Infinity]
+ * ```
  */
 export function constrain(circuit: Circuit, options: ConstrainOptions): Circuit {
   requireCircuit('constrain', circuit);

@@ -29,6 +29,14 @@ export type LogicCircuitOptions = (CnfOptions | Diagram) & LiteralWeights;
 /**
  * The smooth, deterministic circuit that is 0 where the formula is false, and elsewhere the product of the literals'
  * weights. With every variable missing, `forward` so gives the logarithm of the weighted model count.
+ *
+ * @example
+ * ```ts
+ * import { compile, logicCircuit } from '@tensorweave/circuits';
+ *
+ * using either = await compile(logicCircuit({ variables: 2, clauses: [[1, 2]] }));
+ * console.log(Math.round(Math.exp(either.forward([[null, null]]).dataSync()[0]))); // => 3
+ * ```
  */
 export function logicCircuit(options: LogicCircuitOptions): Circuit {
   const isCompiled = 'nodes' in checkObject('The options of logicCircuit', options);

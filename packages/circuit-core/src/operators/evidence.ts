@@ -4,7 +4,17 @@ import type { Circuit } from '../symbolic/circuit.js';
 import { checkObservation, freeVariable } from '../symbolic/layer.js';
 import { replaceLayers, requireCircuit, requireInScope } from './operand.js';
 
-/** Fixes variables at values, given by variable, and so takes them out of the scope. */
+/**
+ * Fixes variables at values, given by variable, and so takes them out of the scope.
+ *
+ * @example
+ * ```ts
+ * import { evidence, hmmCircuit } from '@tensorweave/circuits';
+ *
+ * const chain = hmmCircuit({ length: 3, units: 2, input: { type: 'gaussian' } });
+ * console.log(evidence(chain, { 0: 1.5 }).scope); // => [1, 2]
+ * ```
+ */
 export function evidence(
   circuit: Circuit,
   values: Readonly<Record<number, number>> | ReadonlyMap<number, number>,

@@ -7,7 +7,17 @@ import { freeVariable, type Layer, type LayerBody } from '../symbolic/layer.js';
 import { sparseMatrix, sparseWeights } from '../symbolic/sparse.js';
 import { replaceLayers, requireCircuit, requireInScope } from './operand.js';
 
-/** Sums or integrates out the variables in `scope`, by default all. Needs a smooth, decomposable circuit. */
+/**
+ * Sums or integrates out the variables in `scope`, by default all. Needs a smooth, decomposable circuit.
+ *
+ * @example
+ * ```ts
+ * import { hmmCircuit, integrate } from '@tensorweave/circuits';
+ *
+ * const chain = hmmCircuit({ length: 3, units: 2, input: { type: 'gaussian' } });
+ * console.log(integrate(chain, { scope: [1] }).scope, integrate(chain).scope); // => [0, 2] []
+ * ```
+ */
 export function integrate(circuit: Circuit, options: { scope?: readonly number[] } = {}): Circuit {
   requireCircuit('integrate', circuit);
   checkOptions('integrate', options, ['scope']);

@@ -14,6 +14,14 @@ import { requireCircuit } from './operand.js';
 /**
  * The product of two structured decomposable circuits that split their variables alike. Output i·Ob + j is a's output
  * i times b's output j, and unit k·Kb + l pairs their units likewise, so each layer has Ka·Kb units.
+ *
+ * @example
+ * ```ts
+ * import { hmmCircuit, multiply } from '@tensorweave/circuits';
+ *
+ * const chain = hmmCircuit({ length: 3, units: 2, input: { type: 'gaussian' } });
+ * console.log(multiply(chain, chain).numParameters === chain.numParameters); // => true
+ * ```
  */
 export function multiply(a: Circuit, b: Circuit): Circuit {
   requireCircuit('multiply', a);

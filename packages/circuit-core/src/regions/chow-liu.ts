@@ -14,6 +14,14 @@ export interface RootOption {
 /**
  * Each variable's parent (−1 at the root) in the spanning tree of greatest mutual information (Chow and Liu, 1968).
  * Takes time rows · variables², and memory rows · variables.
+ *
+ * @example
+ * ```ts
+ * import { chowLiuTree } from '@tensorweave/circuits';
+ *
+ * const rows = [[0, 0, 0], [0, 1, 1], [1, 2, 0], [1, 3, 1]]; // the middle variable tells both others
+ * console.log(chowLiuTree(rows, { input: 'categorical' })); // => [1, -1, 1]
+ * ```
  */
 export function chowLiuTree(x: DataMatrix, options: InformationOptions & RootOption): number[] {
   checkOptions('chowLiuTree', options, ['input', 'categories', 'root']);

@@ -19,7 +19,18 @@ export interface CircuitParts {
   tensors?: Iterable<TensorSpec>;
 }
 
-/** An immutable description of a circuit. It holds no tf tensors: `compile` turns it into a model. */
+/**
+ * An immutable description of a circuit. It holds no tf tensors: `compile` turns it into a model.
+ *
+ * @example
+ * ```ts
+ * import { Circuit, factorizedCircuit } from '@tensorweave/circuits';
+ *
+ * const text = JSON.stringify(factorizedCircuit({ variables: 2, input: { type: 'gaussian' } }));
+ * const circuit = Circuit.fromJSON(JSON.parse(text));
+ * console.log(circuit.scope, circuit.properties.decomposable); // => [0, 1] true
+ * ```
+ */
 export class Circuit {
   readonly layers: readonly Layer[];
   readonly outputs: readonly number[];

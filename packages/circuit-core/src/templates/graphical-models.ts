@@ -20,6 +20,14 @@ export interface HmmOptions extends TemplateOptions {
  * A hidden Markov model: p(x) = Σ_z p(z₀) · Π_t p(z_t | z_t−1) · Π_t p(x_t | z_t). Its tensors are `initial.weight`,
  * `transition.weight` (a row per earlier state) and `emission.probs` or the like; untied, `transition1.weight` and so on.
  * Tied, a shorter sequence is scored by padding its end with NaN.
+ *
+ * @example
+ * ```ts
+ * import { hmmCircuit } from '@tensorweave/circuits';
+ *
+ * const circuit = hmmCircuit({ length: 20, units: 4, input: { type: 'categorical', categories: 6 } });
+ * console.log(circuit.tensors.get('emission.probs')?.shape); // => [4, 6]
+ * ```
  */
 export function hmmCircuit(options: HmmOptions): Circuit {
   checkObject('The options of hmmCircuit', options);

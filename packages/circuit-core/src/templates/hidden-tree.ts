@@ -39,6 +39,14 @@ function addTree(list: LayerList, make: ParameterMaker, tree: HiddenTree, prefix
 /**
  * A hidden Chow-Liu tree (Liu and Van den Broeck, 2021): p(x) = Σ_z Π_v p(z_v | z_parent(v)) · p(x_v | z_v).
  * For variable 3 the tensors are `z3.weight`, with a row per state of the parent, and `x3.probs`, `x3.mean` and so on.
+ *
+ * @example
+ * ```ts
+ * import { hiddenTreeCircuit } from '@tensorweave/circuits';
+ *
+ * const circuit = hiddenTreeCircuit({ parents: [-1, 0, 0], units: 4, input: { type: 'gaussian' } });
+ * console.log(circuit.tensors.get('z2.weight')?.shape); // => [4, 4]
+ * ```
  */
 export function hiddenTreeCircuit(options: HiddenTree & TemplateOptions): Circuit {
   const list = new LayerList();

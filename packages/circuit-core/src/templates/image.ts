@@ -33,7 +33,17 @@ function choose<T>(name: string, choice: string, table: Readonly<Record<string, 
   return table[checkChoice(name, choice, Object.keys(table))];
 }
 
-/** A circuit over the pixels of an image, numbered row-major. By default it is normalised. */
+/**
+ * A circuit over the pixels of an image, numbered row-major. By default it is normalised.
+ *
+ * @example
+ * ```ts
+ * import { imageCircuit } from '@tensorweave/circuits';
+ *
+ * const circuit = imageCircuit({ shape: [1, 4, 4], regionGraph: 'quad-graph', input: 'binomial', units: 8 });
+ * console.log(circuit.scope.length, circuit.properties.smooth); // => 16 true
+ * ```
+ */
 export function imageCircuit(options: ImageCircuitOptions): Circuit {
   checkObject('The options of imageCircuit', options);
   const { shape, regionGraph = 'quad-tree-2', input = 'categorical', ...rest } = options;

@@ -28,6 +28,15 @@ export interface RegionCircuitOptions extends LayerOptions {
 /**
  * A smooth, decomposable circuit that follows a region graph. A leaf is the Hadamard product of its variables' inputs,
  * and a region with several splits mixes them unit by unit.
+ *
+ * @example
+ * ```ts
+ * import { randomBinaryTree, regionCircuit } from '@tensorweave/circuits';
+ *
+ * const regions = randomBinaryTree(6, { seed: 0 });
+ * const circuit = regionCircuit(regions, { input: { type: 'gaussian' }, layer: 'tucker', units: 3 });
+ * console.log(circuit.properties.structuredDecomposable); // => true
+ * ```
  */
 export function regionCircuit(graph: RegionGraph, options: RegionCircuitOptions): Circuit {
   if (!(graph instanceof RegionGraph)) throw new CircuitError(`Expected a RegionGraph, but got ${show(graph)}.`);

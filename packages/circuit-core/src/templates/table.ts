@@ -16,7 +16,17 @@ export interface TableCircuitOptions extends RegionCircuitOptions {
   regionGraph?: (typeof REGION_GRAPHS)[number];
 }
 
-/** A circuit over the columns of a numeric [rows, variables] matrix in which NaN is a gap. It is not fitted yet. */
+/**
+ * A circuit over the columns of a numeric [rows, variables] matrix in which NaN is a gap. It is not fitted yet.
+ *
+ * @example
+ * ```ts
+ * import { tableCircuit } from '@tensorweave/circuits';
+ *
+ * const rows = [[0.1, 1.2], [0.9, NaN], [1.1, 2.3], [-0.4, 0.2]];
+ * console.log(tableCircuit(rows, { units: 4, input: { type: 'gaussian' } }).scope); // => [0, 1]
+ * ```
+ */
 export function tableCircuit(x: DataMatrix, options: TableCircuitOptions): Circuit {
   checkObject('The options of tableCircuit', options);
   const { regionGraph = 'chow-liu', ...rest } = options;

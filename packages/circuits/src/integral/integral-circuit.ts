@@ -227,7 +227,19 @@ export class IntegralCircuit {
   }
 }
 
-/** Makes the units of a template the quadrature points of continuous latent variables. */
+/**
+ * Makes the units of a template the quadrature points of continuous latent variables.
+ *
+ * @example
+ * ```ts
+ * import { compileIntegral, hiddenTreeCircuit } from '@tensorweave/circuits';
+ *
+ * const input = { type: 'categorical', categories: 2 } as const;
+ * const template = (units: number) => hiddenTreeCircuit({ parents: [-1, 0], units, input });
+ * using integral = await compileIntegral(template, { points: 4, hidden: 8 });
+ * console.log(integral.toCircuit({ points: 16 }).numParameters === template(16).numParameters); // => true
+ * ```
+ */
 export async function compileIntegral(
   template: IntegralTemplate,
   options: IntegralOptions = {},

@@ -6,6 +6,15 @@ import { CompiledCircuit } from '../model/compiled-circuit.js';
 /**
  * `[B]`: minus the log of the chance that a formula holds, when its variables are true independently with the
  * probabilities `probs`, `[B, D]` (Xu et al., 2018). `formula` is a compiled `logicCircuit`. Differentiable.
+ *
+ * @example
+ * ```ts
+ * import { tf } from '@tensorweave/backend';
+ * import { compile, logicCircuit, semanticLoss } from '@tensorweave/circuits';
+ *
+ * using either = await compile(logicCircuit({ variables: 2, clauses: [[1, 2]] }));
+ * console.log(semanticLoss(either, tf.tensor([[0.5, 0.5]])).arraySync()); // => [0.287…]
+ * ```
  */
 export function semanticLoss(formula: CompiledCircuit, probs: tf.Tensor): tf.Tensor1D {
   if (!(formula instanceof CompiledCircuit)) {

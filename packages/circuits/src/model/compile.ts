@@ -83,6 +83,17 @@ function settingsFor(circuit: Circuit, options: CompileOptions, realGpu: boolean
 /**
  * Compiles circuits that have tensors in common, such as a circuit and what operators made of it, into models that share
  * those variables: training one trains the others. Each model needs `dispose()`.
+ *
+ * @example
+ * ```ts
+ * import { compileTogether, hmmCircuit, integrate } from '@tensorweave/circuits';
+ *
+ * const chain = hmmCircuit({ length: 2, units: 2, input: { type: 'categorical', categories: 2 } });
+ * const [joint, first] = await compileTogether([chain, integrate(chain, { scope: [1] })]);
+ * joint.emStep([[1, 0], [1, 1], [0, 0]]);
+ * const [a, b] = [joint, first].map((model) => model.logProb([[1, null]]).dataSync()[0]);
+ * console.log(Math.abs(a - b) < 1e-5); // => true
+ * ```
  */
 export async function compileTogether<const Circuits extends readonly Circuit[]>(
   circuits: Circuits,
@@ -117,13 +128,35 @@ export async function compileTogether<const Circuits extends readonly Circuit[]>
   }
 }
 
-/** Gives a model with its own copy of the circuit's values, on the active backend or else the best that loads. */
+/**
+ * Gives a model with its own copy of the circuit's values, on the active backend or else the best that loads.
+ *
+ * @example
+ * ```ts
+ * import { compile, hmmCircuit } from '@tensorweave/circuits';
+ *
+ * const circuit = hmmCircuit({ length: 3, units: 4, input: { type: 'categorical', categories: 2 } });
+ * using model = await compile(circuit, { seed: 1 });
+ * console.log(model.engine, model.logProb([[0, null, 1]]).shape); // => fused [1]
+ * ```
+ */
 export async function compile(circuit: Circuit, options: CompileOptions = {}): Promise<CompiledCircuit> {
   const [model] = await compileTogether([circuit], options);
   return model;
 }
 
-/** Compiles what `model.toBytes()` or a checkpoint of `fit` holds. `source` names the file in errors. */
+/**
+ * Compiles what `model.toBytes()` or a checkpoint of `fit` holds. `source` names the file in errors.
+ *
+ * @example
+ * ```ts
+ * import { compile, hmmCircuit, loadModel } from '@tensorweave/circuits';
+ *
+ * using model = await compile(hmmCircuit({ length: 3, units: 2, input: { type: 'gaussian' } }));
+ * using copy = await loadModel(model.toBytes());
+ * console.log(copy.circuit.scope); // => [0, 1, 2]
+ * ```
+ */
 export async function loadModel(
   bytes: Uint8Array | ArrayBuffer,
   options: CompileOptions & { source?: string } = {},

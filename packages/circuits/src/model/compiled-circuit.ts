@@ -36,7 +36,19 @@ import { softBatch, type SoftOptions } from './soft-evidence.js';
  * A circuit with values, ready to answer queries and to be trained. It holds variables, so it needs `dispose()`.
  *
  * In every method `x` is `[B, D]`: column v is variable v, NaN sums that variable out in that row, and columns outside
- * the scope are ignored. With `soft` evidence it may be null, for rows that are all gaps. Tensors that a method returns are float32, and the caller's.
+ * the scope are ignored. With `soft` evidence it may be null, for rows that are all gaps. Tensors that a method
+ * returns are float32, and the caller's.
+ *
+ * @example
+ * ```ts
+ * import { compile, hmmCircuit } from '@tensorweave/circuits';
+ *
+ * const rows = Array.from({ length: 30 }, (_, row) => [row % 3, (row + 1) % 3]);
+ * using model = await compile(hmmCircuit({ length: 2, units: 8, input: { type: 'categorical', categories: 3 } }));
+ * await model.fit(rows, { epochs: 40 });
+ * console.log(model.mpe([[1, null]]).arraySync()); // => [[1, 2]]
+ * console.log(model.marginals([[1, null]]).shape, model.sample({ seed: 0, count: 5 }).shape); // => [1, 2, 3] [5, 2]
+ * ```
  */
 export class CompiledCircuit {
   readonly #runtime: Runtime;

@@ -38,6 +38,16 @@ function presentCircuit(method: string, model: CompiledCircuit): Circuit {
 /**
  * The model's circuit with only the sum weights that most of `rows` flow through, and without the units that nothing
  * then reads. Each unit's weights keep their total. The model is left as it is.
+ *
+ * @example
+ * ```ts
+ * import { compile, hiddenTreeCircuit, prune } from '@tensorweave/circuits';
+ *
+ * const input = { type: 'categorical', categories: 2 } as const;
+ * using model = await compile(hiddenTreeCircuit({ parents: [-1, 0], units: 8, input }));
+ * const smaller = await prune(model, [[0, 1], [1, 0]], { keep: 0.25 });
+ * console.log(smaller.numParameters < model.circuit.numParameters); // => true
+ * ```
  */
 export async function prune(model: CompiledCircuit, rows: RowsData, options: PruneOptions): Promise<Circuit> {
   checkOptions('prune', options, ['keep', 'threads', 'signal']);
@@ -51,7 +61,18 @@ export async function prune(model: CompiledCircuit, rows: RowsData, options: Pru
   return pruneCircuit(circuit, await sumFlows(circuit, x, options), keep);
 }
 
-/** The model's circuit with each unit split into two that differ by noise. Without noise it is the same distribution. */
+/**
+ * The model's circuit with each unit split into two that differ by noise. Without noise it is the same distribution.
+ *
+ * @example
+ * ```ts
+ * import { compile, grow, hiddenTreeCircuit } from '@tensorweave/circuits';
+ *
+ * const input = { type: 'categorical', categories: 2 } as const;
+ * using model = await compile(hiddenTreeCircuit({ parents: [-1, 0], units: 2, input }));
+ * console.log(grow(model, { seed: 1 }).numParameters > 2 * model.circuit.numParameters); // => true
+ * ```
+ */
 export function grow(model: CompiledCircuit, options: GrowOptions = {}): Circuit {
   return growCircuit(presentCircuit('grow', model), options);
 }

@@ -39,6 +39,18 @@ function tagOf(call: string, options: TagOptions): number {
  *
  * A call has read its input by the time it returns its promise, so that may be changed or disposed at once. Results are
  * new tensordicts, and the caller's.
+ *
+ * @example
+ * ```ts no-run
+ * // mpiexec -n 2 node this-file.js
+ * import { ProcessGroup } from '@tensorweave/distributed';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * await using group = await ProcessGroup.init();
+ * using total = await group.allReduce(new TensorDict({ rows: 10 }));
+ * console.log(total.toJSON()); // => { rows: 20 }
+ * ```
  */
 export class ProcessGroup extends Communicator {
   /** Joins the job that `mpiexec` started. Without `mpiexec` the group has one rank. */

@@ -13,7 +13,21 @@ const KIND = 'TensorDictStore';
 
 type BlankOptions = CreateStoreOptions & { batchSize?: readonly number[] };
 
-/** A row store on Redis or Valkey whose rows all have the same entries, in their exact types. */
+/**
+ * A row store on Redis or Valkey whose rows all have the same entries, in their exact types.
+ *
+ * @example
+ * ```ts no-run
+ * import { TensorDictStore } from '@tensorweave/distributed';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * await using replay = await TensorDictStore.create(process.env.REDIS_URL!, { reward: [[]] }, { batchSize: [1000] });
+ * await replay.extend(new TensorDict({ reward: [5, 6] }, { batchSize: [2] }));
+ * console.log(await replay.filled(), (await replay.read([1])).toJSON()); // => 2 { reward: [6] }
+ * await replay.clearRedis();
+ * ```
+ */
 export class TensorDictStore<S = unknown> extends RedisStore<S> {
   private readonly codec = new RowCodec(this.layout);
 

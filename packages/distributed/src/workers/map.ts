@@ -145,6 +145,18 @@ export async function* mapIter<S = unknown>(
 /**
  * The results of `mapIter` joined along the dim, as a tensordict that is the caller's; it has no entries if the function
  * returns nothing. With `out`, such as a memory map, each result is written to its rows there as it comes.
+ *
+ * @example
+ * ```ts
+ * import { writeFile } from 'node:fs/promises';
+ * import { map } from '@tensorweave/distributed';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * await writeFile('double.mjs', 'export default (chunk) => chunk.mul(2);');
+ * using rows = new TensorDict({ x: [1, 2, 3] }, { batchSize: [3] });
+ * console.log((await map(rows, './double.mjs', { workers: 1 })).toJSON()); // => { x: [2, 4, 6] }
+ * ```
  */
 export async function map<S = unknown>(
   tensordict: TensorCollection,

@@ -9,7 +9,18 @@ import { asBijector } from './as-bijector.js';
 import type { BijectorLike } from './as-bijector.js';
 import type { Direction } from './coupling.js';
 
-/** A composition, written as in mathematics: `new Chain([f, g]).forward(x)` is f(g(x)). */
+/**
+ * A composition, written as in mathematics: `new Chain([f, g]).forward(x)` is f(g(x)).
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Chain, Exp, Shift } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * console.log(new Chain([new Shift({ shift: 1 }), new Exp()]).forward(0).arraySync()); // => 2
+ * ```
+ */
 export class Chain extends Bijector {
   declare readonly bijectors: readonly Bijector[];
 

@@ -29,6 +29,16 @@ const opposite = (way: Way): Way => (way === 'forward' ? 'inverse' : 'forward');
  * A bijector from functions of tensors. It derives the inverse of a chain of elementwise operations, and the
  * log-determinant of any elementwise function. Gradients reach the tensors that the functions close over, which stay
  * the caller's.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { Lambda } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const line = new Lambda({ forward: (x) => tf.add(tf.mul(x, 2), 1) });
+ * console.log(line.inverse(7).arraySync(), line.forwardLogDetJacobian(0).arraySync()); // => 3 0.693…
+ * ```
  */
 export class Lambda extends Bijector {
   private readonly functions: Pick<LambdaArgs, FunctionName>;

@@ -20,7 +20,23 @@ export interface MaskedCouplingArgs<Params> extends CouplingArgs<Params>, Valida
   innerEventNdims?: number;
 }
 
-/** y = x where `mask` is true, and elsewhere bijector(conditioner(x · mask)).forward(x). */
+/**
+ * y = x where `mask` is true, and elsewhere bijector(conditioner(x · mask)).forward(x).
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { MaskedCoupling, Shift } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const shear = new MaskedCoupling({
+ *   mask: [1, 0],
+ *   conditioner: (x) => tf.reverse(x, x.rank - 1),
+ *   bijector: (shift) => new Shift({ shift }),
+ * });
+ * console.log(shear.forward([3, 10]).arraySync()); // => [3, 13]
+ * ```
+ */
 export class MaskedCoupling<Params = tf.Tensor> extends Coupling<Params> {
   readonly innerEventNdims: number;
 

@@ -10,7 +10,19 @@ import { isShape, leading, show, trailing } from '../core/shapes.js';
 import type { Shape } from '../core/shapes.js';
 import { sumLast } from '../math/axes.js';
 
-/** Treats the last `ndims` batch axes of a distribution as one event, whose log-probability is the sum over them. */
+/**
+ * Treats the last `ndims` batch axes of a distribution as one event, whose log-probability is the sum over them.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Independent, Normal } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const vector = new Independent(new Normal({ loc: [0, 0], scale: 1 }), 1);
+ * console.log(vector.eventShape, vector.logProb([0, 0]).arraySync()); // => [2] -1.837…
+ * ```
+ */
 export class Independent<Value = tf.Tensor> extends Distribution<Value> {
   declare readonly distribution: Distribution<Value>;
   readonly ndims: number;

@@ -26,7 +26,20 @@ export type ValueOf<Parts> = Nest extends Parts
 const isEnd = (value: unknown): value is AnyDistribution =>
   !Array.isArray(value) && (!tree.isPlainObject(value) || typeof value.logProb === 'function');
 
-/** Independent distributions side by side. Values and `eventShape` nest as they do, and their batch shapes broadcast. */
+/**
+ * Independent distributions side by side. Values and `eventShape` nest as they do, and their batch shapes broadcast.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Bernoulli, Joint, Normal } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const policy = new Joint({ move: new Normal({ loc: 0, scale: 1 }), grip: new Bernoulli({ probs: 0.5 }) });
+ * const action = policy.sample({ seed: 0, sampleShape: 3 });
+ * console.log(action.move.shape, action.grip.dtype, policy.logProb(action).shape); // => [3] int32 [3]
+ * ```
+ */
 export class Joint<const Parts extends Nest = Nest> extends Distribution<ValueOf<Parts>> {
   declare readonly distributions: Parts;
 

@@ -20,7 +20,22 @@ export interface MixtureSameFamilyArgs<Value = tf.Tensor> {
   componentsDistribution: Distribution<Value> | DistributionLike<Value>;
 }
 
-/** p(x) = Σₖ wₖ · pₖ(x), over components of one class. Draws carry no gradient to the weights. */
+/**
+ * p(x) = Σₖ wₖ · pₖ(x), over components of one class. Draws carry no gradient to the weights.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Categorical, MixtureSameFamily, Normal } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const mixture = new MixtureSameFamily({
+ *   mixtureDistribution: new Categorical({ probs: [2, 1] }),
+ *   componentsDistribution: new Normal({ loc: [0, 10], scale: 1 }),
+ * });
+ * console.log(mixture.mean().arraySync()); // => 3.33…
+ * ```
+ */
 export class MixtureSameFamily<Value = tf.Tensor> extends Mixture<Value> {
   declare readonly mixtureDistribution: Choice;
   declare readonly componentsDistribution: Distribution<Value>;

@@ -19,7 +19,19 @@ import { add, equal, sub, where } from '../math/ops.js';
 
 const outputShapes = new WeakMap<Transformed, Shape>();
 
-/** The distribution of bijector.forward(X): log p(y) = log p(x) + log |det ∂x/∂y|, at x = bijector.inverse(y). */
+/**
+ * The distribution of bijector.forward(X): log p(y) = log p(x) + log |det ∂x/∂y|, at x = bijector.inverse(y).
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Exp, Normal, Transformed } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const logNormal = new Transformed(new Normal({ loc: 0, scale: 1 }), new Exp());
+ * console.log(logNormal.logProb([1, -1]).arraySync()); // => [-0.918…, -Infinity]
+ * ```
+ */
 export class Transformed extends Distribution {
   declare readonly distribution: Distribution;
   declare readonly bijector: Bijector;

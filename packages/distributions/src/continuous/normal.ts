@@ -6,7 +6,19 @@ import { logPhi, NORMAL_ENTROPY, normalKL } from '../math/gaussian.js';
 import { div, square, sub } from '../math/ops.js';
 import { LocationScale } from './location-scale.js';
 
-/** Normal distribution: p(x) = exp(−z² / 2) / (scale · √(2π)), with z = (x − loc) / scale. */
+/**
+ * Normal distribution: p(x) = exp(−z² / 2) / (scale · √(2π)), with z = (x − loc) / scale.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Normal } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * using normal = new Normal({ loc: [0, 1], scale: 1 });
+ * console.log(normal.logProb(0).arraySync()); // => [-0.918…, -1.418…]
+ * ```
+ */
 export class Normal extends LocationScale {
   protected drawStandard(key: RandomKey, shape: Shape): tf.Tensor {
     return random.normal(key, shape);

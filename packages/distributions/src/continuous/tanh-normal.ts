@@ -43,6 +43,17 @@ const EDGE = 1 - MARGIN;
  * The distribution of tanh(X) for X ~ Normal(loc, scale), stretched to [low, high]: a policy over bounded actions.
  * The mass in the last 2⁻²⁰ at each end is spread evenly there. So a saturated action has a finite log-density whose
  * gradient still moves the policy, and since only the action is used, it scores the same when stored and scored again.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { TanhNormal } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * using torque = new TanhNormal({ loc: 30, scale: 1, low: -2, high: 2 });
+ * const action = torque.sample({ seed: 0 });
+ * console.log(action.arraySync(), Number.isFinite(torque.logProb(action).arraySync())); // => 2 true
+ * ```
  */
 export class TanhNormal extends Univariate {
   constructor(args: TanhNormalArgs) {

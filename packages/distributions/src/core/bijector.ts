@@ -25,6 +25,17 @@ export interface BijectorOptions {
  * Results are the caller's to dispose; properties are lent.
  *
  * A subclass writes `forwardAndLogDet` and `inverseAndLogDet`.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { type Bijector, ScalarAffine } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const doubling: Bijector = new ScalarAffine({ shift: 0, scale: 2 });
+ * const [y, logDet] = doubling.forwardAndLogDet(3);
+ * console.log(y.arraySync(), logDet.arraySync(), doubling.inverse(y).arraySync()); // => 6 0.693… 3
+ * ```
  */
 export abstract class Bijector extends Parameterized {
   readonly eventNdimsIn: number;

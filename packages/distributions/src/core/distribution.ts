@@ -52,6 +52,17 @@ export interface AnyDistribution extends Distribution<unknown> {
  * log-probability that shape without the event axes. Results are the caller's to dispose; properties are lent.
  *
  * A subclass passes its shapes to `super`, and writes `draw` and `logProb`.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Dirichlet, type Distribution } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const shares: Distribution = new Dirichlet({ concentration: [[1, 1, 1], [2, 3, 4]] });
+ * const [draws, logProbs] = shares.sampleAndLogProb({ seed: 0, sampleShape: 5 });
+ * console.log(shares.batchShape, shares.eventShape, draws.shape, logProbs.shape); // => [2] [3] [5, 2, 3] [5, 2]
+ * ```
  */
 export abstract class Distribution<Value = tf.Tensor> extends Parameterized {
   private readonly statedEventShape: unknown;

@@ -6,7 +6,19 @@ import { Choice } from './choice.js';
 import { EXACTLY_ONE, weightName, weightSpecs } from './logits-or-probs.js';
 import type { LogitsOrProbs } from './logits-or-probs.js';
 
-/** Category k of 0 to K − 1, with probability `probs[k]` = softmax(`logits`)[k]. Both are normalised for you. */
+/**
+ * Category k of 0 to K − 1, with probability `probs[k]` = softmax(`logits`)[k]. Both are normalised for you.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Categorical } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * using die = new Categorical({ probs: [1, 4, 1] });
+ * console.log(die.prob(1).arraySync(), die.mode().arraySync()); // => 0.666… 1
+ * ```
+ */
 export class Categorical extends Choice {
   constructor(args: LogitsOrProbs) {
     super();

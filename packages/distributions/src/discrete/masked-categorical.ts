@@ -13,7 +13,19 @@ export type MaskedCategoricalArgs = LogitsOrProbs & {
   mask: Numeric;
 };
 
-/** A categorical distribution over the allowed actions only. The others have probability 0 and gradient 0. */
+/**
+ * A categorical distribution over the allowed actions only. The others have probability 0 and gradient 0.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { MaskedCategorical } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * using gear = new MaskedCategorical({ logits: [0, 1, 2], mask: [true, true, false] });
+ * console.log(gear.mode().arraySync(), gear.logProb(2).arraySync()); // => 1 -Infinity
+ * ```
+ */
 export class MaskedCategorical extends Choice {
   constructor(args: MaskedCategoricalArgs) {
     super();

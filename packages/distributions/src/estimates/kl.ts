@@ -36,6 +36,16 @@ function drawsFor<Value>(
 /**
  * An unbiased estimate of KL(p ‖ q) from draws of p. Its gradient is unbiased too, by the score function, so it serves
  * discrete distributions and mixtures.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { estimateKL, Normal } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const [p, q] = [0, 1].map((loc) => new Normal({ loc, scale: 1 }));
+ * console.log(estimateKL(p, q, { seed: 0, numSamples: 10_000 }).dataSync()[0].toFixed(1)); // => 0.5
+ * ```
  */
 export function estimateKL<Value>(p: Distribution<Value>, q: Distribution<Value>, options: EstimateOptions): tf.Tensor {
   const shape = drawsFor('estimateKL', p, q, options);

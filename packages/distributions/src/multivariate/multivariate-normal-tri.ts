@@ -15,7 +15,19 @@ export interface MultivariateNormalTriArgs extends Validated {
   isLower?: boolean;
 }
 
-/** A normal vector with covariance A · Aᵀ, for the triangular matrix A = `scaleTri`. */
+/**
+ * A normal vector with covariance A · Aᵀ, for the triangular matrix A = `scaleTri`.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { MultivariateNormalTri } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * using pair = new MultivariateNormalTri({ scaleTri: [[2, 0], [1, 1]] });
+ * console.log(pair.covariance().arraySync()); // => [[4, 2], [2, 2]]
+ * ```
+ */
 export class MultivariateNormalTri extends MultivariateNormal {
   readonly isLower: boolean;
 

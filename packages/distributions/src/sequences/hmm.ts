@@ -56,6 +56,22 @@ interface Trellis {
 /**
  * A hidden Markov model. Observations have the shape `[..., T, ...eventShape]`, so a batch of sequences runs at once.
  * All is computed in logs, with gradients. Results are the caller's to dispose.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { Categorical, HMM, Normal } from '@tensorweave/distributions';
+ *
+ * await selectBackend();
+ * const hmm = new HMM({
+ *   initDist: new Categorical({ probs: [0.5, 0.5] }),
+ *   transDist: new Categorical({ probs: [[0.9, 0.1], [0.2, 0.8]] }),
+ *   obsDist: new Normal({ loc: [0, 5], scale: 1 }),
+ * });
+ * console.log(hmm.viterbi([0.1, -0.4, 5.2]).arraySync()); // => [0, 0, 1]
+ * const { observations } = hmm.sample({ seed: 0, seqLen: 10 });
+ * console.log(hmm.forwardBackward(observations).gamma.shape, hmm.logProb(observations).shape); // => [10, 2] []
+ * ```
  */
 export class HMM extends Parameterized {
   declare readonly initDist: Choice;

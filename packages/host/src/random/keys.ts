@@ -33,7 +33,18 @@ export function key(seed: Seed): RandomKey {
   throw new InputTypeError(`A seed must be an integer or a random key (a pair of 32-bit words), but got ${shown}.`);
 }
 
-/** `count` independent keys, as `jax.random.split` gives. */
+/**
+ * `count` independent keys, as `jax.random.split` gives.
+ *
+ * @example
+ * ```ts
+ * import { random } from '@tensorweave/host';
+ *
+ * const [first, second] = random.split(0);
+ * const [a, b, again] = [first, second, first].map((key) => random.bits(key, [1])[0]);
+ * console.log(a === b, a === again); // => false true
+ * ```
+ */
 export function split(seed: Seed, count = 2): RandomKey[] {
   checkCount(count);
   const parent = key(seed);

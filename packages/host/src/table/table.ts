@@ -19,6 +19,14 @@ export interface TableOrigin {
 /**
  * Named columns of one length, each of float64 numbers or of text, with gaps. Nothing in it is rounded.
  * A table is not changed after it is made, and shares its columns with the tables made from it.
+ *
+ * @example
+ * ```ts
+ * import { Table } from '@tensorweave/host';
+ *
+ * const table = Table.fromRecords([{ city: 'Oslo', mass: 3750 }, { city: 'Lima' }]);
+ * console.log(table.numRows, table.cell(1, 'mass')); // => 2 null
+ * ```
  */
 export class Table {
   readonly names: readonly string[];

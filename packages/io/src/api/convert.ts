@@ -20,7 +20,19 @@ import { targetFormat, writeBatches, writeTree, type SaveOptions } from './write
 /** Of a Parquet row group or an Arrow record batch. */
 const GROUP_SIZE = { rows: 65_536, bytes: 2 ** 24 };
 
-/** Saves a table, or a stream of tables with equal columns, in the format that the extension or `format` names. */
+/**
+ * Saves a table, or a stream of tables with equal columns, in the format that the extension or `format` names.
+ *
+ * @example
+ * ```ts
+ * import { readFile } from 'node:fs/promises';
+ * import { Table } from '@tensorweave/host';
+ * import { writeTable } from '@tensorweave/io/tables';
+ *
+ * await writeTable(Table.fromRecords([{ city: 'Oslo', price: 1.5 }]), 'prices.jsonl');
+ * console.log(await readFile('prices.jsonl', 'utf8')); // => {"city":"Oslo","price":1.5}
+ * ```
+ */
 export function writeTable(
   tables: Table | Iterable<Table> | AsyncIterable<Table>,
   path: string,
@@ -50,7 +62,19 @@ export interface ConvertOptions
   to?: FormatName;
 }
 
-/** Copies a file into another format, a part at a time and without rounding. `header` and `delimiter` describe the input. */
+/**
+ * Copies a file into another format, a part at a time and without rounding. `header` and `delimiter` describe the input.
+ *
+ * @example
+ * ```ts
+ * import { writeFile } from 'node:fs/promises';
+ * import { convert, readTable } from '@tensorweave/io/tables';
+ *
+ * await writeFile('prices.csv', 'city,price\nOslo,1.5\n');
+ * await convert('prices.csv', 'prices.parquet');
+ * console.log((await readTable('prices.parquet')).toRecords()); // => [{ city: 'Oslo', price: 1.5 }]
+ * ```
+ */
 export function convert(from: string, to: string, options: ConvertOptions = {}): Promise<void> {
   const { escapeFormulas, zarrVersion, chunkRows, signal } = options;
   const writeOptions = { format: options.to, escapeFormulas, zarrVersion, chunkRows, signal };

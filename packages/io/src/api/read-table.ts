@@ -33,6 +33,15 @@ export function withInput<T>(
 /**
  * Reads a file of any format into a `Table`, rounding nothing. Nested keys are joined with dots, the elements of a
  * vector become the columns `name.0`, `name.1`, …, and other lists become JSON text.
+ *
+ * @example
+ * ```ts
+ * import { writeFile } from 'node:fs/promises';
+ * import { readTable } from '@tensorweave/io/tables';
+ *
+ * await writeFile('prices.csv', 'city;price\nOslo;1,5\n');
+ * console.log((await readTable('prices.csv')).toRecords()); // => [{ city: 'Oslo', price: 1.5 }]
+ * ```
  */
 export async function readTable(path: string, options: ReadOptions = {}): Promise<Table> {
   checkReadOptions('readTable', options, FILE_OPTIONS);
@@ -45,6 +54,17 @@ export async function readTable(path: string, options: ReadOptions = {}): Promis
  * Streams what `readTable` would give, in tables of `batchSize` rows; by default, of at most 16,384 rows and about 4 MB.
  * Every table has the same columns and types; to find them, a text file is first read through once. With no rows
  * there is one empty table.
+ *
+ * @example
+ * ```ts
+ * import { writeFile } from 'node:fs/promises';
+ * import { readBatches } from '@tensorweave/io/tables';
+ *
+ * await writeFile('ids.csv', 'id\n1\n2\n3\n');
+ * for await (const table of readBatches('ids.csv', { batchSize: 2 })) console.log(table.numRows);
+ * // => 2
+ * // => 1
+ * ```
  */
 export async function* readBatches(
   path: string,

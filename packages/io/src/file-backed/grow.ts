@@ -28,6 +28,19 @@ function writableFolder(tensordict: TensorCollection): string {
 /**
  * Adds rows at the end of a memmap folder's first dimension, all or none, even if the process is killed. Given an open
  * tensordict in place of the path, it refreshes that one; others see the rows after `refreshMemmap`.
+ *
+ * @example
+ * ```ts
+ * import { appendMemmap, loadMemmap, save } from '@tensorweave/io';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using rows = new TensorDict({ reward: [5, 6] }, { batchSize: [2] });
+ * await save(rows, 'steps');
+ * await appendMemmap('steps', rows);
+ * using steps = await loadMemmap('steps');
+ * console.log(steps.batchSize); // => [4]
+ * ```
  */
 export async function appendMemmap(folder: string | TensorCollection, rows: TensorCollection): Promise<void> {
   const path = typeof folder === 'string' ? folder : writableFolder(folder);

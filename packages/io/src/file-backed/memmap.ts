@@ -21,6 +21,17 @@ import { adopt, openMapped, origins, type MemmapOptions, type Origin } from './o
 /**
  * Opens a memmap folder as a locked tensordict of `MemoryMappedTensor`s, without reading its data. It also opens an
  * archive, a consolidated file, safetensors and npy.
+ *
+ * @example
+ * ```ts
+ * import { loadMemmap, save } from '@tensorweave/io';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * await save(new TensorDict({ reward: [5, 6, 7] }, { batchSize: [3] }), 'steps');
+ * using steps = await loadMemmap('steps');
+ * console.log(steps.at([2, 0]).toJSON()); // => { reward: [7, 5] }
+ * ```
  */
 export function loadMemmap<T = TensorDict>(path: string, options: MemmapOptions<T> = {}): Promise<T> {
   return openMapped(path, options);

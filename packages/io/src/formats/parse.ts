@@ -50,7 +50,17 @@ function parse(scanner: TableScanner, text: Text, options: ParseOptions): Promis
   });
 }
 
-/** What `readTable` gives for a CSV file with this content. */
+/**
+ * What `readTable` gives for a CSV file with this content.
+ *
+ * @example
+ * ```ts
+ * import { parseCsv } from '@tensorweave/io/text';
+ *
+ * const table = await parseCsv('zip,price\n00501,NA\n10001,2.5\n');
+ * console.log(table.toRecords()); // => [{ zip: '00501', price: null }, { zip: '10001', price: 2.5 }]
+ * ```
+ */
 export async function parseCsv(text: Text, options: ParseOptions = {}): Promise<Table> {
   checkReadOptions('parseCsv', options, ['source']);
   return parse(new CsvScanner(settled(text, options)), text, options);

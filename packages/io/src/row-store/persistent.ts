@@ -38,7 +38,20 @@ function checkStoreFormat(format: FormatName): 'hdf5' | 'zarr' {
   throw new InputError(`a PersistentTensorDict is HDF5 (.h5) or zarr (.zarr), not ${format}. Use loadMemmap or load.`);
 }
 
-/** A row store over an HDF5 file or a zarr store. Numbers stay on disk in their exact types; text is read on opening. */
+/**
+ * A row store over an HDF5 file or a zarr store. Numbers stay on disk in their exact types; text is read on opening.
+ *
+ * @example
+ * ```ts
+ * import { PersistentTensorDict } from '@tensorweave/io';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * await using store = await PersistentTensorDict.create('replay.zarr', { reward: [[]] }, { batchSize: [100] });
+ * await store.write([3], new TensorDict({ reward: [7] }, { batchSize: [1] }));
+ * console.log((await store.read('2:4')).toJSON()); // => { reward: [0, 7] }
+ * ```
+ */
 export class PersistentTensorDict<S = unknown> extends RowStore<S> {
   /** Calls take turns, because two writes to one chunk would otherwise undo each other. */
   private queue: Promise<unknown> = Promise.resolve();

@@ -48,6 +48,18 @@ export async function loadTree<T>(tree: Container, options: LoadOptions<T>): Pro
 /**
  * Reads a file or folder of any format into a tensordict, which is the caller's to dispose. The format is told by the
  * content, and by the extension for text. Floats become float32, integers int32, and text non-tensor data.
+ *
+ * @example
+ * ```ts
+ * import { writeFile } from 'node:fs/promises';
+ * import { load } from '@tensorweave/io';
+ * import { selectBackend } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * await writeFile('steps.csv', 'reward,task\n0.5,walk\n1.5,run\n');
+ * using rewards = await load('steps.csv', { columns: ['reward'] });
+ * console.log(rewards.toJSON()); // => { reward: [0.5, 1.5] }
+ * ```
  */
 export function load<T = TensorDict>(path: string, options: LoadOptions<T> = {}): Promise<T> {
   return withInput(path, options.format, (input) => withTree(input, options, (root) => loadTree(root, options)));
@@ -56,6 +68,16 @@ export function load<T = TensorDict>(path: string, options: LoadOptions<T> = {})
 /**
  * Writes a tensordict in the format that `format` or the extension names; with neither, as a memmap folder. The path
  * holds the old content or the new at every moment. A key that the format cannot hold is refused by name.
+ *
+ * @example
+ * ```ts
+ * import { load, save } from '@tensorweave/io';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * await save(new TensorDict({ layer: { bias: [1, 2] } }), 'weights.safetensors');
+ * console.log((await load('weights.safetensors')).toJSON()); // => { layer: { bias: [1, 2] } }
+ * ```
  */
 export function save(tensordict: TensorCollection, path: string, options: SaveOptions = {}): Promise<void> {
   return atPath(typeof tensordict === 'string' ? tensordict : String(path), () => {

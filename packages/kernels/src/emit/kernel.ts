@@ -14,10 +14,21 @@ export interface Kernel<S extends Signature = Signature> {
 }
 
 /**
- * Defines a kernel. `write` runs when a module is compiled, and what it does with its parameters becomes the code:
+ * Defines a kernel. `write` runs when a module is compiled, and what it does with its parameters becomes the code.
  *
- *     kernel({ x: I32, bytes: I32 }, ({ x, bytes }) =>
- *       loop(x, x.add(bytes), 16, (at) => F32x4.load(at).mul(2).store(at)));
+ * @example
+ * ```ts
+ * import { F32x4, getHeap, I32, kernel, KernelModule } from '@tensorweave/kernels';
+ *
+ * const addOne = kernel({ task: I32, data: I32 }, ({ task, data }) => {
+ *   const at = data.add(task.mul(16));
+ *   F32x4.load(at).add(1).store(at);
+ * });
+ * const data = getHeap().allocate(32);
+ * new KernelModule({ addOne }).parallel('addOne', 2, { args: [data] });
+ * console.log(getHeap().floats(data, 8).join()); // => 1,1,1,1,1,1,1,1
+ * getHeap().free(data);
+ * ```
  */
 export function kernel<S extends Signature>(signature: S, write: (parameters: Arguments<S>) => void): Kernel<S> {
   return { signature, write };

@@ -34,6 +34,18 @@ type RunCopy = (params: TensorDict, input: TensorDict, key: RandomKey) => Outcom
 /**
  * Copies of a module with weights of their own, run as one through `vmap`. `forward` gives a new tensordict, which is
  * the caller's, with the batch size `[numCopies, ...batchSize]`.
+ *
+ * @example
+ * ```ts
+ * import { EnsembleModule, mlp, TensorDictModule } from '@tensorweave/nn';
+ * import { selectBackend, TensorDict, tf } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * const critic = new TensorDictModule(mlp([4, 1], { seed: 0 }), { inKeys: ['obs'], outKeys: ['value'] });
+ * using critics = new EnsembleModule(critic, { numCopies: 5, seed: 0 });
+ * using td = new TensorDict({ obs: tf.ones([2, 4]) }, { batchSize: [2] });
+ * console.log(critics.forward(td).get('value').shape); // => [5, 2, 1]
+ * ```
  */
 export class EnsembleModule<Written = unknown> extends TensorDictModuleBase<Written> {
   /** The weights of all copies, with the batch size `[numCopies]`. Those of `module` are not used. */

@@ -32,7 +32,20 @@ export interface TensorDictModuleOptions<In extends InKeys, Out extends readonly
 
 type Listed<Out extends readonly NestedKey[]> = TensorDictModuleOptions<readonly NestedKey[], Out>;
 
-/** Applies a function, a tfjs layer or a model to entries of a tensordict, under any number of batch dims. */
+/**
+ * Applies a function, a tfjs layer or a model to entries of a tensordict, under any number of batch dims.
+ *
+ * @example
+ * ```ts
+ * import { TensorDictModule } from '@tensorweave/nn';
+ * import { selectBackend, TensorDict, tf } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using total = new TensorDictModule((a, b) => tf.add(a, b), { inKeys: ['a', 'b'], outKeys: ['sum'] });
+ * using td = new TensorDict({ a: [1, 2], b: [10, 20] }, { batchSize: [2] });
+ * console.log(total.forward(td).get('sum').arraySync()); // => [11, 22]
+ * ```
+ */
 export class TensorDictModule<
   const Out extends readonly NestedKey[] = readonly NestedKey[],
   const Result = unknown,

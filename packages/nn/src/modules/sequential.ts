@@ -41,7 +41,23 @@ export function optionsAt(options: ForwardOptions, position: number): ForwardOpt
   return options.seed === undefined ? options : { ...options, seed: random.foldIn(options.seed, position) };
 }
 
-/** Runs modules one after another on one tensordict. */
+/**
+ * Runs modules one after another on one tensordict.
+ *
+ * @example
+ * ```ts
+ * import { mlp, TensorDictModule, TensorDictSequential } from '@tensorweave/nn';
+ * import { selectBackend, TensorDict, tf } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using net = new TensorDictSequential([
+ *   new TensorDictModule(mlp([4, 3], { seed: 0 }), { inKeys: ['x'], outKeys: ['logits'] }),
+ *   new TensorDictModule((logits) => tf.argMax(logits, -1), { inKeys: ['logits'], outKeys: ['label'] }),
+ * ]);
+ * using td = new TensorDict({ x: tf.ones([5, 4]) }, { batchSize: [5] });
+ * console.log(net.inKeys, net.forward(td).get('label').shape); // => ['x'] [5]
+ * ```
+ */
 export class TensorDictSequential<const Modules extends Steps = Steps> extends TensorDictModuleBase<
   WrittenByAll<Modules>
 > {

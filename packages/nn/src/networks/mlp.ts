@@ -15,7 +15,18 @@ export interface MlpOptions {
   outputScale?: number;
 }
 
-/** A `tf.Sequential` of dense layers with Glorot weights. `sizes` lists the input width and then each layer's. */
+/**
+ * A `tf.Sequential` of dense layers with Glorot weights. `sizes` lists the input width and then each layer's.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { mlp } from '@tensorweave/nn';
+ *
+ * await selectBackend();
+ * console.log(mlp([4, 8, 2], { seed: 0, activation: 'tanh' }).countParams()); // => 58
+ * ```
+ */
 export function mlp(sizes: readonly number[], options: MlpOptions): Sequential {
   if (!Array.isArray(sizes) || sizes.length < 2) {
     throw new InputTypeError(`mlp takes at least two widths, such as [4, 64, 2], but got ${describe(sizes)}.`);

@@ -18,6 +18,17 @@ const isFrozen = ({ value }: Weight): boolean => value instanceof tf.Variable &&
 /**
  * The live variables of a module, layer or model, so that a write in place, such as `lerp_`, changes the network.
  * `clone()` takes a snapshot. The variables stay the module's.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { fromModule, mlp } from '@tensorweave/nn';
+ *
+ * await selectBackend();
+ * const [target, online] = [0, 1].map((seed) => fromModule(mlp([2, 2], { seed })));
+ * target.lerp_(online, 0.005); // the soft update of a target network
+ * console.log(target.paramCount()); // => 6
+ * ```
  */
 export function fromModule(module: WeightOwner, options: FromModuleOptions = {}): TensorDict {
   const { trainableOnly = false } = checkOptions('fromModule', options, ['trainableOnly']);

@@ -69,6 +69,17 @@ function swap(place: Place, params: TensorDict, path: string[]): Restore {
 /**
  * Gives `work()`, during which the module runs with the weights that `params` names. Gradients reach those tensors.
  * The old weights are back afterwards, also after a throw.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { asFunction, fromModule, mlp, withParams } from '@tensorweave/nn';
+ *
+ * await selectBackend();
+ * const net = mlp([2, 1], { seed: 0 });
+ * using ones = fromModule(net).apply(tf.onesLike);
+ * console.log(withParams(net, ones, () => asFunction(net)(tf.tensor([[3, 4]]))).arraySync()); // => [[8]]
+ * ```
  */
 export function withParams<Result>(module: WeightOwner, params: TensorCollection, work: () => Result): Result {
   const values = requireTensorDict('withParams', params, 'The order is withParams(module, params, fn).');

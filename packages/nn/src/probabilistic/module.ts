@@ -94,7 +94,22 @@ function makerFor(options: Settings, names: readonly string[]): [(inputs: tf.Ten
   return [(inputs) => new distributionClass({ ...byName(inputs), ...distributionOptions } as never)];
 }
 
-/** Makes a distribution from entries of a tensordict, and writes a draw or a statistic of it. */
+/**
+ * Makes a distribution from entries of a tensordict, and writes a draw or a statistic of it.
+ *
+ * @example
+ * ```ts
+ * import { Normal } from '@tensorweave/distributions';
+ * import { ProbabilisticTensorDictModule } from '@tensorweave/nn';
+ * import { selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * const keys = { inKeys: ['loc', 'scale'], outKeys: ['z'] } as const;
+ * using latent = new ProbabilisticTensorDictModule({ distributionClass: Normal, ...keys });
+ * using td = new TensorDict({ loc: [1, 2], scale: [1, 1] }, { batchSize: [2] });
+ * console.log(latent.forward(td).get('z').arraySync()); // => [1, 2]
+ * ```
+ */
 export class ProbabilisticTensorDictModule<
   const Out extends readonly NestedKey[] = readonly NestedKey[],
   D extends AnyDistribution = Distribution,

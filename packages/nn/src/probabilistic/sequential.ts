@@ -39,7 +39,24 @@ function whyNotProbabilistic(steps: readonly unknown[], returnComposite?: boolea
   return 'must end with its probabilistic module. Reorder the modules, or pass { returnComposite: true }.';
 }
 
-/** A sequence that ends with a probabilistic module, or with `returnComposite` has any number of them. */
+/**
+ * A sequence that ends with a probabilistic module, or with `returnComposite` has any number of them.
+ *
+ * @example
+ * ```ts
+ * import * as nn from '@tensorweave/nn';
+ * import { selectBackend, TensorDict, tf } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * const head = nn.heads.categorical(3);
+ * using policy = new nn.ProbabilisticTensorDictSequential([
+ *   new nn.TensorDictModule(nn.mlp([4, head.size], { seed: 0 }), { inKeys: ['obs'], outKeys: ['h'] }),
+ *   new nn.ProbabilisticTensorDictModule({ head, inKeys: ['h'], outKeys: ['action'] }),
+ * ]);
+ * using td = new TensorDict({ obs: tf.zeros([1, 4]), action: [2] }, { batchSize: [1] });
+ * console.log(policy.logProb(td).arraySync()); // => [-1.098…]
+ * ```
+ */
 export class ProbabilisticTensorDictSequential<
   const Modules extends Steps = Steps,
   const Composite extends boolean = false,

@@ -64,6 +64,16 @@ function withDefaults(options: SplineFlowOptions): Required<Omit<SplineFlowOptio
 /**
  * A trainable density of vectors (Durkan et al., "Neural Spline Flows", 2019), which starts as independent normals.
  * It owns its weights: pass it as the `params` of `trainStep`, and `dispose` it.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend } from '@tensorweave/backend';
+ * import { splineFlow } from '@tensorweave/nn';
+ *
+ * await selectBackend();
+ * using flow = splineFlow({ size: 2, layers: 1, seed: 0 });
+ * console.log(flow.logProb([[0, 0]]).arraySync()); // => [-1.83…]
+ * ```
  */
 export function splineFlow(options: SplineFlowOptions): Transformed {
   const { size, seed, kind, layers, hidden, bins, bound, activation } = withDefaults(options);

@@ -122,6 +122,18 @@ function noticeOfOmitted(onNotice: (message: string) => void): (omitted: tf.Vari
  * Makes a function that takes one optimizer step on `loss(...args)`, and reports plain numbers. It leaves no tensor
  * behind, and the loss sees copies of tensordict arguments, so that modules may write into them. The layers'
  * regularizers are added to the loss. If it or a gradient is not finite, the step throws and changes no weight.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { trainStep } from '@tensorweave/nn';
+ *
+ * await selectBackend();
+ * const guess = tf.variable(tf.scalar(0));
+ * const miss = (goal: tf.Tensor) => tf.squaredDifference(guess, goal);
+ * using step = trainStep(miss, { optimizer: tf.train.sgd(0.25), params: guess, jit: true });
+ * console.log(step(tf.scalar(4)), guess.arraySync()); // => { loss: 16 } 2
+ * ```
  */
 export function trainStep<Args extends unknown[], Result extends Losses>(
   loss: (...args: Args) => Result,

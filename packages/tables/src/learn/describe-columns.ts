@@ -6,7 +6,17 @@ import { checkFitOptions, type TableFitOptions, type TrainingRows } from './opti
 import { sourceOf } from './read-rows.js';
 import { decideColumn, profileColumns } from './survey.js';
 
-/** How `fit` would take each column of the rows, or why it would not, with the same notices and without training. */
+/**
+ * How `fit` would take each column of the rows, or why it would not, with the same notices and without training.
+ *
+ * @example
+ * ```ts
+ * import { describeColumns } from '@tensorweave/tables';
+ *
+ * const sales = Array.from({ length: 20 }, (_, i) => ({ price: `$${i % 7}.50`, day: `2024-03-1${i % 9}` }));
+ * console.log((await describeColumns(sales)).map(({ kind }) => kind)); // => ['number', 'date']
+ * ```
+ */
 export async function describeColumns(
   rows: TrainingRows,
   options: TableFitOptions = {},

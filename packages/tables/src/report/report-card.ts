@@ -128,6 +128,16 @@ async function countCopies(
 /**
  * Judges a model by up to 1,000 of the rows, which it should not have seen. Given the very table that it was fitted to,
  * this holds out a fifth, and takes the errors from a second model of the rest.
+ *
+ * @example
+ * ```ts
+ * import { TableModel } from '@tensorweave/tables';
+ * import { reportCard, reportHtml } from '@tensorweave/tables/report';
+ *
+ * const pets = Array.from({ length: 60 }, (_, i) => (i % 2 ? { pet: 'cat', legs: 4 } : { pet: 'hen', legs: 2 }));
+ * const model = await TableModel.fit(pets.slice(0, 40), { units: 2 });
+ * console.log(reportHtml(await reportCard(model, pets.slice(40))).includes('legs')); // => true
+ * ```
  */
 export async function reportCard(
   model: TableModel,

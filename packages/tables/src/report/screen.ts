@@ -59,7 +59,20 @@ function reasonOf(anomaly: Anomaly, outlier: Outlier): string {
   return odd.map(({ text }) => text).join(' ') || 'Nothing stands out.';
 }
 
-/** The oddest rows, by cells that do not fit their row and by distance from the other rows, each with its reason. */
+/**
+ * The oddest rows, by cells that do not fit their row and by distance from the other rows, each with its reason.
+ *
+ * @example
+ * ```ts
+ * import { TableModel } from '@tensorweave/tables';
+ * import { screen } from '@tensorweave/tables/report';
+ *
+ * const pets = Array.from({ length: 40 }, (_, i) => (i % 2 ? { pet: 'cat', legs: 4 } : { pet: 'hen', legs: 2 }));
+ * const model = await TableModel.fit(pets, { units: 2 });
+ * const [oddest] = screen(model, [...pets, { pet: 'hen', legs: 4 }], { top: 1 });
+ * console.log(oddest.row); // => 40
+ * ```
+ */
 export function screen(model: TableModel, rows: TableRows, options: ScreenOptions = {}): OddRow[] {
   checkOptions('screen', options, ['top']);
   const { top = 20, ...reading } = options;

@@ -139,7 +139,19 @@ export type TensorsOf<Spec, Leaf> = {
   -readonly [K in keyof Spec]: Spec[K] extends Leaf ? tf.Tensor : TensorsOf<Spec[K], Leaf>;
 };
 
-/** Zeros in buffers, where writing a row costs only that row: `fromSchema({obs: [[4], 'float32']}, {batchSize})`. */
+/**
+ * Zeros in buffers, where writing a row costs only that row. Each key has its shape after the batch, and its dtype.
+ *
+ * @example
+ * ```ts
+ * import { fromSchema, selectBackend } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using replay = fromSchema({ obs: [[2]], action: [[], 'int32'] }, { batchSize: [1000] });
+ * replay.assignAt_({ obs: [1, 2], action: 3 }, 7);
+ * console.log(replay.at(7).toJSON()); // => { obs: [1, 2], action: 3 }
+ * ```
+ */
 export function fromSchema<const Spec extends SchemaSpec>(
   spec: Spec,
   options: TensorDictOptions = {},

@@ -55,6 +55,16 @@ function differentiate(node: DictNode, loss: (input: DictNode) => unknown): [tf.
  * Makes a function that gives `fn(tensordict, ...rest)` and its gradient by every leaf, as a tensordict with the same
  * keys. An unused or integer leaf gets float32 zeros, and a value that is no scalar counts as its sum. Both results are
  * the caller's.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, TensorDict, tf, valueAndGrad } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using params = new TensorDict({ w: [1, 2] });
+ * const { value, grad } = valueAndGrad((p: typeof params) => tf.sum(tf.square(p.get('w'))))(params);
+ * console.log(value.arraySync(), grad.toJSON()); // => 5 { w: [2, 4] }
+ * ```
  */
 export function valueAndGrad<T extends TensorCollection, Rest extends unknown[]>(
   fn: (tensordict: T, ...rest: Rest) => tf.Tensor,

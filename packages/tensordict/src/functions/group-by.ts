@@ -27,7 +27,19 @@ function compareLabels(a: unknown, b: unknown): number {
   return isGap(a) - isGap(b) || Number((a as string) > (b as string)) - Number((a as string) < (b as string));
 }
 
-/** Splits the batch by an entry that has one value for each element. The results are the caller's. */
+/**
+ * Splits the batch by an entry that has one value for each element. The results are the caller's.
+ *
+ * @example
+ * ```ts
+ * import { groupBy, selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using birds = new TensorDict({ island: ['Dream', 'Biscoe', 'Dream'], mass: [38, 50, 34] }, { batchSize: [3] });
+ * const { values, groups } = groupBy(birds, 'island');
+ * console.log(values, groups.map((group) => group.mean(0).toJSON().mass)); // => ['Biscoe', 'Dream'] [50, 36]
+ * ```
+ */
 export function groupBy<T extends TensorCollection, const K extends Key<SchemaOf<T>>>(
   tensordict: T,
   key: K,

@@ -61,6 +61,15 @@ function columnsOf(records: readonly (Record<string, unknown> | null | undefined
 /**
  * One row for each record, or for each row of a Table. Numbers and arrays of them become tensors, objects nested
  * levels, and all else non-tensor data. A null or absent number is NaN.
+ *
+ * @example
+ * ```ts
+ * import { fromRecords, selectBackend } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using birds = fromRecords([{ mass: 3800 }, { mass: null }]);
+ * console.log(birds.toJSON().mass); // => [3800, NaN]
+ * ```
  */
 export function fromRecords<R extends object>(records: readonly R[]): TensorDict<RecordSchema<R>>;
 export function fromRecords(records: Table | readonly object[]): TensorDict;

@@ -84,6 +84,15 @@ function padLevels(nodes: readonly DictNode[], options: PadSequenceOptions, path
 /**
  * Pads each leaf to the longest of its key, and stacks along a new first dim. If `padDim` is a batch dim, the batch is
  * padded too. Scalars are just stacked. The result is the caller's.
+ *
+ * @example
+ * ```ts
+ * import { padSequence, selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using padded = padSequence([new TensorDict({ tokens: [5] }), new TensorDict({ tokens: [7, 1] })]);
+ * console.log(padded.toJSON()); // => { tokens: [[5, 0], [7, 1]] }
+ * ```
  */
 export function padSequence<S>(
   tensordicts: Iterable<TensorCollection<S>>,

@@ -30,12 +30,34 @@ function join<T>(items: Iterable<unknown>, dim: number, stacks: boolean): T {
   return produce(() => joinNodes(nodes, { dim: checkDim(dim, nodes[0].batchSize, Number(stacks)), stacks }));
 }
 
-/** Joins tensordicts with the same keys and shapes along a new batch dim. Mixed dtypes give the wider. */
+/**
+ * Joins tensordicts with the same keys and shapes along a new batch dim. Mixed dtypes give the wider.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, stack, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using step = new TensorDict({ reward: [0, 1, 2] }, { batchSize: [3] });
+ * console.log(stack([step, step]).batchSize, stack([step, step], 1).batchSize); // => [2, 3] [3, 2]
+ * ```
+ */
 export function stack<T extends TensorCollection>(tensordicts: Iterable<T>, dim = 0): T {
   return join(tensordicts, dim, true);
 }
 
-/** Joins tensordicts with the same keys along a batch dim that they have. */
+/**
+ * Joins tensordicts with the same keys along a batch dim that they have.
+ *
+ * @example
+ * ```ts
+ * import { cat, selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using step = new TensorDict({ reward: [0, 1] }, { batchSize: [2] });
+ * console.log(cat([step, step]).toJSON()); // => { reward: [0, 1, 0, 1] }
+ * ```
+ */
 export function cat<T extends TensorCollection>(tensordicts: Iterable<T>, dim = 0): T {
   return join(tensordicts, dim, false);
 }
@@ -67,6 +89,15 @@ export function stackLazily(nodes: readonly DictNode[], dim: number, toMember = 
 /**
  * Stacks tensordicts of one batch size without copying them, so that their keys and shapes may differ. Writes to the
  * stack reach them, and theirs reach it; either can be disposed without harm to the other.
+ *
+ * @example
+ * ```ts
+ * import { lazyStack, selectBackend, TensorDict } from '@tensorweave/tensordict';
+ *
+ * await selectBackend();
+ * using texts = lazyStack([new TensorDict({ tokens: [5] }), new TensorDict({ tokens: [7, 1] })]);
+ * console.log(texts.get('tokens', { asPaddedTensor: true }).arraySync()); // => [[5, 0], [7, 1]]
+ * ```
  */
 export function lazyStack<S>(tensordicts: Iterable<TensorCollection<S>>, dim = 0): LazyStackedTensorDict<S> {
   return produce(() => stackLazily(itemsOf(tensordicts, 'lazyStack').map(nodeOf), dim));

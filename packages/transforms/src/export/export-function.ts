@@ -114,6 +114,16 @@ export declare function load(options?: ModuleOption): Promise<(inputs: Inputs${o
 /**
  * Writes a function that `jit` can trace, with the present values of its weights, as files that run without tfjs.
  * The first axis of each example and each result is the batch, whose size stays free. Draws come from `key`.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { exportFunction } from '@tensorweave/transforms';
+ *
+ * await selectBackend('wasm');
+ * const files = await exportFunction(({ x }) => tf.sigmoid(x), { x: tf.ones([1, 3]) });
+ * console.log(Object.keys(files).sort()); // => ['model.d.ts', 'model.js', 'model.wasm']
+ * ```
  */
 export async function exportFunction<Inputs extends Record<string, tf.Tensor>>(
   fn: (inputs: Inputs, key: RandomKey) => tf.Tensor | Record<string, tf.Tensor>,

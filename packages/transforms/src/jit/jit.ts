@@ -133,6 +133,17 @@ function whyNotKept({ trace: traced, changedState }: Entry): string | undefined 
  *
  * Arguments and results are trees. Tensors and random keys are data, and variables are read and assigned on every call.
  * Anything else that the function does or looks at, it does only while it is traced.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { jit } from '@tensorweave/transforms';
+ *
+ * await selectBackend();
+ * const energy = jit((x: tf.Tensor) => tf.sum(tf.square(x)));
+ * energy(tf.tensor([1, 2])); // traces
+ * console.log(energy(tf.tensor([3, 4])).arraySync(), energy.cacheSize); // => 25 1
+ * ```
  */
 export function jit<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,

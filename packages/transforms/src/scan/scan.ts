@@ -31,6 +31,17 @@ const describeTypes = (tensors: readonly tf.Tensor[]): string =>
  * Runs `[carry, y] = step(carry, x)` for each row `x` of `xs`, and gives the last carry and every `y`, stacked. All are
  * trees, and time is their first axis. Under `jit` and `vmap` the step is traced once, however many rows there are.
  * The results are the caller's.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { scan } from '@tensorweave/transforms';
+ *
+ * await selectBackend();
+ * const step = (total: tf.Tensor, x: tf.Tensor) => [tf.add(total, x), total] as const;
+ * const [total, earlier] = scan(step, tf.zeros([]), tf.tensor([1, 2, 3]));
+ * console.log(total.arraySync(), earlier.arraySync()); // => 6 [0, 1, 3]
+ * ```
  */
 export function scan<Carry, X, Y>(
   step: (carry: Carry, x: X) => readonly [Carry, Y],

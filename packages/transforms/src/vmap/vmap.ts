@@ -125,6 +125,16 @@ function unstackResult({ part, layout }: Stacked, outputs: Output[], size: numbe
  * replaced by its batched form, so nothing loops. Arguments and results are trees, and the result is the caller's.
  *
  * A list of random keys is mapped along its length. An argument whose axis is `null` is passed as it is.
+ *
+ * @example
+ * ```ts
+ * import { selectBackend, tf } from '@tensorweave/backend';
+ * import { vmap } from '@tensorweave/transforms';
+ *
+ * await selectBackend();
+ * const dotEachRow = vmap((w: tf.Tensor, x: tf.Tensor) => tf.dot(w, x), { inAxes: [null, 0] });
+ * console.log(dotEachRow(tf.tensor([1, 10]), tf.tensor([[1, 2], [3, 4]])).arraySync()); // => [21, 43]
+ * ```
  */
 export function vmap<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
