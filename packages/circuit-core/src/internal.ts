@@ -9,11 +9,13 @@ export {
   ADAM_OPTIONS,
   type AdamOptions,
   adamSettings,
+  adamStepSettings,
   EM_OPTIONS,
   type EmOptions,
   emSettings,
 } from './fused/learning/options.js';
 export { impossibleRow } from './fused/row-view.js';
+export * as unitFormulas from './fused/simd/kernels/unit-formulas.js';
 export { addonKernels } from './fused/simd/link.js';
 export { checkRows, emptyRow, sliceRows, widthOf } from './fused/rows.js';
 export { type Cells, readCells, readRows } from './matrix.js';

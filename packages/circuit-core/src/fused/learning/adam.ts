@@ -3,7 +3,7 @@ import type { Evaluator } from '../evaluator.js';
 import type { Rows } from '../rows.js';
 import { accumulateGradients, withPartition } from './gradients.js';
 import { requireRows } from './accumulate.js';
-import { type AdamOptions, adamSettings } from './options.js';
+import { type AdamOptions, type AdamStepSettings, adamStepSettings } from './options.js';
 
 type Moments = [means: Float32Array, squares: Float32Array];
 
@@ -22,12 +22,9 @@ export class Adam {
   constructor(private readonly evaluator: Evaluator) {}
 
   step(x: Rows, options: AdamOptions): number {
-    const { learningRate, beta1, beta2, epsilon } = adamSettings(options);
+    const settings = adamStepSettings(options, this.steps + 1);
     requireRows(x, 'adamStep');
     const { evaluator } = this;
-    const correction = Math.sqrt(1 - beta2 ** (this.steps + 1));
-    const stepSize = (learningRate * correction) / (1 - beta1 ** (this.steps + 1));
-    const settings = { beta1, beta2, epsilon: epsilon * correction, stepSize };
     const logPartition = evaluator.logPartition();
     const inOnePass = evaluator.normalised
       ? evaluator.stepInOnePass(x, -1 / x.rows, ['gradient', 'adam'], settings)
@@ -65,7 +62,7 @@ export class Adam {
       if (!bank?.trained.has(id)) this.moments.set(id, [means.slice(), squares.slice()]);
   }
 
-  private stepFromGradients(x: Rows, settings: Record<'beta1' | 'beta2' | 'epsilon' | 'stepSize', number>): number {
+  private stepFromGradients(x: Rows, settings: AdamStepSettings): number {
     const [{ evaluator }, { beta1, beta2, epsilon, stepSize }] = [this, settings];
     const bank = evaluator.simd?.bank;
     const batches = withPartition(evaluator, { x, cotangent: -1 / x.rows }, -1);

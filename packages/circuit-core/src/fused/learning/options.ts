@@ -46,3 +46,12 @@ export function adamSettings({
   check('epsilon', epsilon, epsilon > 0, 'positive');
   return { learningRate, beta1, beta2, epsilon };
 }
+
+export type AdamStepSettings = Record<'beta1' | 'beta2' | 'epsilon' | 'stepSize', number>;
+
+/** With the bias corrections of `step`, counted from 1. */
+export function adamStepSettings(options: AdamOptions, step: number): AdamStepSettings {
+  const { learningRate, beta1, beta2, epsilon } = adamSettings(options);
+  const correction = Math.sqrt(1 - beta2 ** step);
+  return { beta1, beta2, epsilon: epsilon * correction, stepSize: (learningRate * correction) / (1 - beta1 ** step) };
+}

@@ -7,6 +7,7 @@ import { operation, variants } from '../instruction.js';
 import type { Column, Width } from '../width.js';
 import { SEMIRINGS } from './matmul.js';
 import { eachRow, scaleOf } from './rows.js';
+import { gaussianLog2, gaussianMoments, standardised } from './unit-formulas.js';
 
 type Source = 'x' | 'xStride';
 
@@ -74,7 +75,7 @@ function standardise(x: F32, parameters: I32, units: Width): (column: Column) =>
     parameters.add(units.stride.mul(row)),
   );
   const value = F32x4.splat(x);
-  return ({ load }) => value.sub(load(means)).mul(load(inverses));
+  return ({ load }) => standardised(value, load(means), load(inverses));
 }
 
 const presence = (x: F32): I32x4 => I32x4.splat(x.eq(x).mul(-1));
@@ -87,8 +88,7 @@ export const gaussian = /* @__PURE__ */ variants(SEMIRINGS, (semiring) => {
       const heights = at.parameters.add(x.eq(x).select(I32.of(GaussianRow.log2Peak), missingRow).mul(units.stride));
       const highest = F32x4.of(-Infinity).mutable();
       units.eachVector((column) => {
-        const distance = z(column).keep(present);
-        const log2Density = distance.mul(distance).mulAdd(-Math.LOG2E / 2, column.load(heights));
+        const log2Density = gaussianLog2(z(column), present, column.load(heights));
         highest.set(highest.atLeast(column.padding?.select(F32x4.of(-Infinity), log2Density) ?? log2Density));
         column.store(out, log2Density);
       });
@@ -101,7 +101,7 @@ export const gaussian = /* @__PURE__ */ variants(SEMIRINGS, (semiring) => {
   );
 });
 
-/** Row n of `sums` gains flow · zⁿ for n = 0, 1, 2; a missing value has the moments 0 and 1. */
+/** Row n of `sums` gains flow · zⁿ for n = 0, 1, 2. */
 export const gaussianBackward = /* @__PURE__ */ operation(
   'gaussianBackward',
   ['units'],
@@ -112,11 +112,10 @@ export const gaussianBackward = /* @__PURE__ */ operation(
       const [z, present] = [standardise(x, at.parameters, units), presence(x)];
       units.eachVector((column) => {
         const flow = column.load(gradient).mul(column.load(out));
-        const distance = z(column).keep(present.and(flow.ne(0)));
-        const first = flow.mul(distance);
+        const { first, second } = gaussianMoments(z(column), present, flow);
         column.add(moments[0], flow);
         column.add(moments[1], first);
-        column.add(moments[2], present.select(first.mul(distance), flow));
+        column.add(moments[2], second);
       });
     });
   },

@@ -1,9 +1,10 @@
 // From the sums that a backward pass leaves to new parameters. `matrix` holds the weights that the pass used.
-import { F32x4, I32, logOfNormal, loop, zeroBytes } from '@tensorweave/kernels';
+import { F32x4, I32, loop, zeroBytes } from '@tensorweave/kernels';
 import { GRADIENT_UNIT } from '../format.js';
 import { variants } from '../instruction.js';
 import { matrixOperation, type MatrixShape } from './matrix.js';
-import { flush, flushSigned, powerOfTwo, scaleOf, withoutPadding } from './rows.js';
+import { flushSigned, powerOfTwo, scaleOf, withoutPadding } from './rows.js';
+import { adamMoments, adamValue, emShares, emValue, logOfWeight, softmaxGradient } from './unit-formulas.js';
 
 /** The words of the block that `settings` points to. `shards` is an integer; the others are floats. */
 export const SETTINGS = ['shards', 'missingWeight', 'pseudocount', 'stepSize', 'beta1', 'beta2', 'epsilon'] as const;
@@ -56,7 +57,7 @@ export const throughSoftmax = /* @__PURE__ */ matrixOperation(
     const [totals, factor] = [totalsOf(shape, sums), trueFactor(matrix)];
     shape.eachColumn(({ load, store }) => store(totals, flushSigned(load(totals)).mul(factor)));
     shape.eachCell([sums, matrix], ({ load, store }, row, weights) =>
-      store(row, load(row).sub(load(weights).mul(load(totals)))),
+      store(row, softmaxGradient(load(row), load(weights), load(totals))),
     );
   },
 );
@@ -70,44 +71,35 @@ export const maximise = /* @__PURE__ */ matrixOperation(
     const [ofCount, ofOld, factor] = [totalsOf(shape, sums), matrix.add(shape.sums), trueFactor(matrix)];
     shape.eachColumn((column) => {
       const total = withoutPadding(column, pseudocount.mulAdd(F32x4.splat(shape.height.toF32()), column.load(ofCount)));
-      const seen = total.gt(0); // a unit that no row reached keeps its weights
-      column.store(ofCount, stepSize.div(total).keep(seen));
-      column.store(ofOld, F32x4.of(1).sub(stepSize.keep(seen)).mul(factor));
+      const shares = emShares(total, stepSize);
+      column.store(ofCount, shares.ofCount);
+      column.store(ofOld, shares.ofOld.mul(factor));
     });
     shape.eachCell([matrix, sums], ({ load, store }, row, counts) =>
-      store(
-        row,
-        load(counts)
-          .add(pseudocount)
-          .mulAdd(load(ofCount), load(row).mul(load(ofOld))),
-      ),
+      store(row, emValue(load(row), load(counts).add(pseudocount), { ofCount: load(ofCount), ofOld: load(ofOld) })),
     );
   },
 );
 
 /** Logits whose softmax gives the probabilities in `matrix`. */
 export const takeLogs = /* @__PURE__ */ matrixOperation('takeLogs', ['matrix'], (shape, { matrix }) =>
-  shape.eachCell([matrix], ({ load, store }, row) => {
-    const share = load(row);
-    store(row, share.ge(2 ** -126).select(logOfNormal(share), -Infinity));
-  }),
+  shape.eachCell([matrix], ({ load, store }, row) => store(row, logOfWeight(load(row)))),
 );
 
 const ADAM = ['matrix', 'sums', 'means', 'squares', 'settings'] as const;
 
-/** One step of Adam on the tensor's values in `matrix`. `stepSize` and `epsilon` come with the bias corrections. */
+/** One step of Adam on the tensor's values in `matrix`. */
 export const adam = /* @__PURE__ */ matrixOperation('adam', ADAM, (shape, at) => {
   const [stepSize, beta1, beta2, epsilon] = (['stepSize', 'beta1', 'beta2', 'epsilon'] as const).map((name) =>
     setting(at.settings, name),
   );
-  const towards = (old: F32x4, target: F32x4, beta: F32x4): F32x4 => old.sub(target).mulAdd(beta, target);
   // Two short loops overlap their iterations better than a long one, and the first fetches from memory faster.
   shape.eachCell([at.sums, at.means, at.squares], ({ load, store }, gradients, means, squares) => {
-    const gradient = flushSigned(load(gradients), 2 ** -50);
-    store(means, flushSigned(towards(load(means), gradient, beta1), 2 ** -80));
-    store(squares, flush(towards(load(squares), gradient.mul(gradient), beta2), 2 ** -120));
+    const { mean, square } = adamMoments({ mean: load(means), square: load(squares) }, load(gradients), beta1, beta2);
+    store(means, mean);
+    store(squares, square);
   });
   shape.eachCell([at.matrix, at.means, at.squares], ({ load, store }, values, means, squares) =>
-    store(values, load(values).sub(stepSize.mul(load(means)).div(load(squares).sqrt().add(epsilon)))),
+    store(values, adamValue(load(values), { mean: load(means), square: load(squares) }, stepSize, epsilon)),
   );
 });
