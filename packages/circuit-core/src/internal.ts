@@ -14,6 +14,7 @@ export {
   type EmOptions,
   emSettings,
 } from './fused/learning/options.js';
+export type { CountSmoothing, RunningCounts } from './fused/learning/running-counts.js';
 export { impossibleRow } from './fused/row-view.js';
 export * as unitFormulas from './fused/simd/kernels/unit-formulas.js';
 export { addonKernels } from './fused/simd/link.js';

@@ -3,6 +3,7 @@ import { Adam, type AdamState } from './learning/adam.js';
 import { type CountOptions, Em, type ExpectedCounts } from './learning/em.js';
 import { type Gradients, gradientsOf } from './learning/gradients.js';
 import type { AdamOptions, EmOptions } from './learning/options.js';
+import { RunningCounts } from './learning/running-counts.js';
 import { entropyOf, meansAndVariances, momentOf } from './queries/expectations.js';
 import type { Rows } from './rows.js';
 
@@ -55,6 +56,11 @@ export class FusedModel extends FixedModel {
   /** The second half of `emStep`. */
   applyCounts(counts: Float64Array, options: EmOptions = {}): void {
     this.em.apply(counts, options);
+  }
+
+  /** The state of a stepwise EM, which starts at zero and lasts as long as the model. */
+  runningCounts(positions: ReadonlyMap<string, ArrayLike<number>> = new Map()): RunningCounts {
+    return new RunningCounts(this.evaluator, this.em, positions);
   }
 
   /** One step of Adam on minus the mean `logProb`. Gives that mean before it. */

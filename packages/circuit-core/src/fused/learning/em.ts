@@ -25,7 +25,7 @@ export class Em {
   private readonly roles: Map<string, EmRole>;
   private readonly hostedRoles: EmRole[];
   private readonly places = new Map<number, [start: number, end: number]>();
-  private readonly size: number = 0;
+  readonly size: number = 0;
 
   constructor(private readonly evaluator: Evaluator) {
     this.roles = new Map(emRoles(evaluator.circuit).map((role) => [role.id, role]));
@@ -95,7 +95,7 @@ export class Em {
   }
 
   /** `counts` puts the whole together; it is not needed where the sums stayed with the kernels. */
-  private count(
+  count(
     x: Rows,
     { observedOnly }: CountOptions,
     mayStay: boolean,

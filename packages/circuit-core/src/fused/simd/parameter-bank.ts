@@ -25,7 +25,14 @@ export type Action =
   | 'import' // and back
   | 'em' // counts → tensor and matrix
   | 'adam' // gradient → tensor and matrix
-  | 'clear'; // sums → zeros
+  | 'adopt' // true weights in the matrix → tensor and matrix
+  | 'clear' // sums → zeros
+  | { readonly name: string; instructions(slot: Slot, operands: SlotOperands): Instruction[] };
+
+type SlotOperands = { width: number } & Record<'height' | 'matrix' | 'sums' | 'settings', Operand>;
+
+export const nameOf = (actions: readonly Action[]): string =>
+  actions.map((action) => (typeof action === 'string' ? action : action.name)).join();
 
 type Region = 'matrices' | 'sums' | 'means' | 'squares' | 'exchange' | 'settings';
 
@@ -54,7 +61,7 @@ export class ParameterBank {
 
   constructor(
     private readonly host: HostLayers,
-    private readonly memory: Allocations,
+    readonly memory: Allocations,
     private readonly workload: Workload,
   ) {
     ({ slots: this.slots, bytes: this.bytes } = layOutSlots(host.circuit));
@@ -118,6 +125,13 @@ export class ParameterBank {
     this.noteUpdate();
   }
 
+  /** Runs an action that puts true weights in the matrices of the trained slots, and gives them to the tensors. */
+  rewrite(action: Action): void {
+    this.refreshDirect();
+    this.runOn([...this.trained.values()], [action, 'adopt']);
+    this.noteUpdate();
+  }
+
   /** Kernels have changed the trained tensors, and their matrices with them. */
   noteUpdate(): void {
     this.derivedAt.direct = ++this.host.store.version;
@@ -177,7 +191,7 @@ export class ParameterBank {
   }
 
   private program(slots: readonly Slot[], actions: readonly Action[]): Program {
-    const key = actions.join();
+    const key = nameOf(actions);
     if (!this.programs.has(key)) {
       const tasks = this.workload.share(slots, sizeOf).map((run) => ({
         shard: 0,
@@ -220,12 +234,15 @@ export class ParameterBank {
       means: moment('means'),
       squares: moment('squares'),
     };
+    if (typeof action !== 'string') return action.instructions(slot, operands);
+    const adopt = [...(softmax ? [takeLogs] : []), writeTensor, toWeights];
     const operations = {
       counts: [collect.counts],
       gradient: softmax ? [collect.counts, throughSoftmax] : [collect.derivatives],
       export: [writeTensor],
       import: [readTensor],
-      em: [maximise, ...(softmax ? [takeLogs] : []), writeTensor, toWeights],
+      em: [maximise, ...adopt],
+      adopt,
       adam: [readTensor, adam, writeTensor, toWeights],
       clear: [clear],
     };

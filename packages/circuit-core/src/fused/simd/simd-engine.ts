@@ -7,7 +7,7 @@ import { HEADER, strideOf } from './format.js';
 import { type ShardPlan, pinnedSteps, recomputedSteps } from './shard.js';
 import { LeafTables } from './leaf-tables.js';
 import { lower, type StepGraph } from './lower.js';
-import { type Action, ParameterBank } from './parameter-bank.js';
+import { type Action, nameOf, ParameterBank } from './parameter-bank.js';
 import { LEAST_SHARD_ROWS, Pass } from './pass.js';
 import { type Schedule, subtrees, wholeCircuit } from './schedule.js';
 import type { Slot } from './slots.js';
@@ -72,7 +72,7 @@ export class SimdEngine {
    * a copy of its size in sums, but takes layers that kernels train, each in a single step.
    */
   updatingPass(rows: number, update: readonly Action[]): Pass | undefined {
-    const key = update.join();
+    const key = nameOf(update);
     if (!this.isLarge || rows > LARGE_TILE || (this.workload.threads > 1 && !this.plain.subtrees)) return undefined;
     if (!this.passes.has(key)) {
       const inOneStep = ({ kind, layer }: Slot): boolean => layer.inputs.length <= (kind === 'mixing' ? 2 : 1);

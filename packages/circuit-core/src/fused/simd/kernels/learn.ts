@@ -7,10 +7,20 @@ import { flushSigned, powerOfTwo, scaleOf, withoutPadding } from './rows.js';
 import { adamMoments, adamValue, emShares, emValue, logOfWeight, softmaxGradient } from './unit-formulas.js';
 
 /** The words of the block that `settings` points to. `shards` is an integer; the others are floats. */
-export const SETTINGS = ['shards', 'missingWeight', 'pseudocount', 'stepSize', 'beta1', 'beta2', 'epsilon'] as const;
+export const SETTINGS = [
+  'shards',
+  'missingWeight',
+  'pseudocount',
+  'stepSize',
+  'beta1',
+  'beta2',
+  'epsilon',
+  'kept',
+  'added',
+] as const;
 type Setting = (typeof SETTINGS)[number];
 
-const setting = (settings: I32, name: Setting): F32x4 => F32x4.loadSplat(settings, 4 * SETTINGS.indexOf(name));
+export const setting = (settings: I32, name: Setting): F32x4 => F32x4.loadSplat(settings, 4 * SETTINGS.indexOf(name));
 
 /** What turns a stored weight into the true one. */
 const trueFactor = (matrix: I32, sign = 1): F32x4 => F32x4.splat(powerOfTwo(scaleOf(matrix).toI32().mul(sign)));
