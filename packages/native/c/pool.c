@@ -5,7 +5,8 @@
 #include <stdatomic.h>
 
 // Jobs come in quick succession, and waking a thread takes longer than this many looks at a word.
-enum { SPINS = 4000, MOST_THREADS = 256 };
+// Where no job comes in that time a thread looks less and less, so that waiting costs little.
+enum { SPINS = 4000, FEWEST_SPINS = 500, MOST_THREADS = 256 };
 
 // Only the holder of `busy` writes the job, and only whoever has lowered `unclaimed` reads it.
 static struct {
@@ -29,11 +30,12 @@ static void take_tasks(void) {
 }
 
 static void work(void *index) {
-  for (;;) {
+  for (int64_t spins = SPINS;;) {
     unsigned seen = generation;
     if ((intptr_t)index < helpers) {
       take_tasks();
-      for (int spin = 0; spin < SPINS && generation == seen; spin++) relax();
+      for (int64_t spin = 0; spin < spins && generation == seen; spin++) relax();
+      spins = generation == seen ? most(FEWEST_SPINS, spins / 2) : least(SPINS, spins * 2);
     }
     if (generation != seen) continue;
     take_lock();

@@ -27,7 +27,7 @@ it.each([3, 21, 32])('follows its formulas on every target and without one, with
     useTarget(target);
     const model = new FusedModel(tree(units, 'direct'), { simd, threads: 2 });
     const running = model.runningCounts(new Map([['x1.probs', positions]]));
-    const first = running.emptyCounts().map(() => stream.uniform());
+    const first = running.read().map(() => stream.uniform());
     const { counts, sumLogProb } = model.expectedCounts(x, { observedOnly: true });
     const expected = counts.map((count, i) => 0.25 * first[i] + 2 * count);
 
@@ -36,6 +36,7 @@ it.each([3, 21, 32])('follows its formulas on every target and without one, with
     const snapshot = running.snapshot();
     running.absorb(first, { kept: 0, added: 1 });
     running.restore(snapshot);
+    expectClose(running.read(), expected);
 
     const binned = rowsOf(model.countsOf(expected, 'x1.probs'), categories);
     running.maximise((id, { prior, own, borrowed, decays, totals, scatter }) => {

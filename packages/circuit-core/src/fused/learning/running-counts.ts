@@ -30,6 +30,7 @@ export interface CountHolder {
   /** A tensor's `LISTS` end to end, and its scatter. Lent. */
   lists(id: string): Float32Array;
   absorb(countsOf: (id: string) => Float64Array, blend: Blend): void;
+  read(id: string, into: Float64Array): void;
   estimate(): void;
 }
 
@@ -59,9 +60,11 @@ export class RunningCounts {
     for (const [id, list] of positions) smoothingIn(this.holder.lists(id)).positions.set(list);
   }
 
-  /** Zeros, laid out as `expectedCounts` gives them. */
-  emptyCounts(): Float64Array {
-    return new Float64Array(this.em.size);
+  /** A copy, laid out as `expectedCounts` gives them. */
+  read(): Float64Array {
+    const counts = new Float64Array(this.em.size);
+    for (const id of this.ids) this.holder.read(id, this.em.countsOf(counts, id));
+    return counts;
   }
 
   absorb(counts: Float64Array, blend: Blend): void {
@@ -147,6 +150,10 @@ class HostCounts implements CountHolder {
       }
       lists[lists.length - 1] = scatter;
     }
+  }
+
+  read(id: string, into: Float64Array): void {
+    into.set(this.tensors.get(id)!.counts);
   }
 
   estimate(): void {

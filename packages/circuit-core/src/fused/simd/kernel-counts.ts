@@ -1,5 +1,6 @@
 import { getHeap } from '@tensorweave/kernels';
 import type { Blend, CountHolder } from '../learning/running-counts.js';
+import { MatrixView } from './hosted-slots.js';
 import type { Instruction } from './instruction.js';
 import { absorb, describeCounts, estimate, estimateBlurred, LISTS } from './kernels/running-counts.js';
 import type { Action, ParameterBank } from './parameter-bank.js';
@@ -54,6 +55,13 @@ export class KernelCounts implements CountHolder {
   /** Absorbs what a backward pass has left in the bank. */
   absorbSums(blend: Blend, observedOnly = false): void {
     this.bank.run(['counts', this.actions.absorb], { ...blend, missingWeight: observedOnly ? 0 : 1 });
+  }
+
+  read(id: string, into: Float64Array): void {
+    const { offset, height, layer } = this.bank.trained.get(id)!;
+    const [matrix, { f32 }] = [new MatrixView(this.address + offset, layer.units), getHeap()];
+    for (let j = 0; j < height; j++)
+      for (let k = 0; k < layer.units; k++) into[k * height + j] = f32[matrix.start(j) + k];
   }
 
   estimate(): void {

@@ -12,7 +12,7 @@ import { LEAST_SHARD_ROWS, Pass } from './pass.js';
 import { type Schedule, subtrees, wholeCircuit } from './schedule.js';
 import type { Slot } from './slots.js';
 import type { MatrixRows } from './steps.js';
-import type { Workload } from './workload.js';
+import { type Workload, worthOwnSums } from './workload.js';
 
 /** About a core's second-level cache. */
 const CACHE_BYTES = 2 ** 20;
@@ -87,7 +87,8 @@ export class SimdEngine {
 
   private pass(purpose: Purpose, division: Division, rows: number): Pass {
     const many = rows >= 2 * LEAST_SHARD_ROWS;
-    const [shards, readsAhead] = [many && !division.subtrees ? this.workload.threads : 1, many && this.readsAhead];
+    const divides = many && !division.subtrees && (purpose !== 'learn' || worthOwnSums(3 * division.graph.cost * rows));
+    const [shards, readsAhead] = [divides ? this.workload.threads : 1, many && this.readsAhead];
     const key = `${purpose} ${shards} ${readsAhead} ${division === this.plain} ${division.graph.softCategories}`;
     if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, { shards, readsAhead }));
     return this.passes.get(key)!;

@@ -2,9 +2,13 @@
 import { activeTarget } from '@tensorweave/kernels';
 
 /** Less than this is over before another thread has woken. */
-const WORTH_SHARING = { wasm: 400_000, native: 1_000_000 };
+const WORTH_SHARING = { wasm: 400_000, native: 4_000_000 };
+/** A thread that learns from a share of the rows has its own sums to collect, and fetches the weights anew each step. */
+const WORTH_OWN_SUMS = { wasm: 0, native: 50_000_000 };
 /** Starting a worker takes milliseconds, so a model that has done less than this does without. */
 const WORTH_STARTING = { wasm: 100_000_000, native: 0 };
+
+export const worthOwnSums = (work: number): boolean => work >= WORTH_OWN_SUMS[activeTarget().name];
 
 /** Decides how many threads each job of a model gets. Results never depend on it. */
 export class Workload {
