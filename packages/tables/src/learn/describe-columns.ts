@@ -14,7 +14,8 @@ import { decideColumn, profileColumns } from './survey.js';
  * import { describeColumns } from '@tensorweave/tables';
  *
  * const sales = Array.from({ length: 20 }, (_, i) => ({ price: `$${i % 7}.50`, day: `2024-03-1${i % 9}` }));
- * console.log((await describeColumns(sales)).map(({ kind }) => kind)); // => ['number', 'date']
+ * const columns = await describeColumns(sales);
+ * console.log(columns.map((column) => ('kind' in column ? column.kind : column.reason))); // => ['number', 'date']
  * ```
  */
 export async function describeColumns(
