@@ -9,8 +9,10 @@ import fc from 'fast-check';
 import * as h5 from 'h5wasm/node';
 import { parquetMetadata } from 'hyparquet';
 import { parquetWriteBuffer } from 'hyparquet-writer';
+import { unpackLz4Frame } from './arrow/lz4.js';
 import { dateText } from './core/timestamps.js';
 import * as io from './index.js';
+import { partOf } from './parquet/parts.js';
 import { unpackRuns } from './parquet/runs.js';
 import { scratchPaths } from './testing/scratch.js';
 
@@ -65,6 +67,52 @@ describe('zarr', () => {
   });
 });
 
+describe('LZ4', () => {
+  // A stored block, and a match in the next that starts in the first and overlaps itself.
+  const frame = (distance, more) =>
+    Uint8Array.of(
+      4,
+      0x22,
+      0x4d,
+      0x18,
+      0x40,
+      0x40,
+      0xc0,
+      3,
+      0,
+      0,
+      0x80,
+      7,
+      8,
+      9,
+      6,
+      0,
+      0,
+      0,
+      15,
+      distance,
+      0,
+      more,
+      16,
+      1,
+      0,
+      0,
+      0,
+      0,
+    );
+
+  it.each([2, 200])('repeats what an earlier block gave, 19 + %i times', (more) => {
+    const repeated = Array.from({ length: 22 + more }, (_, i) => 7 + (i % 3));
+    expect([...unpackLz4Frame(frame(3, more), 23 + more)]).toEqual([...repeated, 1]);
+  });
+
+  it('refuses a match from before the start, a cut frame and more bytes than were said', () => {
+    expect(() => unpackLz4Frame(frame(4, 2), 25)).toThrow('damaged');
+    expect(() => unpackLz4Frame(frame(3, 2).subarray(0, 22), 25)).toThrow('damaged');
+    expect(() => unpackLz4Frame(frame(3, 2), 24)).toThrow('damaged');
+  });
+});
+
 describe('Parquet', () => {
   it('honours a logical type that has no converted type beside it', async () => {
     const column = (name, logical_type) => ({ name, type: 'INT32', repetition_type: 'REQUIRED', logical_type });
@@ -81,6 +129,16 @@ describe('Parquet', () => {
     });
     expect(parquetMetadata(bytes).schema.map((element) => element.converted_type)).toEqual(Array(3).fill(undefined));
     expect(await records(scratch('a.parquet', new Uint8Array(bytes)))).toEqual([{ price: 12.34, day: '2024-03-01' }]);
+  });
+
+  it.each([
+    [{ type: 'INT32', logical_type: { type: 'INTEGER', bitWidth: 32, isSigned: false } }, 'UINT_32'],
+    [{ type: 'INT64', converted_type: 'TIMESTAMP_MILLIS' }, 'TIMESTAMP_MILLIS'],
+    [{ type: 'FIXED_LEN_BYTE_ARRAY', type_length: 4 }, 'FIXED_LEN_BYTE_ARRAY'],
+  ])('refuses a variant shredded as %j', (type, name) => {
+    const node = (element, children = []): any => ({ element, children, path: [] });
+    const variant = node({ logical_type: { type: 'VARIANT' } }, [node({ name: 'typed_value', ...type })]);
+    expect(() => partOf(variant)).toThrow(`shredded as ${name},`);
   });
 
   it('ends a run with its page, however long it claims to be', () => {

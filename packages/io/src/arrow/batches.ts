@@ -30,7 +30,7 @@ function unpack(stored: Uint8Array, codec: string): Uint8Array {
   checkLimit('memoryBytes', size, `a buffer unpacks to ${size} bytes`);
   if (codec !== 'zstd' && !codec.startsWith('lz4'))
     throw new DataError(`its compression ${quote(codec)} is not supported. Save it with zstd or lz4.`);
-  const bytes = codec === 'zstd' ? unpackZstd(rest, size) : unpackLz4Frame(rest);
+  const bytes = (codec === 'zstd' ? unpackZstd : unpackLz4Frame)(rest, size);
   if (bytes.length !== size) throw new DamageError('a buffer unpacks to another length than it says');
   return bytes;
 }

@@ -5,6 +5,7 @@ import { checkLimit } from '../core/limits.js';
 import { structType } from '../stored/declared-columns.js';
 import { scalar, type FieldType } from '../stored/tree.js';
 import { meaningOf, type Meaning } from './leaves.js';
+import { checkShreddedType } from './variant.js';
 
 interface Levels {
   /** The lowest definition level at which this is no gap. */
@@ -50,6 +51,7 @@ function contentOf(node: SchemaTree, levels: Levels, inVariant: boolean, isItem 
   if (children.length === 0) {
     if (!element.type) throw new DamageError('a field has no type');
     const isEncoded = inVariant && (element.name === 'metadata' || element.name === 'value');
+    if (inVariant && !isEncoded) checkShreddedType(element);
     return { ...levels, ...(isEncoded ? { field: scalar('json') } : meaningOf(element)), kind: 'leaf', element };
   }
   const annotation = annotationOf(node);

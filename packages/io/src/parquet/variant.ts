@@ -1,5 +1,6 @@
 // Parquet's VARIANT. hyparquet 1.35 misreads the parts that are "shredded" into columns, and rounds decimals twice.
 import { DataError } from '@tensorweave/host/internal';
+import type { SchemaElement } from 'hyparquet';
 import { checkRange, decodeUtf8, uintAt, viewOf } from '../core/bytes.js';
 import { DamageError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
@@ -67,6 +68,20 @@ function decode(bytes: Uint8Array, metadata: Uint8Array, depth = 0): unknown {
   );
   if (!isObject) return items;
   return new Map(items.map((item, i) => [nameOf(metadata, uintAt(bytes, idsAt + i * idWidth, idWidth)), item]));
+}
+
+/** "Shredded Value Types" in the format, with the older names of its logical types. */
+const SHREDDED_TYPE =
+  /^(BOOLEAN|INT32|INT64|FLOAT|DOUBLE|BYTE_ARRAY|INT_\d+|DECIMAL|DATE|TIME_MICROS|TIMESTAMP_(MICRO|NANO)S|STRING|UTF8|UUID)$/;
+
+export function checkShreddedType({ type, converted_type: old, logical_type: logical }: SchemaElement): void {
+  let name: string = logical?.type ?? old ?? String(type);
+  if (logical?.type === 'INTEGER') name = `${logical.isSigned ? '' : 'U'}INT_${logical.bitWidth}`;
+  else if (logical && 'unit' in logical) name += `_${logical.unit}`;
+  if (!SHREDDED_TYPE.test(name))
+    throw new DataError(
+      `its variants are shredded as ${name}, which the format does not allow. Write it again without shredding.`,
+    );
 }
 
 /** The value of a group of `value` and `typed_value`, or undefined if it has neither. */
