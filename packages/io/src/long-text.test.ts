@@ -71,6 +71,15 @@ describe('in a memmap folder', () => {
     expect(statSync(list).ino).toBe(ino);
   });
 
+  it('leaves a copy of an open tensordict as it was, through an append', async () => {
+    const td = await io.loadMemmap(await saved());
+    const [copy, stack] = [td.clone(), td.getEntry('text')];
+    await io.appendMemmap(td, rows(COUNT, COUNT + 2));
+    expectSame(copy.getNonTensor('text'), texts(0, COUNT));
+    expectSame(stack.values, texts(0, COUNT));
+    expectSame(td.getNonTensor('text'), texts(0, COUNT + 2));
+  });
+
   it('gives a reader the rows that it opened, through an append', async () => {
     const path = await saved();
     const td = await withInput(path, undefined, (input) =>

@@ -49,8 +49,11 @@ export async function appendMemmap(folder: string | TensorCollection, rows: Tens
   const { lists } = originOf(folder);
   const known = new Map<string, readonly unknown[]>();
   for (const { before, after, text } of grown) {
-    const values = lists.get(before)?.concat(toPlain(parseJsonBytes(encodeUtf8(`[${text}]`), 'the rows')));
-    if (values) known.set(after, values);
+    const values = lists.get(before) as unknown[] | undefined;
+    if (!values) continue;
+    // In place, so that the cost does not grow with the list. Its other holders go by their own length.
+    for (const value of toPlain(parseJsonBytes(encodeUtf8(`[${text}]`), 'the rows')) as unknown[]) values.push(value);
+    known.set(after, values);
   }
   await reopen(folder, known);
 }

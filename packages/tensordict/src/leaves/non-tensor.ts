@@ -41,7 +41,7 @@ export class NonTensorStack<T = unknown> extends NonTensorDataBase<T> {
     this.#shape = [list.length];
   }
 
-  /** Takes over a flat, row-major array. */
+  /** Takes over a flat, row-major array. What is added to its end later is no part of the stack. */
   static over<T>(values: T[], shape: Shape): NonTensorStack<T> {
     const stack = new NonTensorStack<T>([]);
     stack.#values = values;
@@ -55,11 +55,13 @@ export class NonTensorStack<T = unknown> extends NonTensorDataBase<T> {
 
   /** The values in row-major order. */
   get values(): readonly T[] {
+    const size = sizeOf(this.#shape);
+    if (this.#values.length > size) this.#values = this.#values.slice(0, size);
     return this.#values;
   }
 
   toList(): Batched<T> {
-    return nest(this.#values, this.#shape);
+    return nest(this.values, this.#shape);
   }
 
   /** The same values for another holder. Whichever writes first copies them. */
