@@ -27,6 +27,8 @@ describe('the table in a file', () => {
     ['a group above the names', `,Values,Values\n${HEADER}${BODY}`, /names on line 2/],
     ['footnotes', `${HEADER}${BODY}_____\n"Until 1995:\nold borders"\nPrinted today`, /line 14: skipped 3 rows/],
     ['padded footnotes', `${HEADER}${BODY},,\nSource:,Census,\nFigures are provisional,,\n`, /line 15/],
+    ['a note over two rows', `${HEADER}${BODY}Towns,,\n,as they were in 1990,\n`, /line 14: skipped 2 rows/],
+    ['a row of sums', `${HEADER}${BODY}Total,,919.5\nSource: us\n`, /line 14: .*'Total', sums the others.* to 1\./],
     ['a note with commas', `${HEADER}${BODY}Source: towns, counties, states, and more\n`, /line 14/],
     ['a comma after each line', (HEADER + BODY).replaceAll('\n', ',\n'), /^$/],
     ['a comma after each row', HEADER + BODY.replaceAll('\n', ',\n'), /^$/],
@@ -47,6 +49,8 @@ describe('the table in a file', () => {
 
   it.each([
     ['a last row of gaps', `${HEADER}${BODY}Bern,,\n`, 13, 3],
+    ['a last row of gaps above a source', `${HEADER}${BODY}Bern,,\nSource: us\n`, 13, 3],
+    ['a town called Total', `${HEADER}${BODY}Total,2002,64.5\n`, 13, 3],
     ['a word for a gap in the first row', `${HEADER}Bern,unknown,unknown\n${BODY}`, 13, 3],
     ['years as names', `town,1990,1991\n${BODY}`, 12, 3],
     ['one column of amounts', `net weight\n${'12 kg\n7 kg\n'.repeat(6)}`, 12, 1],
@@ -61,6 +65,16 @@ describe('the table in a file', () => {
   it('takes a first row like the others for data, unless told', async () => {
     expect(await read(BODY)).toMatchObject({ names: ['0', '1', '2'], notices: expect.stringContaining('--header') });
     expect(await read(BODY, { header: true })).toMatchObject({ names: ['New York', '1990', '100.5'], notices: '' });
+  });
+
+  it.each([
+    ['10,20,30', '12,25,11\n31,9,28\n17,22,36\n', '10'],
+    ['5,25,50', '12.5,25,11\n3.1,9,58\n17,22,36.5\n', '5'],
+    ['1,3,5', '2,3,4\n5,1,1\n1,4,5\n', '0'],
+    ['12,20,30', '12,25,11\n31,9,28\n17,22,36\n', '0'],
+  ])('tells the marks of a scale from data in %s', async (first, body, name) => {
+    const { names, notices } = await read(`${first}\n${body.repeat(3)}`);
+    expect([names[0], notices]).toEqual([name, expect.stringContaining('-header')]);
   });
 
   it('joins a header whose rows name no column alone', async () => {

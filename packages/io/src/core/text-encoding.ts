@@ -35,8 +35,8 @@ export function encodingOf(source: ByteSource, { encoding }: TextOptions): TextE
   const name = marked ?? standardName(encoding ?? 'utf-8');
   if (!marked && !encoding && head.includes(0)) throw new DataError(`it has zero bytes. If it is text, ${REMEDY}`);
   const stated = { name, start: marked ? (marked === 'utf-8' ? 3 : 2) : 0 };
+  if (isValid(source, stated)) return stated;
   const line = firstBadLine(source, stated);
-  if (line === undefined) return stated;
   if (marked || encoding) {
     throw new FileError(source.name, `a byte here is not ${name}. Retype it, or name another encoding.`, { line });
   }
@@ -53,13 +53,20 @@ function standardName(label: string): string {
   }
 }
 
-function firstBadLine(source: ByteSource, encoding: TextEncoding): number | undefined {
+function isValid(source: ByteSource, encoding: TextEncoding): boolean {
+  // Node's check is quicker, since it makes no string.
+  const isUtf8 = encoding.name === 'utf-8' && globalThis.process?.getBuiltinModule?.('node:buffer')?.isUtf8;
   try {
-    for (const pieces = textPieces(source, encoding); !pieces.next().done;);
-    return undefined;
+    if (!isUtf8) for (const pieces = textPieces(source, encoding); !pieces.next().done;);
+    else for (const { bytes } of rawChunks(source, encoding.start)) if (!isUtf8(bytes)) return false;
+    return true;
   } catch (error) {
     if ((error as Error).name !== 'TypeError') throw error;
+    return false;
   }
+}
+
+function firstBadLine(source: ByteSource, encoding: TextEncoding): number {
   let line = 1;
   for (const { text } of textPieces(source, encoding, false)) {
     const [good, ...rest] = text.split('\ufffd', 2);

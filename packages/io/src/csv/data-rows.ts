@@ -6,10 +6,10 @@ import { footerStart } from './footer.js';
 import type { Grid, LineNotice } from './layout.js';
 import { CsvRows } from './rows.js';
 import { isFilled } from './sample.js';
+import { sumsRowsAbove, TOTAL_LABEL } from './total.js';
 
 /** A piece has room for some hundred rows, so that the work for each column does not outgrow the work for its cells. */
 const [PIECE_BYTES_PER_COLUMN, MOST_PIECE_BYTES] = [1024, 2 ** 22];
-const TOTAL = /^\s*((grand |sub)?totals?|sum|summe|insgesamt|gesamt|totaal|totale)\s*:?\s*$/i;
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
@@ -135,14 +135,19 @@ export class DataRows {
       end = footerStart(rows, first, this.width, this.short !== undefined);
       const notes = rows.lines.filter((_, row) => row >= end && !rows.isEmpty(row)).length;
       const last = filledBefore(end);
-      if (last >= first && TOTAL.test(label(last))) {
-        const text = `the last row, ${quote(label(last))}, is read as data. If it sums the others, set the option "skipFooter" to ${notes + 1}.`;
-        this.ending.push([rows.lines[last], text]);
+      const isTotal = last >= first && TOTAL_LABEL.test(label(last));
+      const isSum = isTotal && this.rowCount === 0 && sumsRowsAbove(rows, first, last);
+      if (isTotal) {
+        const done = isSum
+          ? `sums the others, and is skipped. To read it as data, set the option "skipFooter" to ${notes}`
+          : `is read as data. If it sums the others, set the option "skipFooter" to ${notes + 1}`;
+        this.ending.push([rows.lines[last], `the last row, ${quote(label(last))}, ${done}.`]);
       }
       if (notes > 0) {
         const text = `skipped ${counted(notes, 'row')} of notes under the table, from ${quote(label(end))} on. If that is wrong, set the option "skipFooter" to the number of rows to skip.`;
         this.ending.push([rows.lines[end], text]);
       }
+      if (isSum) end = last;
     }
     return end < rows.count ? filledBefore(end) + 1 : end;
   }

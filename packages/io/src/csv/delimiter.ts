@@ -77,15 +77,18 @@ export function bestReading(chunks: Chunks, options: TextOptions): Reading {
   };
   if (given) return read(given);
   const readings = DELIMITERS.filter((mark) => mark === ',' || bytes.includes(mark.charCodeAt(0))).map(read);
-  let best = readings.reduce((best, other) => (fit(other) > fit(best) ? other : best));
-  if (fit(best) === 0) best = readings[readings.length - 1];
+  const fits = readings.length > 1 ? readings.map(fit) : [0];
+  const most = Math.max(...fits);
+  const best = readings[most > 0 ? fits.indexOf(most) : readings.length - 1];
   if (isColumnOfDecimalCommas(best)) {
     return { ...read(';'), notice: 'read as one column of numbers with decimal commas.' };
   }
   // Tabs may be there to line columns up, too.
   const overflows = best.table.some((row) => extentOf(row) > best.table[0].cells.length);
-  const isDoubtful = evenShare(best) < 0.5 || (best.dialect.delimiter === '\t' && overflows) || isTornBySpaces(best);
-  const other = isDoubtful && (bytes.includes(32) || bytes.includes(9)) ? aligned() : undefined;
+  const hasSpaces = bytes.includes(32) || bytes.includes(9);
+  const isDoubtful = (): boolean =>
+    evenShare(best) < 0.5 || (best.dialect.delimiter === '\t' && overflows) || isTornBySpaces(best);
+  const other = hasSpaces && isDoubtful() ? aligned() : undefined;
   return other && isLinedUp(other, best) ? { ...other, notice: LINED_UP } : best;
 }
 

@@ -12,6 +12,17 @@ const wordCount = (cell = ''): number => cell.match(/\S+/g)?.length ?? 0;
 const firstPlace = ({ cells }: Row): number => cells.findIndex((cell) => isFilled(cell));
 const hasLabel = (row: Row): boolean => LABEL.test(row.cells[firstPlace(row)]);
 
+function isPlainlyData(row: Row, width: number): boolean {
+  const filled = filledCount(row);
+  if (row.cells.length !== width || hasLabel(row)) return false;
+  return filled === width || (2 * filled > width && row.cells.filter((cell) => isValue(cell)).length > 1);
+}
+
+/** Whether a note starts in the middle of a sentence, which the lone cell above it began. */
+function continues(note: Row, above: Row): boolean {
+  return filledCount(above) === 1 && /^\p{Ll}+ /u.test(note.cells[firstPlace(note)]) && !hasLabel(note);
+}
+
 /**
  * The row at which the notes start in a file's last piece, or its number of rows. Notes come after the last row of data,
  * and the first of them does not belong in its column. The data start at `first`, and `hasShortRows` tells of any so far.
@@ -22,11 +33,12 @@ export function footerStart(rows: CsvRows, first: number, width: number, hasShor
   for (let at = rows.count - 1; width > 1 && at > first && at >= rows.count - MOST_NOTES; at--) {
     if (rows.isEmpty(at)) continue;
     const row = rowAt(rows, at);
-    if (start === rows.count && filledCount(row) === width && row.cells.length === width && !hasLabel(row)) break;
+    if (start === rows.count && isPlainlyData(row, width)) break;
     table ??= new TableSample(rows, first, width, hasShortRows);
     if (table.holds(row)) break;
     // A last line without its end may be a row that was cut off.
     if (table.rejects(row, at === rows.count - 1 && rows.endsMidLine)) start = at;
+    else if (start === at + 1 && start < rows.count && continues(rowAt(rows, start), row)) start = at;
   }
   return start;
 }

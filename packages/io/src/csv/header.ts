@@ -105,6 +105,7 @@ export function firstRowKind([first, ...rest]: readonly Row[]): 'names' | 'data'
   if (namesSteps(first, numbers) || numbers.some((place) => isWord(cells[place]))) return 'names';
   const given = numbers.filter((place) => looksNumeric(cells[place]));
   if (given.length === 0) return cells.every((cell) => looksNumeric(cell)) ? 'unclear' : 'names';
+  if (isScale(first, given, rest)) return 'unclear';
   const usual = given.filter((place) => {
     const values = rest.flatMap((row) => (looksNumeric(row.cells[place]) ? [valueOf(row.cells[place])] : []));
     const [least, most] = [Math.min(...values), Math.max(...values)];
@@ -118,6 +119,17 @@ export function firstRowKind([first, ...rest]: readonly Row[]): 'names' | 'data'
   const hasName = words.some((place) => new Set(column(place)).size < rest.length / 4) && recurring === 0;
   const isPlain = rest.length >= 5 && usual.length >= 0.8 * given.length && !hasName;
   return isPlain && (words.length === 0 || recurring > 0 || given.length >= 3) ? 'data' : 'unclear';
+}
+
+/** Whether a row's numbers rise as the marks of a scale do, and no other row's: evenly, or whole among fractions. */
+function isScale(row: Row, places: readonly number[], others: readonly Row[]): boolean {
+  const isEven = ({ cells }: Row): boolean => {
+    const steps = places.slice(1).map((place, i) => valueOf(cells[place] ?? '') - valueOf(cells[places[i]] ?? ''));
+    return steps.every((step) => Math.abs(step / steps[0] - 1) < 1e-6);
+  };
+  const isWhole = ({ cells }: Row): boolean => !places.some((place) => /[.,]/.test(cells[place]));
+  const rises = places.every((place, i) => i === 0 || valueOf(row.cells[place]) > valueOf(row.cells[places[i - 1]]));
+  return places.length > 2 && rises && [isEven, isWhole].some((test) => test(row) && !others.some(test));
 }
 
 /** The share of a row's cells that turn up again, and again, in their columns. A repeated header does not count. */

@@ -62,7 +62,9 @@ export class CsvRows {
   }
 
   cells(row: number): string[] {
-    return Array.from({ length: this.width(row) }, (_, i) => this.text(this.firstCells[row] + i));
+    const cells: string[] = [];
+    for (let cell = this.firstCells[row]; cell < this.firstCells[row + 1]; cell++) cells.push(this.text(cell));
+    return cells;
   }
 
   /** Whether a cell has nothing but white space. */
@@ -217,6 +219,7 @@ const CODES = Array.from({ length: 24 }, (_, length) => new Array<number>(length
 
 /** For a short text, a call of the decoder costs more than the decoding. */
 function decodeCell(bytes: Uint8Array, start: number, end: number): string {
+  if (end - start === 1 && bytes[start] < 128) return String.fromCharCode(bytes[start]);
   if (end - start < CODES.length) {
     const codes = CODES[end - start];
     let all = 0;
