@@ -1,7 +1,7 @@
 import type { Column } from '@tensorweave/host';
 import { quote } from '../core/errors.js';
 import { unescapeFormula } from './escape.js';
-import { isGapWord, Kind, NumberParser, type GroupMark } from './numbers.js';
+import { isGapWord, Kind, NumberParser, smallInteger, type GroupMark } from './numbers.js';
 import type { CsvRows } from './rows.js';
 
 const NUMBERS = Kind.integer | Kind.large | Kind.float | Kind.pointOrGroup | Kind.commaOrGroup;
@@ -135,10 +135,10 @@ export class CsvColumn {
     let digits = 0;
     for (let row = 0; row < values.length; row++) {
       const at = 2 * (firstCells[row] + offset);
-      const digit = bytes[bounds[at]] - 48;
-      // Flags and ratings, of which tables hold the most, need no parser.
-      if (!hasMarkers && bounds[at + 1] - bounds[at] === 1 && digit >= 0 && digit <= 9) {
-        values[row] = digit;
+      // Flags and counts, of which tables hold the most, need no parser.
+      const count = hasMarkers || parser.seen & Kind.float ? -1 : smallInteger(bytes, bounds[at], bounds[at + 1]);
+      if (count >= 0) {
+        values[row] = count;
         digits = Kind.integer;
         continue;
       }

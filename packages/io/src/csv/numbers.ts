@@ -41,6 +41,26 @@ function divideLong(head: number, shift: number, tail: number, scale: number): n
   return quotient + rest * 0.999999 === quotient + rest * 1.000001 ? quotient + rest : NaN;
 }
 
+/** The number that four bytes spell, or -1. They are tested and joined as one word. */
+function fourDigits(bytes: Uint8Array, at: number): number {
+  const word = (bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24)) ^ 0x30303030;
+  if ((word | (word + 0x06060606)) & 0xf0f0f0f0) return -1;
+  const pairs = (Math.imul(word, 10) + (word >> 8)) & 0x00ff00ff;
+  return (pairs & 0xff) * 100 + (pairs >> 16);
+}
+
+/** A cell of one to nine digits with no leading zero, or else -1. */
+export function smallInteger(bytes: Uint8Array, start: number, end: number): number {
+  if (end === start || end - start > 9 || (bytes[start] === ZERO && end - start > 1)) return -1;
+  let value = 0;
+  for (let i = start; i < end; i++) {
+    const digit = bytes[i] - ZERO;
+    if (digit < 0 || digit > 9) return -1;
+    value = (value * 10 + digit) | 0;
+  }
+  return value;
+}
+
 /** Reads cells as numbers, always to the float64 that `Number` would give. */
 export class NumberParser {
   /** The kinds of all the cells so far. */
@@ -64,8 +84,11 @@ export class NumberParser {
           tail = tail * 10 + digit;
           tailDigits++;
         }
-      } else if (mark < 0 && (bytes[i] === POINT || bytes[i] === COMMA)) mark = i;
-      else break;
+      } else if (mark < 0 && (bytes[i] === POINT || bytes[i] === COMMA)) {
+        mark = i;
+        for (let four; i + 4 < end && head < 1e11 && (four = fourDigits(bytes, i + 1)) >= 0; i += 4)
+          head = head * 1e4 + four;
+      } else break;
     }
     const whole = (mark < 0 ? i : mark) - first;
     const decimals = mark < 0 ? 0 : i - mark - 1;
