@@ -14,11 +14,11 @@ export const KEEP_FLAG: Flags = {
 export type Answers = (readonly [string, ColumnSource])[];
 
 /** The oddest rows differ only in their later digits. */
-export const roundScore = (score: number): number => Number(score.toFixed(12));
+export const roundScore = (score: number): number => Math.round(score * 1e12) / 1e12;
 
 export const floats = <T>(rows: readonly T[], valueOf: (row: T) => number): ColumnSource => ({
   type: 'float',
-  values: Float64Array.from(rows, valueOf),
+  values: new Float64Array(rows.map(valueOf)),
 });
 
 export const texts = <T>(rows: readonly T[], textOf: (row: T) => string): ColumnSource => ({

@@ -1,4 +1,5 @@
 import { CircuitError } from '@tensorweave/circuit-core/internal/inference';
+import { gapShareOf } from './columns/column-summary.js';
 import { Pool } from './estimators/pool.js';
 import { openCircuit, type ModelParts } from './model-file.js';
 import { AnomalyScorer } from './queries/anomaly.js';
@@ -25,7 +26,7 @@ export class RunningModel implements Filler {
     const relations = new Relations(schema, members.relations);
     this.trees = new HiddenTrees(circuit, relations.variables, options);
     this.joint = new Joint(relations, structureOf(this.trees, relations.variables, members.gaussians), this.trees);
-    this.gapShares = schema.columns.map(({ count }) => Math.max(0, 1 - count / training.rows));
+    this.gapShares = schema.columns.map((column) => gapShareOf(column, training.rows));
   }
 
   get pool(): Pool {

@@ -72,7 +72,7 @@ export class Schema {
         const own = markers.of(column.name);
         const read = run.has(column.name) ? column.read(run, own) : new Float64Array(rows).fill(NaN);
         reportNewMarks(run, read, column, own, reading.onNotice);
-        column.encode(read, data.subarray(variable), columns);
+        if (column.encode(read, data.subarray(variable), columns)) return read;
         for (let row = -1; (row = read.indexOf(UNSEEN, row + 1)) >= 0;) {
           reportUnseen(run, row, column, reading, reported);
         }

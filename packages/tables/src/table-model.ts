@@ -235,8 +235,8 @@ export class TableModel {
     checkOptions('anomaly', options, ['fields']);
     const shown = checkInteger('fields', options.fields ?? 3, 0);
     return Array.from(this.#encode(toTable(rows), options), (run) => {
-      const logProbs = this.#running.joint.score(run);
-      const { scores, findings } = this.#running.anomalies.score(run, shown);
+      const { codes, scores: logProbs } = this.#running.joint.encodeAndScore(run);
+      const { scores, findings } = this.#running.anomalies.score(run, shown, codes);
       return findings.map((found, row) => ({
         score: scores[row],
         logProb: logProbs[row],

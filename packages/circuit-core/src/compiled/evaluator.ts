@@ -2,6 +2,7 @@
 import type { Sweep } from '../fused/evaluator.js';
 import { HostLayers } from '../fused/layers/host-layers.js';
 import { Interpreter } from '../fused/log-domain/interpreter.js';
+import { goesBackward } from '../fused/row-view.js';
 import { checkRows, emptyRow, type Rows, widthOf } from '../fused/rows.js';
 import type { TensorStore } from '../fused/tensor-store.js';
 import type { Circuit } from '../symbolic/circuit.js';
@@ -39,7 +40,7 @@ export class Evaluator {
         }
         const interpreter = (this.#interpreter ??= new Interpreter(this.host));
         interpreter.forward(x, row, logs, purpose === 'traceMax');
-        if (purpose === 'posterior') interpreter.backward(() => 1);
+        if (goesBackward(purpose)) interpreter.backward(() => 1);
         this.logDomainRows++;
         visit?.(row, interpreter, logs[at]);
       }

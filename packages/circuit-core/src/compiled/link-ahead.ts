@@ -21,7 +21,7 @@ export function linkAhead(
     const hasPolynomial = circuit.layers.some(({ type }) => type === 'polynomial');
     const obstacle = hasPolynomial ? 'the layer type "polynomial" has no fused kernel' : whyNotFused(circuit);
     if (obstacle) throw new CircuitError(`This circuit cannot be compiled: ${obstacle}.`);
-    const evaluator = new Evaluator(circuit, { seed: 0, threads: 1, optimize: true, simd: true });
+    const evaluator = new Evaluator(circuit, { seed: 0, threads: 1, optimize: true, simd: true, queries: [] });
     evaluators.push(evaluator);
     const { simd, host, normalised } = evaluator;
     // So many rows that leaf tables pay.

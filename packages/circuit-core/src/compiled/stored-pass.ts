@@ -1,25 +1,25 @@
-import type { Factors, RowView } from '../fused/row-view.js';
+import type { RowView } from '../fused/row-view.js';
 import { type Rows, widthOf } from '../fused/rows.js';
 import { ERROR, GRADIENT_UNIT, HEADER, SCALE, strideOf, TOLERANCE } from '../fused/simd/format.js';
 import type { PassLayout } from '../fused/simd/pass.js';
+import { type Floats, ShardView } from '../fused/simd/shard-view.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import type { Instance } from './linked.js';
 
 /** A `Pass` of one shard that was linked beforehand. It gives the same bits. */
-export class StoredPass implements RowView {
+export class StoredPass {
   readonly #circuit: Circuit;
   readonly #layout: PassLayout;
   readonly #instance: Instance;
-  readonly #f32: Float32Array;
-  readonly #f64: Float64Array;
-  #row = 0;
+  readonly #memory: Floats;
+  readonly #view: ShardView;
 
   constructor(circuit: Circuit, layout: PassLayout, instance: Instance) {
     this.#circuit = circuit;
     this.#layout = layout;
     this.#instance = instance;
-    this.#f32 = new Float32Array(instance.buffer);
-    this.#f64 = new Float64Array(instance.buffer);
+    this.#memory = { f32: new Float32Array(instance.buffer), f64: new Float64Array(instance.buffer) };
+    this.#view = new ShardView(circuit.layers, layout);
   }
 
   /** Forward, and then backward from a distribution's one output if the pass goes that way. */
@@ -27,7 +27,8 @@ export class StoredPass implements RowView {
     const { x, rowCount, values, seed, forward, backward } = this.#layout;
     const { outputs, layers } = this.#circuit;
     const { routines, buffer } = this.#instance;
-    const [f32, f64, width, { units }] = [this.#f32, this.#f64, widthOf(this.#circuit), layers[outputs[0]]];
+    const { f32, f64 } = this.#memory;
+    const [width, { units }] = [widthOf(this.#circuit), layers[outputs[0]]];
     new Int32Array(buffer, rowCount, 1)[0] = count;
     if (columns === width) f32.set(data.subarray(first * width, (first + count) * width), x / 4);
     else {
@@ -57,41 +58,6 @@ export class StoredPass implements RowView {
 
   /** Turns to a row, by its number in the tile. */
   show(row: number): RowView {
-    this.#row = row;
-    return this;
-  }
-
-  weigh(
-    quantity: 'values' | 'derivatives',
-    layers: readonly number[],
-    factors: Factors,
-    at: number,
-    out: Float64Array,
-    onlyUnit?: number,
-  ): number {
-    const [f32, sign] = [this.#f32, quantity === 'values' ? 1 : -1];
-    let highest = -Infinity;
-    for (const layer of layers) highest = Math.max(highest, sign * this.#scaleOf(layer));
-    let size = 0;
-    for (const layer of layers) {
-      const start = (this.#rowOf(this.#layout[quantity], layer) + HEADER) / 4 + (onlyUnit ?? 0);
-      const alignment = layers.length > 1 ? 2 ** (sign * this.#scaleOf(layer) - highest) : 1;
-      const count = onlyUnit === undefined ? this.#circuit.layers[layer].units : 1;
-      for (let i = 0; i < count; i++, size++) out[size] = f32[start + i] * factors.values[at + size] * alignment;
-    }
-    return size;
-  }
-
-  logValue(layer: number, unit: number): number {
-    const start = (this.#rowOf(this.#layout.values, layer) + HEADER) / 4;
-    return Math.log(this.#f32[start + unit]) + this.#scaleOf(layer) * Math.LN2;
-  }
-
-  #rowOf(addresses: readonly number[], layer: number): number {
-    return addresses[layer] + this.#row * strideOf(this.#circuit.layers[layer].units);
-  }
-
-  #scaleOf(layer: number): number {
-    return this.#f64[(this.#rowOf(this.#layout.values, layer) + SCALE) / 8];
+    return this.#view.show(this.#memory, row);
   }
 }

@@ -33,9 +33,11 @@ export interface EvaluatorOptions {
   threads: number;
   optimize: boolean;
   simd: boolean;
+  /** The passes to link at once, where a host compiles nothing later. */
+  queries: readonly Purpose[];
 }
 
-/** The purposes of all queries. */
+/** The purposes of the queries that any circuit answers. */
 export const QUERIES = ['score', 'posterior', 'trace', 'traceMax'] as const;
 
 let hasWarned = false;
@@ -64,7 +66,7 @@ export class Evaluator {
 
   constructor(
     readonly circuit: Circuit,
-    { seed, threads, optimize, simd }: EvaluatorOptions,
+    { seed, threads, optimize, simd, queries }: EvaluatorOptions,
   ) {
     checkSize(circuit);
     if (simd && !canCompile()) warnOfInterpreter();
@@ -80,7 +82,7 @@ export class Evaluator {
         this.simd?.prepareWithoutValues();
       });
       this.simd?.prepareScoring();
-      if (compilesOnlyAtStart()) this.linkQueries();
+      if (compilesOnlyAtStart()) this.linkQueries(queries);
     } catch (error) {
       this.dispose();
       throw error;
@@ -164,9 +166,9 @@ export class Evaluator {
     }
   }
 
-  private linkQueries(): void {
+  private linkQueries(queries: readonly Purpose[]): void {
     const row = emptyRow(widthOf(this.circuit));
-    for (const purpose of QUERIES) this.passFor(purpose, row);
+    for (const purpose of queries) this.passFor(purpose, row);
     this.passFor('score', { ...row, rows: Number.MAX_SAFE_INTEGER }); // with leaf tables
   }
 }

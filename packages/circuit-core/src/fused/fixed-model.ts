@@ -6,10 +6,11 @@ import { checkInteger } from '../symbolic/checks.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import { layerDefinitions } from '../symbolic/layer-definitions.js';
 import { nodeDefinitions } from '../symbolic/node-definitions.js';
-import { Evaluator } from './evaluator.js';
+import { Evaluator, QUERIES } from './evaluator.js';
 import type { HostLayers } from './layers/host-layers.js';
 import { Conditionals, type ConditionalVisitor, type Marginals } from './queries/conditionals.js';
 import { drawGaps, drawMany, mostProbable } from './queries/top-down.js';
+import type { Purpose } from './row-view.js';
 import { emptyRow, type Rows, type SoftEvidence, widthOf } from './rows.js';
 
 export interface FusedOptions {
@@ -60,6 +61,7 @@ export class FixedModel {
       threads: checkThreads(threads),
       optimize,
       simd,
+      queries: this.queries,
     });
   }
 
@@ -149,6 +151,10 @@ export class FixedModel {
     this.live?.dispose();
     this.live = undefined;
     this.givenOthers = undefined;
+  }
+
+  protected get queries(): readonly Purpose[] {
+    return QUERIES;
   }
 
   protected get evaluator(): Evaluator {

@@ -5,10 +5,15 @@ export type Purpose =
   | 'score' // the outputs
   | 'learn' // and the derivatives by the parameters
   | 'posterior' // and the derivatives by the input layers
+  | 'gaps' // each missing variable's distribution given the others, where all inputs are plain tables
+  | 'cells' // the same for observed variables too
   | 'trace' // every layer's values
   | 'traceMax'; // the same with maxima for sums
 
-export const goesBackward = (purpose: Purpose): boolean => purpose === 'learn' || purpose === 'posterior';
+export const givesConditionals = (purpose: Purpose): boolean => purpose === 'gaps' || purpose === 'cells';
+
+export const goesBackward = (purpose: Purpose): boolean =>
+  purpose === 'learn' || purpose === 'posterior' || givesConditionals(purpose);
 
 export interface Factors {
   readonly values: Float64Array;
@@ -30,6 +35,8 @@ export interface RowView {
     out: Float64Array,
     onlyUnit?: number,
   ): number;
+  /** For a pass that gives conditionals. `out` has a place for each category, and becomes their probabilities. */
+  conditional(variable: number, out: Float64Array): void;
   /** For a pass that traces. */
   logValue(layer: number, unit: number): number;
 }

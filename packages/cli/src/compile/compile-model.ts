@@ -46,7 +46,9 @@ const withPlainCircuits = (): StandIns => ({
 async function compileTable(bytes: Uint8Array, source: string): Promise<CompiledFiles> {
   const recording = new Recording();
   const { data, unused } = prepareTable(bytes, source, (circuits) =>
-    linkAhead(recording, circuits, ['score', 'posterior', 'trace']).map((each, i) => plainDataOf(circuits[i], each)),
+    linkAhead(recording, circuits, ['score', 'gaps', 'cells', 'trace']).map((each, i) =>
+      plainDataOf(circuits[i], each),
+    ),
   );
   const { wasm, opener } = await sealRecording(recording, packData(data));
   const leftOut = Object.fromEntries(unused.map((module) => [fileOf('tables', module), undefined]));

@@ -156,7 +156,9 @@ export class Table {
         ? { ...column, values: column.values.slice(from, to) }
         : { ...column, values: column.values.subarray(from, to) };
     const { source, lines, firstRow = 0 } = this.origin ?? {};
-    const cutLines = lines && (Array.prototype.slice.call(lines, from, to) as number[]);
+    const cutLines = ArrayBuffer.isView(lines)
+      ? (lines as Float64Array).subarray(from, to)
+      : lines && Array.prototype.slice.call(lines, from, to);
     return new Table(
       this.entries().map(([name, column]) => [name, cut(column)] as const),
       {

@@ -97,8 +97,17 @@ export class CategoryModel implements ColumnModel {
     });
   }
 
-  encode(values: Float64Array, codes: Float32Array, stride: number): void {
-    for (let row = 0; row < values.length; row++) codes[row * stride] = this.codeOf(values[row]);
+  encode(values: Float64Array, codes: Float32Array, stride: number): boolean {
+    const last = this.codes - 1;
+    let areSeen = true;
+    for (let row = 0, at = 0; row < values.length; row++, at += stride) {
+      const value = values[row];
+      codes[at] = value > last ? last : value;
+      if (!(value < 0)) continue;
+      codes[at] = NaN;
+      areSeen = false;
+    }
+    return areSeen;
   }
 
   addLogShares(values: Float64Array, _codes: Float32Array, _stride: number, scores: Float64Array): void {

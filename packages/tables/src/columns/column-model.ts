@@ -54,8 +54,8 @@ export interface ColumnModel {
   readonly stretches: readonly Stretch[];
   /** The column's cells as numbers, with NaN for a gap. Throws on a cell that the column cannot hold. */
   read(table: Table, missing: GapMarkers): Float64Array;
-  /** Writes each value's code to `codes`, or NaN where the value tells the circuit nothing. */
-  encode(values: Float64Array, codes: Float32Array, stride: number): void;
+  /** Writes each value's code to `codes`, or NaN where the value tells the circuit nothing. Gives false if one is unseen. */
+  encode(values: Float64Array, codes: Float32Array, stride: number): boolean;
   /** Adds log p(value | code), a density in the column's own units or a mass, to the score of each row with a value. */
   addLogShares(values: Float64Array, codes: Float32Array, stride: number, scores: Float64Array): void;
   /** As `encode`, for one value. */

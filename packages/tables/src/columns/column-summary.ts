@@ -12,8 +12,10 @@ export interface ColumnSummary {
   readonly gaps?: number;
 }
 
-export function summarise({ name, kind, spec, spelling, count }: ColumnModel, rows: number): ColumnSummary {
-  const gaps = Math.max(0, 1 - count / rows);
+export const gapShareOf = ({ count }: ColumnModel, rows: number): number => Math.max(0, 1 - count / rows);
+
+export function summarise(column: ColumnModel, rows: number): ColumnSummary {
+  const [{ name, kind, spec, spelling }, gaps] = [column, gapShareOf(column, rows)];
   if (spelling) return { name, kind, spelling: spelling.describe(), gaps };
   return { name, kind, categories: (spec as CategorySpec).categories, gaps };
 }

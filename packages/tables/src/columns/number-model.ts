@@ -117,11 +117,9 @@ export class NumberModel implements ColumnModel {
     return values;
   }
 
-  encode(values: Float64Array, codes: Float32Array, stride: number): void {
-    for (let row = 0; row < values.length; row++) {
-      const value = values[row];
-      codes[row * stride] = value === value ? this.histogram.binOf(this.positionOf(value)) : NaN;
-    }
+  encode(values: Float64Array, codes: Float32Array, stride: number): boolean {
+    for (let row = 0; row < values.length; row++) codes[row * stride] = this.codeOf(values[row]);
+    return true;
   }
 
   addLogShares(values: Float64Array, codes: Float32Array, stride: number, scores: Float64Array): void {

@@ -2,7 +2,7 @@ import type { Rows } from '@tensorweave/circuit-core/internal/inference';
 import type { Cell } from '@tensorweave/host';
 import { isNumeric } from '../columns/number-model.js';
 import { rowOf, type Relations, type ValueRows } from '../relations/relations.js';
-import type { HiddenTrees } from '../structures/hidden-trees.js';
+import type { GivenOthers, HiddenTrees } from '../structures/hidden-trees.js';
 import { normalScore, normalTail } from '../structures/normal.js';
 import { pickRows } from '../structures/structure.js';
 import { calibrated, type Calibration } from './calibration.js';
@@ -73,20 +73,15 @@ export function inflationOf(relations: Relations, judge: HiddenTrees, rows = REF
   const columns = variables.length;
   const empty = { data: new Float32Array(columns).fill(NaN), rows: 1, columns };
   const data = judge.complete(empty, rows, 0).map((code, i) => (i % columns in owners ? code : NaN));
+  const extents = variables.map((model) => Float64Array.from(model.extents));
   const excess = new Float64Array(rows);
   let apart = 0;
-  judge.leaveOneOut(
-    { data, rows, columns },
-    (_, variable) => variable in owners,
-    (row, variable, conditional) => {
-      const { size } = surpriseOf(
-        data[row * columns + variable],
-        conditional.probabilities(),
-        variables[variable].extents,
-      );
+  judge.leaveOneOut({ data, rows, columns }, (row, givenOthers) =>
+    owners.forEach((_, variable) => {
+      const { size } = surpriseOf(data[row * columns + variable], givenOthers(variable), extents[variable]);
       excess[row] += size - 1;
       apart += (size - 1) ** 2;
-    },
+    }),
   );
   return Math.max(1, excess.reduce((sum, each) => sum + each ** 2, 0) / apart || 1);
 }
@@ -98,7 +93,9 @@ export function inflationOf(relations: Relations, judge: HiddenTrees, rows = REF
 export class AnomalyScorer {
   /** By variable, the column that it tells about. */
   private readonly owners: number[];
-  private readonly extents: readonly (readonly number[])[];
+  private readonly extents: readonly Float64Array[];
+  /** By variable, whether it is a category that no relation has a part in, and so is judged by its code alone. */
+  private readonly isPlain: readonly boolean[];
   private readonly inflation: number;
   private readonly calibration?: Calibration;
   private readonly lines?: LineCheck;
@@ -113,15 +110,25 @@ export class AnomalyScorer {
     criticism: Criticism | undefined,
   ) {
     this.owners = ownersOf(relations);
-    this.extents = relations.variables.map((model) => (criticism ? evenExtents(model) : model.extents));
+    this.extents = relations.variables.map((model) =>
+      Float64Array.from(criticism ? evenExtents(model) : model.extents),
+    );
+    this.isPlain = relations.variables.map(
+      (model, variable) =>
+        !isNumeric(model) && model === relations.columns[variable] && relations.children[variable].length === 0,
+    );
     this.inflation = criticism?.inflation ?? inflationOf(relations, judges[0]);
     this.calibration = criticism?.calibration;
     this.lines = criticism?.lines && new LineCheck(relations.variables, criticism.lines);
   }
 
-  /** Each row's score, the statistic behind it, and at most `shown` of its fields. */
-  score(run: ValueRows, shown: number): { scores: Float64Array; raws: Float64Array; findings: Finding[][] } {
-    const { count, excess, variance, least, findings } = this.tally(run, shown);
+  /** Each row's score, the statistic behind it, and at most `shown` of its fields. `codes` are the variables'. */
+  score(
+    run: ValueRows,
+    shown: number,
+    codes = this.relations.encode(run),
+  ): { scores: Float64Array; raws: Float64Array; findings: Finding[][] } {
+    const { count, excess, variance, least, findings } = this.tally(run, codes, shown);
     const { calibration } = this;
     const raws = new Float64Array(count.length).fill(NaN);
     const scores = count.map((observed, row) => {
@@ -136,11 +143,9 @@ export class AnomalyScorer {
     return { scores, raws, findings };
   }
 
-  private tally(run: ValueRows, shown: number): Tally {
-    const { relations, owners, judges } = this;
+  private tally(run: ValueRows, codes: Rows, shown: number): Tally {
+    const { relations, owners, judges, extents, isPlain } = this;
     const { variables, columns, links, linked, children } = relations;
-    const suspects: Finding[][] = [];
-    const codes = relations.encode(run);
     const tally = new Tally(codes.rows, shown);
     const rows = linked.length > 0 ? Array.from({ length: codes.rows }, (_, row) => rowOf(run.values, row)) : [];
     // By variable, its value in each row.
@@ -152,47 +157,65 @@ export class AnomalyScorer {
     const folds = judges.map((): number[] => []);
     for (let row = 0; row < codes.rows; row++)
       folds[judges.length > 1 ? hash(codes, row) % judges.length : 0].push(row);
-    folds.forEach((own, fold) => {
-      if (own.length === 0) return;
-      const isKnown = (i: number, variable: number): boolean =>
-        owners[variable] >= 0 && !Number.isNaN(parts[variable][own[i]]);
-      judges[fold].leaveOneOut(pickRows(codes, own), isKnown, (i, variable, conditional) => {
-        const row = own[i];
-        const column = owners[variable];
-        const model = variables[variable];
-        const probabilities = conditional.probabilities();
-        const surprise = this.surprise(
-          variable,
-          parts[variable][row],
-          codes.data[row * codes.columns + variable],
-          probabilities,
-        );
-        // A far outlier among the training rows has a bin of its own, and must not pass as known.
-        let doubt = variable === column ? model.nearness(parts[variable][row]) : 1;
-        if (model !== columns[column] && variable === column) {
-          doubt = Math.min(doubt, columns[column].nearness(run.values[column][row]));
-        }
-        doubt *= offLine?.get(row * codes.columns + variable) ?? 1;
-        const isRelated = model !== columns[column] || children[column].length > 0;
-        const isSuspect = isRelated && surprise.tail * doubt < SUSPECT;
-        if (!tally.add(row, surprise, doubt) && !(isSuspect && shown > 0)) return;
-        let expected = model.estimate(probabilities);
-        if (model !== columns[column]) {
-          const placement = links[column].place(rows[row]);
-          expected = placement ? placement.offset + placement.scale * expected : NaN;
-        }
-        const finding = { column, expected, probability: surprise.tail * doubt };
-        tally.show(row, finding);
-        if (isSuspect) (suspects[row] ??= []).push(finding);
-      });
-    });
-    // A broken relation is more likely the fault of a parent that is odd on its own account too.
-    suspects.forEach((found, row) => {
-      for (const child of found) {
-        for (const parent of found.filter(({ column }) => links[child.column].parents.includes(column))) {
+    const expectedOf = (variable: number, row: number, probabilities: Float64Array): number => {
+      const [column, expected] = [owners[variable], variables[variable].estimate(probabilities)];
+      if (variables[variable] === columns[column]) return expected;
+      const placement = links[column].place(rows[row]);
+      return placement ? placement.offset + placement.scale * expected : NaN;
+    };
+    const chances = new Float64Array(owners.length);
+    const suspects: Finding[] = [];
+
+    /** Gives the chance of the field's value, or infinity for a gap. */
+    const judgeField = (row: number, variable: number, givenOthers: GivenOthers): number => {
+      const column = owners[variable];
+      const value = column === undefined ? NaN : parts[variable][row];
+      if (value !== value) return Infinity;
+      const model = variables[variable];
+      const cell = row * codes.columns + variable;
+      const probabilities = givenOthers(variable);
+      const surprise = this.surprise(variable, value, codes.data[cell], probabilities);
+      // A far outlier among the training rows has a bin of its own, and must not pass as known.
+      let doubt = variable === column ? model.nearness(value) : 1;
+      const isLinked = model !== columns[column];
+      if (isLinked && variable === column) doubt = Math.min(doubt, columns[column].nearness(run.values[column][row]));
+      if (offLine) doubt *= offLine[cell];
+      tally.add(row, surprise, doubt);
+      const probability = surprise.tail * doubt;
+      if (probability < SUSPECT && shown > 0 && (isLinked || children[column].length > 0))
+        suspects.push({ column, expected: expectedOf(variable, row, probabilities), probability });
+      return probability;
+    };
+
+    const judgeRow = (row: number, givenOthers: GivenOthers): void => {
+      for (let variable = 0, cell = row * codes.columns; variable < chances.length; variable++, cell++) {
+        const code = codes.data[cell];
+        if (isPlain[variable] && code === code) {
+          const surprise = surpriseOf(code | 0, givenOthers(variable), extents[variable]);
+          tally.add(row, surprise, 1);
+          chances[variable] = surprise.tail;
+        } else chances[variable] = judgeField(row, variable, givenOthers);
+      }
+      // What was expected is worked out only for the fields that are shown.
+      while (shown > 0) {
+        let least = 0;
+        let probability = Infinity;
+        for (let other = 0; other < chances.length; other++)
+          if (chances[other] < probability) probability = chances[(least = other)];
+        if (probability === Infinity || !tally.admits(row, probability)) break;
+        tally.show(row, { column: owners[least], expected: expectedOf(least, row, givenOthers(least)), probability });
+        chances[least] = Infinity;
+      }
+      // A broken relation is more likely the fault of a parent that is odd on its own account too.
+      for (const child of suspects) {
+        for (const parent of suspects.filter(({ column }) => links[child.column].parents.includes(column))) {
           tally.show(row, { ...parent, probability: (child.probability * parent.probability) / SUSPECT });
         }
       }
+      if (suspects.length > 0) suspects.length = 0;
+    };
+    folds.forEach((own, fold) => {
+      if (own.length > 0) judges[fold].leaveOneOut(pickRows(codes, own), (i, given) => judgeRow(own[i], given));
     });
     return tally;
   }
@@ -214,7 +237,9 @@ export class AnomalyScorer {
       if (isKnown && variables.length > 0) return;
       const breaks = isKnown && !link.holds!(row);
       const doubt = model.nearness(row[column]) * (breaks ? Math.min(Math.exp(log) * model.resolution, 1) : 1);
-      if (doubt === 1 || !tally.add(i, CERTAIN, doubt)) return;
+      if (doubt === 1) return;
+      tally.add(i, CERTAIN, doubt);
+      if (!tally.admits(i, doubt)) return;
       const expected =
         (isKnown ? link.place(row)?.offset : undefined) ?? model.estimate(Float64Array.from(model.shares));
       tally.show(i, { column, expected, probability: doubt });
@@ -228,7 +253,7 @@ export class AnomalyScorer {
       reserve === undefined ||
       (this.calibration && isNumeric(model) && model.histogram.isInChanceHole(model.positionOf(value), code))
     ) {
-      return surpriseOf(code, probabilities, this.extents[variable]);
+      return surpriseOf(code | 0, probabilities, this.extents[variable]);
     }
     const tail = reserve * (Number.isNaN(code) ? 1 : probabilities[code]);
     return { tail, size: -Math.log(tail), variance: 1 };

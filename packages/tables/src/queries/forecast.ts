@@ -1,3 +1,4 @@
+import { argMax } from '@tensorweave/circuit-core/internal/inference';
 import type { CategoryModel } from '../columns/category-model.js';
 import type { ColumnModel } from '../columns/column-model.js';
 import { Histogram } from '../columns/histogram.js';
@@ -63,11 +64,7 @@ export class Forecast {
   /** The mean of a number, or the most probable category. */
   estimate(): number {
     const { model } = this;
-    if (!isNumeric(model)) {
-      if (this.pieces.length === 0) return model.estimate(this.ofCodes!);
-      const chances = this.byCategory();
-      return chances.reduce((best, chance, value) => (chance > chances[best] ? value : best), 0);
-    }
+    if (!isNumeric(model)) return this.pieces.length === 0 ? model.estimate(this.ofCodes!) : argMax(this.byCategory());
     if (!this.keepsShape) return this.anchor + this.offset / this.weightOfMean;
     if (this.pieces.length > 0) return this.mean();
     return model.estimate(onLikelyIsland(islandsOf(model), this.byCode()));

@@ -53,6 +53,11 @@ export class Joint {
 
   /** Each row's log-density, with its gaps summed out. */
   score(run: ValueRows): Float64Array {
+    return this.encodeAndScore(run).scores;
+  }
+
+  /** With the codes of the variables, which scoring works out. */
+  encodeAndScore(run: ValueRows): { codes: Rows; scores: Float64Array } {
     const { relations } = this;
     const scores = new Float64Array(run.codes.rows);
     const codes = relations.encode(run, scores);
@@ -69,7 +74,7 @@ export class Joint {
       rows.forEach((row, i) => (logs[row] = expansion.logs[i])),
     );
     for (let row = 0; row < scores.length; row++) scores[row] += logs[row];
-    return scores;
+    return { codes, scores };
   }
 
   /** The log-probability that the gaps of one row lie in the regions, plus an amount that depends only on its values. */

@@ -1,3 +1,4 @@
+import { firstAbove } from '@tensorweave/circuit-core/internal/inference';
 import type { Bins } from '../columns/histogram.js';
 import type { NumberModel } from '../columns/number-model.js';
 
@@ -30,7 +31,7 @@ export function layOut(inValues: readonly Piece[], model: NumberModel): Bins {
 
   const weights = new Float64Array(borders.length);
   for (const { low, high, weight } of pieces) {
-    let bin = lastAtMost(borders, low);
+    let bin = Math.max(firstAbove(borders, low) - 1, 0);
     if (low === high && step) weights[bin] += weight;
     for (; low < high && borders[bin] < high; bin++) {
       weights[bin] += (weight * (Math.min(high, borders[bin + 1]) - Math.max(low, borders[bin]))) / (high - low);
@@ -51,14 +52,4 @@ export function layOut(inValues: readonly Piece[], model: NumberModel): Bins {
   const isOrdinary = (low: number, bin: number): boolean => model.isOrdinary(model.valueAt((low + bins.high[bin]) / 2));
   const ordinary = [bins.low.findIndex(isOrdinary), bins.low.findLastIndex(isOrdinary)] as const;
   return model.spec.bins.ordinary && ordinary[0] >= 0 ? { ...bins, ordinary } : bins;
-}
-
-function lastAtMost(ascending: Float64Array, value: number): number {
-  let [low, high] = [0, ascending.length - 1];
-  while (low < high) {
-    const middle = (low + high + 1) >> 1;
-    if (ascending[middle] <= value) low = middle;
-    else high = middle - 1;
-  }
-  return low;
 }

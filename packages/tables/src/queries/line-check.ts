@@ -15,6 +15,8 @@ export interface LineSpec {
 
 /** A miss counts only as far as it is rarer than this. */
 const RARE = 1e-4;
+/** In standard deviations, a miss that is not so rare. */
+const USUAL = 3.5;
 
 /**
  * How far numbers lie from what a straight line through the row's other numbers gives. A tree's smoothing leaves every
@@ -51,14 +53,15 @@ export class LineCheck {
     return this.gaussian.misses(this.pointOf(codes, row)).map((miss, i) => Math.abs(miss) / this.spec.spreads[i]);
   }
 
-  /** By row and variable, what to scale the chance of the cell by. Most have no entry. */
-  doubts(codes: Rows): Map<number, number> {
-    const doubts = new Map<number, number>();
+  /** By row and variable, what to scale the chance of the cell by. Mostly that is 1. */
+  doubts(codes: Rows): Float64Array {
+    const doubts = new Float64Array(codes.rows * codes.columns).fill(1);
     for (let row = 0; row < codes.rows; row++) {
-      this.misses(codes, row).forEach((miss, i) => {
-        const doubt = (2 * normalTail(Math.min(miss, 20))) / RARE;
-        if (doubt < 1) doubts.set(row * codes.columns + this.positions[i], doubt);
-      });
+      const misses = this.misses(codes, row);
+      for (let i = 0; i < misses.length; i++) {
+        if (!(misses[i] > USUAL)) continue;
+        doubts[row * codes.columns + this.positions[i]] = Math.min((2 * normalTail(Math.min(misses[i], 20))) / RARE, 1);
+      }
     }
     return doubts;
   }

@@ -1,3 +1,4 @@
+import { argMax } from '@tensorweave/circuit-core/internal/inference';
 import type { Cell } from '@tensorweave/host';
 import { UNSEEN, type ColumnModel } from '../columns/column-model.js';
 import { Standardiser } from '../estimators/standardiser.js';
@@ -106,7 +107,7 @@ export class OutlierScorer {
       const ofTables = components.logTables(k, codes) - unknown;
       return Math.log(components.weight(k)) + ofTables - (distance + gaussian.logDeterminant) / 2;
     });
-    const nearest = logs.indexOf(Math.max(...logs));
+    const nearest = argMax(logs);
     const rarities = categories.map((column) => {
       const [model, value] = [this.columns[column], row[column]];
       return value === UNSEEN || value >= model.codes - 1 ? -model.logShare(value, model.codes - 1) : 0;
@@ -123,7 +124,7 @@ export class OutlierScorer {
       categories.forEach((column, i) => {
         if (Number.isNaN(row[column])) return;
         const table = components.table(nearest, i);
-        const top = table.reduce((best, chance, code) => (chance > table[best] ? code : best), 0);
+        const top = argMax(table);
         const size = Math.log(table[top] / (table[codes[i]] ?? table[top])) + rarities[i];
         const sum = sums[column];
         // Categories have no mean, so the sketch that finds the value oddest names the typical one.

@@ -24,22 +24,28 @@ export class Tally {
     this.findings = Array.from({ length: rows }, () => []);
   }
 
-  /** `doubt` scales the chance of a value that training does not support. Gives whether the field is among those shown. */
-  add(row: number, { tail, size, variance }: Surprise, doubt: number): boolean {
+  /** `doubt` scales the chance of a value that training does not support. */
+  add(row: number, { tail, size, variance }: Surprise, doubt: number): void {
     this.count[row]++;
-    this.excess[row] += Math.min(doubt === 1 ? size : size - Math.log(doubt), 1000) - 1;
+    const total = doubt === 1 ? size : size - Math.log(doubt);
+    this.excess[row] += (total > 1000 ? 1000 : total) - 1;
     this.variance[row] += variance;
-    this.least[row] = Math.min(this.least[row], tail * doubt);
+    if (tail * doubt < this.least[row]) this.least[row] = tail * doubt;
+  }
+
+  /** Whether a field with this chance would be among those shown. */
+  admits(row: number, probability: number): boolean {
     const list = this.findings[row];
-    return list.length < this.shown || (list.length > 0 && tail * doubt < list[list.length - 1].probability);
+    return list.length < this.shown || (list.length > 0 && probability < list[list.length - 1].probability);
   }
 
   show(row: number, finding: Finding): void {
     const list = this.findings[row];
-    const twin = list.findIndex(({ column }) => column === finding.column);
-    if (twin >= 0 && list[twin].probability <= finding.probability) return;
-    if (twin >= 0) list.splice(twin, 1);
-    list.splice(list.findLastIndex(({ probability }) => probability <= finding.probability) + 1, 0, finding);
+    let at = 0;
+    while (at < list.length && list[at].column !== finding.column) at++;
+    if (at < list.length && list[at].probability <= finding.probability) return;
+    for (; at > 0 && list[at - 1].probability > finding.probability; at--) list[at] = list[at - 1];
+    list[at] = finding;
     if (list.length > this.shown) list.pop();
   }
 }

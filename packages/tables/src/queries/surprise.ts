@@ -11,11 +11,11 @@ export interface Surprise {
   variance: number;
 }
 
-/** What averaging −log u over u from `low` to `high` takes from its variance. */
-function lostVariance(low: number, high: number): number {
-  if (low <= 0 || high - low < 1e-9) return Math.max(high - low, 0);
-  return high - low - (low * high * Math.log(high / low) ** 2) / (high - low);
-}
+/** What averaging −log u over u from `low` to `high` takes from its variance. `span` is log(high / low). */
+const lostVariance = (low: number, high: number, span: number): number =>
+  high - low < 1e-9 ? Math.max(high - low, 0) : high - low - (low * high * span * span) / (high - low);
+
+const spanOf = (low: number, high: number): number => (low > 1e-15 ? Math.log(high / low) : 0);
 
 /**
  * Extents with the chance in the bins' widths evened out. Training rows fill narrow and wide bins alike, and new rows do
@@ -36,8 +36,10 @@ export function evenExtents(model: ColumnModel): readonly number[] {
   });
 }
 
-/** Codes rank by probability over extent. */
-export function surpriseOf(code: number, probabilities: Float64Array, extents: readonly number[]): Surprise {
+const lent: Surprise = { tail: 1, size: 1, variance: 0 };
+
+/** Codes rank by probability over extent. The result is lent. */
+export function surpriseOf(code: number, probabilities: Float64Array, extents: Float64Array): Surprise {
   const own = probabilities[code] / extents[code];
   let below = 0;
   // The densities and the probabilities of the two most typical codes.
@@ -60,11 +62,18 @@ export function surpriseOf(code: number, probabilities: Float64Array, extents: r
   const mass = Math.max(probabilities[code], 1e-300);
   // The most typical codes tie at 1, so that rounding does not decide the order of their fields.
   const tail = below + mass > 1 - 1e-12 ? 1 : below + mass;
-  const size = 1 - Math.log(tail) - (below > 0 ? (below / mass) * Math.log1p(mass / below) : 0);
+  // Logarithms are most of the cost, and the most typical code needs just this one.
+  const span = below > 0 ? Math.log(tail / below) : 0;
+  const isTypical = tail === 1 && mass === top;
   // Nearly all that discreteness takes from the variance is in the two most typical codes.
-  const rest = 1 - top;
-  const lost = lostVariance(rest, 1) + lostVariance(rest - second, rest);
-  return { tail, size, variance: Math.max(1 - lost, 0) };
+  const rest = isTypical ? below : 1 - top;
+  const third = rest - second;
+  const lost =
+    lostVariance(rest, 1, isTypical ? span : spanOf(rest, 1)) + lostVariance(third, rest, spanOf(third, rest));
+  lent.tail = tail;
+  lent.size = 1 - (tail === 1 ? 0 : Math.log(tail)) - (mass > 1e-6 * below ? (below / mass) * span : 1);
+  lent.variance = Math.max(1 - lost, 0);
+  return lent;
 }
 
 /** The normal score of x under Gamma(shape, 1), by Wilson and Hilferty's cube root. */

@@ -1,3 +1,4 @@
+import { firstAbove } from '@tensorweave/circuit-core/internal/inference';
 import type { ColumnModel } from '../columns/column-model.js';
 import { isNumeric } from '../columns/number-model.js';
 import { normalScore } from './normal.js';
@@ -54,13 +55,7 @@ export class NormalScale {
   }
 
   codeAt(position: number): number {
-    let [low, high] = [0, this.bins.length - 1];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.borders[middle] > position) high = middle;
-      else low = middle + 1;
-    }
-    return this.bins[low];
+    return this.bins[firstAbove(this.borders, position, this.bins.length - 1)];
   }
 
   /** Writes each bin's probability under a normal distribution to `into`, and gives their sum before it was made 1. */

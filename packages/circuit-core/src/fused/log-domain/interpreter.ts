@@ -3,6 +3,7 @@ import { domainSize, type Layer } from '../../symbolic/layer.js';
 import { type PatternView, transposed } from '../../symbolic/sparse.js';
 import { reachableLayers } from '../../symbolic/structure.js';
 import { fixedValue, type HostLayers, learns } from '../layers/host-layers.js';
+import type { DiscreteUnits, InputUnits } from '../layers/input-units.js';
 import { type Tallies, tallyOf } from '../layers/learner.js';
 import type { Factors, RowView } from '../row-view.js';
 import { type Rows, softWeights } from '../rows.js';
@@ -53,6 +54,8 @@ interface Node {
 export class Interpreter implements RowView {
   private readonly nodes: Node[] = [];
   private readonly starts: number[] = [];
+  /** By variable, the positions of its input layers. */
+  private readonly inputs: number[][] = [];
   private readonly outputUnits: number[];
   private readonly values: Float64Array;
   /** The log of the output's derivative by each unit. */
@@ -80,6 +83,7 @@ export class Interpreter implements RowView {
         categories: domainSize(layer),
         learns: learns(layer),
       });
+      if (layer.variable !== undefined) (this.inputs[layer.variable] ??= []).push(position);
       start += layer.units;
       widest = Math.max(widest, layer.units, inputStarts.length * inputUnits);
     });
@@ -141,6 +145,20 @@ export class Interpreter implements RowView {
     }
     shiftedExp(out, size, out);
     return size;
+  }
+
+  conditional(variable: number, out: Float64Array): void {
+    const terms = this.inputs[variable].flatMap((position) => {
+      const units = this.host.inputUnits(position) as InputUnits & DiscreteUnits;
+      return Array.from({ length: this.host.circuit.layers[position].units }, (_, k) => ({
+        shares: units.probabilities(k),
+        log: this.derivatives[this.starts[position] + k] + units.logValue(k, NaN),
+      }));
+    });
+    const total = terms.reduce((sum, { log }) => logAdd(sum, log), -Infinity);
+    out.fill(0);
+    for (const { shares, log } of terms)
+      for (let i = 0, weight = Math.exp(log - total); i < out.length; i++) out[i] += weight * shares[i];
   }
 
   logValue(layer: number, unit: number): number {

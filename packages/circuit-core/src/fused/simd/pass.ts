@@ -1,14 +1,15 @@
 import { getHeap } from '@tensorweave/kernels';
-import { type Factors, goesBackward, type RowView } from '../row-view.js';
+import { goesBackward, type RowView } from '../row-view.js';
 import type { Rows } from '../rows.js';
 import type { Allocations } from './allocations.js';
-import { GRADIENT_UNIT, HEADER, SCALE, strideOf, TOLERANCE } from './format.js';
+import { GRADIENT_UNIT, TOLERANCE } from './format.js';
 import { MatrixView } from './hosted-slots.js';
 import type { Instruction } from './instruction.js';
 import { Shard, type ShardPlan } from './shard.js';
 import { Program, type Stage } from './program.js';
 import { withReadAhead } from './read-ahead.js';
 import type { Schedule } from './schedule.js';
+import { type ShardLayout, ShardView } from './shard-view.js';
 import type { Workload } from './workload.js';
 
 /** A shard with fewer rows spends its time reading weights. */
@@ -17,13 +18,10 @@ export const LEAST_SHARD_ROWS = 16;
 const WEIGHT_ROWS = 4;
 
 /** A pass of one shard as plain data: the addresses that JavaScript reads and writes, and the routines that run it. */
-export interface PassLayout {
+export interface PassLayout extends ShardLayout {
   readonly capacity: number;
   readonly rowCount: number;
   readonly x: number;
-  /** By layer, and 0 where the pass keeps none. */
-  readonly values: readonly number[];
-  readonly derivatives: readonly number[];
   /** The gradient of the first output, if the pass goes backward. */
   readonly seed?: number;
   readonly forward: string;
@@ -31,14 +29,14 @@ export interface PassLayout {
 }
 
 /** A linked program that takes a tile of rows forward, and perhaps backward. It then shows any one of those rows. */
-export class Pass implements RowView {
+export class Pass {
   /** The most rows in a tile. */
   readonly capacity: number;
   private readonly shards: Shard[];
   private readonly program: Program;
   private readonly forwardStages: number;
   private tile = { start: 0, count: 0, perShard: 1, threads: 1 };
-  private shown = { shard: 0, row: 0 };
+  private views?: ShardView[];
 
   constructor(
     private readonly plan: ShardPlan,
@@ -122,15 +120,12 @@ export class Pass implements RowView {
   /** `record` names a routine that does what its argument does. */
   layOut(record: (work: () => void) => string): PassLayout {
     const { capacity, program, forwardStages } = this;
-    const [[shard], { graph, pinned, purpose }] = [this.shards, this.plan];
-    const addresses = (kind: 'value' | 'gradient'): number[] =>
-      Array.from(graph.ofLayer, (step) => (pinned.has(step) ? shard[kind](step).address : 0));
+    const [shard] = this.shards;
     return {
       capacity,
       rowCount: program.rowCounts,
       x: shard.x.address,
-      values: addresses('value'),
-      derivatives: goesBackward(purpose) ? addresses('gradient') : [],
+      ...shard.layOut(),
       seed: shard.seeds[0]?.address,
       forward: record(() => program.run(1, 0, forwardStages)),
       backward: record(() => program.run(1, forwardStages)),
@@ -140,44 +135,8 @@ export class Pass implements RowView {
   /** Turns to a row of the current tile, by its number in the batch. */
   show(row: number): RowView {
     const { start, perShard } = this.tile;
-    this.shown = { shard: Math.floor((row - start) / perShard), row: (row - start) % perShard };
-    return this;
-  }
-
-  weigh(
-    quantity: 'values' | 'derivatives',
-    layers: readonly number[],
-    factors: Factors,
-    at: number,
-    out: Float64Array,
-    onlyUnit?: number,
-  ): number {
-    const [shard, { f32 }] = [this.shards[this.shown.shard], getHeap()];
-    let highest = -Infinity;
-    if (layers.length > 1) for (const layer of layers) highest = Math.max(highest, this.scaleOf(quantity, layer));
-    let size = 0;
-    for (const layer of layers) {
-      const step = this.plan.graph.ofLayer[layer];
-      const { address } = quantity === 'values' ? shard.value(step) : shard.gradient(step);
-      const start = (address + this.shown.row * strideOf(step.units) + HEADER) / 4 + (onlyUnit ?? 0);
-      const alignment = layers.length > 1 ? 2 ** (this.scaleOf(quantity, layer) - highest) : 1;
-      const count = onlyUnit === undefined ? step.units : 1;
-      for (let i = 0; i < count; i++, size++) out[size] = f32[start + i] * factors.values[at + size] * alignment;
-    }
-    return size;
-  }
-
-  logValue(layer: number, unit: number): number {
-    const step = this.plan.graph.ofLayer[layer];
-    const row = this.shards[this.shown.shard].value(step).address + this.shown.row * strideOf(step.units);
-    const { f32, f64 } = getHeap();
-    return Math.log(f32[(row + HEADER) / 4 + unit]) + f64[(row + SCALE) / 8] * Math.LN2;
-  }
-
-  private scaleOf(quantity: 'values' | 'derivatives', layer: number): number {
-    const step = this.plan.graph.ofLayer[layer];
-    const address = this.shards[this.shown.shard].value(step).address + this.shown.row * strideOf(step.units);
-    return getHeap().f64[(address + SCALE) / 8] * (quantity === 'values' ? 1 : -1);
+    this.views ??= this.shards.map((shard) => new ShardView(this.plan.graph.ofLayer, shard.layOut()));
+    return this.views[Math.floor((row - start) / perShard)].show(getHeap(), (row - start) % perShard);
   }
 
   private eachShard(visit: (shard: Shard, first: number, rows: number) => void): void {

@@ -1,12 +1,14 @@
 import { fixedValue } from '../layers/host-layers.js';
-import { goesBackward, type Purpose } from '../row-view.js';
+import { givesConditionals, goesBackward, type Purpose } from '../row-view.js';
 import { strideOf, SUMMARY_ROWS } from './format.js';
 import { Block, type Instruction, type Operand } from './instruction.js';
 import { addGradient } from './kernels/blend.js';
 import type { Semiring } from './kernels/matmul.js';
+import { lookupConditional } from './kernels/inputs.js';
 import { splitColumns } from './kernels/transpose.js';
 import type { StepGraph } from './lower.js';
 import type { Action, ParameterBank } from './parameter-bank.js';
+import type { ShardLayout } from './shard-view.js';
 import type { Slot } from './slots.js';
 import type { MatrixRows, Step, Wiring } from './steps.js';
 
@@ -55,6 +57,7 @@ export class Shard implements Wiring {
   private readonly columnBytes: number;
   private readonly values = new Map<Step, Block>();
   private readonly gradients = new Map<Step, Block[]>();
+  private readonly conditionals: Block[][] = [];
   private updating?: { slot: Slot; block: Block };
 
   constructor(
@@ -121,6 +124,28 @@ export class Shard implements Wiring {
     if (!this.plan.update) return this.plan.bank.sums(slot, this.index) + row * stride;
     this.updating ??= { slot, block: new Block((slot.height + SUMMARY_ROWS) * stride) };
     return { block: this.updating.block, offset: row * stride };
+  }
+
+  conditional(slot: Slot, table: MatrixRows, step: Step): Instruction[] {
+    const { purpose, rows } = this.plan;
+    if (!givesConditionals(purpose)) return [];
+    const [categories, gradient] = [slot.height, this.gradient(step)];
+    const out = new Block(4 * rows * categories, true);
+    (this.conditionals[slot.layer.variable!] ??= []).push(out);
+    const operands = { units: step.units, ...this.source(slot), gradient, table: table.address, categories, out };
+    return [lookupConditional({ ...operands, observedToo: Number(purpose === 'cells') })];
+  }
+
+  /** Call it once the program is linked. */
+  layOut(): ShardLayout {
+    const { graph, pinned, purpose } = this.plan;
+    const addresses = (kind: 'value' | 'gradient'): number[] =>
+      Array.from(graph.ofLayer, (step) => (pinned.has(step) ? this[kind](step).address : 0));
+    return {
+      values: givesConditionals(purpose) ? [] : addresses('value'),
+      derivatives: purpose === 'posterior' ? addresses('gradient') : [],
+      conditionals: Array.from(this.conditionals, (blocks = []) => blocks.map(({ address }) => address)),
+    };
   }
 
   /** Follows a step's backward instructions with the update of the slot whose sums they asked for. */

@@ -1,6 +1,6 @@
 import { activeTarget, getHeap } from '@tensorweave/kernels';
 import type { HostLayers } from '../layers/host-layers.js';
-import { goesBackward, type Purpose } from '../row-view.js';
+import { givesConditionals, goesBackward, type Purpose } from '../row-view.js';
 import { type Rows, widthOf } from '../rows.js';
 import type { Allocations } from './allocations.js';
 import { HEADER, strideOf } from './format.js';
@@ -18,6 +18,8 @@ import { type Workload, worthOwnSums } from './workload.js';
 const CACHE_BYTES = 2 ** 20;
 /** The most that a pass keeps of its layers' values, whatever the number of rows. */
 const KEPT_BYTES = 3 * 2 ** 27;
+/** JavaScript takes longer over conditionals than the kernels do, so a larger tile of those would gain nothing. */
+const UNREAD_BYTES = 2 ** 23;
 /** The rows that a large model takes at a time. */
 const LARGE_TILE = 256;
 
@@ -54,8 +56,9 @@ export class SimdEngine {
   passFor(purpose: Purpose, { rows, soft }: Rows): Pass {
     this.bank.refresh();
     if (soft) return this.pass(purpose, this.softDivision(soft.categories), rows);
-    const division = (purpose === 'score' && this.tablesIfTheyPay(rows)) || this.plain;
-    return this.pass(purpose, division, rows);
+    // For cells they are used from the first row on, so that equal rows get equal results.
+    const withTables = purpose === 'cells' || (purpose === 'score' && this.doTablesPay(rows));
+    return this.pass(purpose, withTables ? this.tableDivision() : this.plain, rows);
   }
 
   /** With `prepareScoring`, lets other threads derive a large model's weights while this one links its first pass. */
@@ -95,13 +98,17 @@ export class SimdEngine {
   }
 
   /** Leaf tables are made once going without them has cost more than they do. */
-  private tablesIfTheyPay(rows: number): Division | undefined {
-    const { leafTables, host } = this;
-    const { version } = host.store;
+  private doTablesPay(rows: number): boolean {
+    const { version } = this.host.store;
     this.scored = { version, rows: rows + (this.scored.version === version ? this.scored.rows : 0) };
-    if (!leafTables || this.scored.rows < 1.5 * leafTables.breakEvenRows) return undefined;
+    return this.scored.rows >= 1.5 * (this.leafTables?.breakEvenRows ?? Infinity);
+  }
+
+  private tableDivision(): Division {
+    const { leafTables, host } = this;
+    if (!leafTables || leafTables.breakEvenRows === Infinity) return this.plain;
     this.withTables ??= this.divide(lower(host.circuit, this.bank, { ones: this.ones, leafTable: leafTables.add }));
-    leafTables.refresh(version);
+    leafTables.refresh(host.store.version);
     return this.withTables;
   }
 
@@ -138,14 +145,19 @@ export class SimdEngine {
     const kept = goesBackward(purpose) ? graph.steps.filter((step) => !recomputed.has(step)) : [...pinned];
     const width = widthOf(this.host.circuit);
     const widest = graph.steps.reduce((most, { units }) => Math.max(most, units), 0);
-    const inputBytes = 4 * width * (1 + graph.softCategories);
+    const tables = givesConditionals(purpose)
+      ? [...this.bank.slots.values()].filter(({ kind }) => kind === 'table')
+      : [];
+    const inputBytes = tables.reduce((bytes, { height }) => bytes + 4 * height, 4 * width * (1 + graph.softCategories));
     const rowBytes = kept.reduce((bytes, { units }) => bytes + strideOf(units), inputBytes + 4 * strideOf(widest));
     // A small model keeps its rows in the cache; a large one needs many rows for each reading of its weights.
     // One that is large only by the number of its layers has few weights in each, and would waste memory on more rows.
     const wanted = this.isLarge
       ? Math.min(LARGE_TILE, Math.max(32, Math.ceil(widest ** 2 / 4)))
       : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
-    const rows = Math.max(1, Math.min(wanted, Math.floor(KEPT_BYTES / (shards * rowBytes))));
+    const room = Math.floor(KEPT_BYTES / (shards * rowBytes));
+    const unread = givesConditionals(purpose) ? Math.max(LEAST_SHARD_ROWS, Math.floor(UNREAD_BYTES / rowBytes)) : room;
+    const rows = Math.max(1, Math.min(wanted, room, unread));
     const plan = {
       readsAhead,
       graph,

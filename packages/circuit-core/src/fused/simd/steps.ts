@@ -22,6 +22,8 @@ export interface Wiring {
   softSource(slot: Slot): { soft: Operand; softStride: number };
   /** The address of a row of the slot's sums, if this pass learns it. */
   sums(weights: MatrixRows): Operand | undefined;
+  /** What a lookup in `table` adds to its variable's conditional distribution, if this pass gives those. */
+  conditional(slot: Slot, table: MatrixRows, step: Step): Instruction[];
 }
 
 export interface Step {
@@ -70,10 +72,12 @@ export function lookupStep(slot: Slot, table: MatrixRows, units: number): Step {
       });
       return streaming(instruction, categories * strideOf(units), table.address);
     },
-    backward: (w) =>
-      learning(w.sums(table), (sums) =>
+    backward: (w) => [
+      ...learning(w.sums(table), (sums) =>
         lookupBackward({ units, ...w.source(slot), gradient: w.gradient(step), categories, sums }),
       ),
+      ...w.conditional(slot, table, step),
+    ],
   };
   return step;
 }

@@ -69,6 +69,32 @@ export const lookupBackward = /* @__PURE__ */ operation(
     }),
 );
 
+/**
+ * The circuit is linear in the row that a lookup reads, so the gradient times each row of the table tells how likely its
+ * category is. `out` has rows of `categories` floats, without headers. The table's rows must share one scale.
+ */
+export const lookupConditional = /* @__PURE__ */ operation(
+  'lookupConditional',
+  ['units'],
+  ['x', 'xStride', 'gradient', 'table', 'categories', 'observedToo', 'out'],
+  ({ units, ...at }) => {
+    const [out, rowBytes] = [at.out.mutable(), at.categories.mul(4)];
+    eachValue(at, [at.gradient], units, (x, gradient) => {
+      when(x.ne(x).or(at.observedToo), () => {
+        const row = at.table.mutable();
+        loop(out, out.add(rowBytes), 4, (cell) => {
+          const sum = F32x4.of(0).mutable();
+          units.eachVector(({ load }) => sum.set(load(gradient).mulAdd(load(row), sum)));
+          const total = sum.reduce((a, b) => a.add(b));
+          total.lane(0).store(cell);
+          row.set(row.add(units.stride));
+        });
+      });
+      out.set(out.add(rowBytes));
+    });
+  },
+);
+
 /** Gives (x − mean) / stddev for a vector of units. */
 function standardise(x: F32, parameters: I32, units: Width): (column: Column) => F32x4 {
   const [means, inverses] = [GaussianRow.mean, GaussianRow.inverseStddev].map((row) =>

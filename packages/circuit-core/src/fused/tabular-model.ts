@@ -1,0 +1,42 @@
+import { CircuitError } from '../errors.js';
+import type { Circuit } from '../symbolic/circuit.js';
+import { FixedModel } from './fixed-model.js';
+import { impossibleRow, type Purpose } from './row-view.js';
+import type { Rows } from './rows.js';
+import { type RowVisitor, TABULAR_QUERIES, type TabularEngine, weighTable } from './tabular-engine.js';
+
+/** The fused engine as a table model uses it. */
+export class TabularModel extends FixedModel implements TabularEngine {
+  constructor(
+    circuit: Circuit,
+    private readonly threads?: number,
+  ) {
+    // Other inputs have a scale for each category, which the kernel for conditionals does not read.
+    const odd = circuit.layers.findIndex(({ inputs, parameters }) => inputs.length === 0 && !parameters.probs);
+    if (odd >= 0) throw new CircuitError(`Layer ${odd} is not a table of probabilities.`);
+    super(circuit, { threads });
+  }
+
+  eachConditional(x: Rows, of: 'gaps' | 'cells', visit: RowVisitor): void {
+    this.distribution('conditionals').sweep(x, {
+      purpose: of,
+      visit(row, view, logOutput) {
+        if (logOutput === -Infinity) throw impossibleRow(row);
+        visit(row, view);
+      },
+    });
+  }
+
+  weighted(weights: ReadonlyMap<number, Float64Array>): TabularModel {
+    const values = new Map<string, Float32Array>();
+    for (const { variable, parameters } of this.circuit.layers) {
+      const own = weights.get(variable ?? -1);
+      if (own) for (const { id, data } of parameters.probs.tensors.values()) values.set(id, weighTable(data!, own));
+    }
+    return new TabularModel(this.circuit.withValues(values), this.threads);
+  }
+
+  protected override get queries(): readonly Purpose[] {
+    return TABULAR_QUERIES;
+  }
+}
