@@ -12,7 +12,9 @@ export class TabularModel extends FixedModel implements TabularEngine {
     private readonly threads?: number,
   ) {
     // Other inputs have a scale for each category, which the kernel for conditionals does not read.
-    const odd = circuit.layers.findIndex(({ inputs, parameters }) => inputs.length === 0 && !parameters.probs);
+    const odd = circuit.layers.findIndex(
+      ({ type, inputs, parameters }) => inputs.length === 0 && (type !== 'categorical' || !parameters.probs),
+    );
     if (odd >= 0) throw new CircuitError(`Layer ${odd} is not a table of probabilities.`);
     super(circuit, { threads });
   }
