@@ -49,6 +49,13 @@ const BUILT_IN_ERROR = {
   message: 'A refusal has a stable code. Throw a class of host/src/errors.ts, or one of this package.',
 };
 
+const TFJS_INSIDES = [
+  'MemberExpression[object.name=tf][property.name=/^(engine|findBackend|getKernel|getGradient|register(Kernel|Gradient))$/]',
+  'MemberExpression[object.object.name=tf][property.name=prototype]',
+  'TSAsExpression[expression.callee.object.name=tf][expression.callee.property.name=backend]',
+  'Identifier[name=/^(scopeId|isDisposedInternal|dataIdMap|getMemoryOffset|iterations_|_refCount|originalName)$/]',
+].map((selector) => ({ selector, message: "Only backend touches tfjs's insides. Add a function to backend/internal." }));
+
 export default defineConfig(
   { ignores: ['**/dist', '.nx', 'out', 'coverage'] },
   js.configs.recommended,
@@ -72,7 +79,8 @@ export default defineConfig(
     files: ['packages/*/src/**/*.ts'],
     // `native` depends on no package, and `kernels` only quotes its errors.
     ignores: [...TESTS, 'packages/native/**'],
-    rules: { 'no-restricted-syntax': ['error', BUILT_IN_ERROR] },
+    rules: { 'no-restricted-syntax': ['error', BUILT_IN_ERROR, ...TFJS_INSIDES] },
   },
+  { files: ['packages/backend/src/**/*.ts'], ignores: TESTS, rules: { 'no-restricted-syntax': ['error', BUILT_IN_ERROR] } },
   ORDER.map(importRules),
 );

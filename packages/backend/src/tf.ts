@@ -6,3 +6,6 @@ import * as tfLayers from '@tensorflow/tfjs-layers';
 endLoanForTfjs();
 
 export { tf, tfLayers };
+
+/** tfjs's insides, which no other package may touch. */
+export const engine: ReturnType<typeof tf.engine> = /* @__PURE__ */ tf.engine();

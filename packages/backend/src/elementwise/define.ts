@@ -1,4 +1,5 @@
 import { InputError } from '@tensorweave/host/internal';
+import { isTensor } from '../engine/handles.js';
 import { isOnHost } from '../engine/host-data.js';
 import { primitive } from '../engine/primitive.js';
 import { isRecordingGradients } from '../engine/tape.js';
@@ -22,7 +23,7 @@ export type ElementwiseSpec = (
 };
 
 export const isLiveFloat = (x: Numeric): x is tf.Tensor =>
-  x instanceof tf.Tensor && x.dtype === 'float32' && !x.isDisposed;
+  isTensor(x) && x.dtype === 'float32' && !x.isDisposed;
 
 /**
  * Defines a float32 function of broadcast inputs that works on every backend and under `tf.grad`, `jit` and `vmap`.

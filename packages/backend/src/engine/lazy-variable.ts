@@ -81,6 +81,9 @@ export function variableVersion(variable: tf.Variable): object {
   return pendingFills.get(variable)?.dataId ?? variable.dataId;
 }
 
+/** Runs a waiting fill, while it can still give its values. */
+export const fillNow = (variable: tf.Variable): void => void variable.dataId;
+
 /** Disposes a variable without running a waiting fill. */
 export function discardVariable(variable: tf.Variable): void {
   cancelFill(variable);

@@ -1,11 +1,11 @@
 import { buffersOf, prepareStep } from '@tensorweave/kernels/internal';
-import type { BackendStep, Operand, PreparedStep } from '@tensorweave/kernels/internal';
+import type { BackendStep, Operand, PlanBuffer, PreparedStep } from '@tensorweave/kernels/internal';
 import { share } from '../engine/handles.js';
 import { sameShape } from '../shapes.js';
 import { tf } from '../tf.js';
 import type { LinkedPlan } from './builder.js';
 import { bytesOf, CACHE_LINE, lifetimesOf } from './layout.js';
-import { planMemory } from './memory.js';
+import { type PlanMemory, planMemory } from './memory.js';
 
 /**
  * Gives the outputs, which are new handles. With `overwrite`, an input that an output replaces may lose its memory to
@@ -44,6 +44,23 @@ function stagesOf({ plan }: LinkedPlan, threads?: number): Stage[] {
 const handleOn = (x: tf.Tensor, { shape }: Operand): tf.Tensor =>
   sameShape(x.shape, shape) || tf.getBackend() === 'wasm' ? share(x, [...shape]) : tf.reshape(x, [...shape]);
 
+/** Most eager operations are one kernel with one result, and on small tensors the general way would double their time. */
+function singleKernel(space: PlanMemory, { kernel, loads, makes: [made] }: Stage, buffer: PlanBuffer): PlanRunner {
+  const bytes = bytesOf(buffer);
+  return (inputs) => {
+    const addresses = new Array<number>(made + 1);
+    const arena = space.begin(0);
+    try {
+      for (let i = 0; i < loads.length; i++) addresses[loads[i]] = space.addressOf(inputs[loads[i]]);
+      addresses[made] = space.allocate(bytes);
+      kernel!(space, addresses);
+      return [space.toTensor(addresses[made], buffer.shape, buffer.dtype)];
+    } finally {
+      space.end(arena);
+    }
+  };
+}
+
 /** Prepares a plan for the active backend. A run leaves nothing allocated but its outputs. */
 export function runnerOf(linked: LinkedPlan, threads?: number): PlanRunner {
   const { plan, operations } = linked;
@@ -56,6 +73,10 @@ export function runnerOf(linked: LinkedPlan, threads?: number): PlanRunner {
       sameShape(shape, buffers[buffer].shape) &&
       outputs.findIndex((other) => other.buffer === buffer) === i,
   );
+  if (stages.length === 1 && outputs.length === 1 && handedOver[0] && inArena.length === 0) {
+    const [[stage], result] = [stages, buffers[outputs[0].buffer]];
+    if (stage.kernel && stage.makes.length === 1 && result.replaces === undefined) return singleKernel(space, stage, result);
+  }
   const left = [...new Set(outputs.map(({ buffer }) => buffer))].filter(
     (buffer) => buffer >= plan.inputs && !outputs.some((output, i) => output.buffer === buffer && handedOver[i]),
   );

@@ -1,4 +1,5 @@
 import { assignLazily, isRecordingGradients, tf, variableVersion } from '@tensorweave/backend';
+import { fillNow } from '@tensorweave/backend/internal';
 import { type AdamOptions, type Circuit, type EmOptions, isDeterministic } from '@tensorweave/circuit-core';
 import { type AdamState, FusedModel } from '@tensorweave/circuit-core/internal';
 import type { Seed } from '@tensorweave/host';
@@ -120,7 +121,7 @@ export class FusedEngine implements Engine {
 
   dispose(): void {
     // Variables that other models share must copy their values out while there is still time.
-    for (const { variable } of this.stacks) if (!variable.isDisposed) void variable.dataId;
+    for (const { variable } of this.stacks) if (!variable.isDisposed) fillNow(variable);
     this.model.dispose();
   }
 

@@ -1,4 +1,5 @@
 import { isTracing, pullback, tf } from '@tensorweave/backend';
+import { isRecordingSecondOrder } from '@tensorweave/backend/internal';
 import { type Circuit, CircuitError } from '@tensorweave/circuit-core';
 import { requireDistribution, show, sizeOf, whyNotFused } from '@tensorweave/circuit-core/internal';
 import type { Seed } from '@tensorweave/host';
@@ -76,7 +77,7 @@ export class Runtime {
     this.requireAlive();
     if (query === 'logProb') requireDistribution(this.circuit, query);
     // Neither a trace nor a second derivative can see through the fused kernels.
-    const needsOps = this.settings.engine === 'ops' || isTracing() || tf.engine().state.gradientDepth > 1;
+    const needsOps = this.settings.engine === 'ops' || isTracing() || isRecordingSecondOrder();
     return (needsOps ? this.ops() : this.fused(query)).evaluate(batch, query);
   }
 

@@ -1,4 +1,5 @@
 import { ops, tf, withOwnTape } from '@tensorweave/backend';
+import { gradientsOf } from '@tensorweave/backend/internal';
 import type { AdamOptions } from '@tensorweave/circuit-core';
 import type { AdamState } from '@tensorweave/circuit-core/internal';
 import { joinFolds, splitFolds, type Stack } from '../folding/parameter-store.js';
@@ -15,7 +16,7 @@ export class Adam {
     return tf.tidy(() => {
       const variables = this.stacks.map(({ variable }) => variable);
       if (variables.length === 0) return loss();
-      const { value, grads } = withOwnTape(() => tf.engine().gradients(loss, variables, undefined, true));
+      const { value, grads } = withOwnTape(() => gradientsOf(loss, variables));
       this.step++;
       this.stacks.forEach((stack, index) =>
         tf.tidy(() => {

@@ -1,4 +1,5 @@
 import { detach, tf, withOwnTape } from '@tensorweave/backend';
+import { gradientsOf } from '@tensorweave/backend/internal';
 import { partsOf } from './complex.js';
 import type { Evidence, FoldedCircuit } from './folded-circuit.js';
 import type { Observations, Parameters } from './layer-rules.js';
@@ -40,8 +41,7 @@ export function backwardPass(
     kept = rearrange(root, (part) => tf.keep(detach(part)));
     return logModulus(root);
   };
-  // Unlike tf.grads, this takes any number of sources, and lets some go unused.
-  const { grads } = withOwnTape(() => tf.engine().gradients(up, sources));
+  const { grads } = withOwnTape(() => gradientsOf(up, sources));
   const gradients = new Map(sources.map((source, index) => [source, grads[index]]));
   const root = rearrange(kept!, detach);
   tf.dispose({ ...kept });

@@ -1,6 +1,7 @@
 // What runs in each thread of the pool.
 import { types } from 'node:util';
 import { selectBackend, tf, tidy } from '@tensorweave/backend';
+import { openScope } from '@tensorweave/backend/internal';
 import { InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection, TensorDict } from '@tensorweave/tensordict';
 import { describe, isPlainObject } from '@tensorweave/tensordict/internal';
@@ -38,15 +39,14 @@ export default async function runTask(task: Task): Promise<unknown> {
   using chunk = openChunk(task.chunk);
   const { batchSize } = chunk;
   // A scope in place of `tidy`, since a function that is not declared async may still give a promise.
-  const isScoped = !types.isAsyncFunction(work);
+  const endScope = types.isAsyncFunction(work) ? undefined : openScope();
   let result: unknown;
-  if (isScoped) tf.engine().startScope();
   try {
     result = await work(chunk, { ...task.chunk.info, args: task.args });
     const message = packResult(result, batchSize);
     return message && move(message.buffer as ArrayBuffer);
   } finally {
-    if (isScoped) tf.engine().endScope();
+    if (endScope) endScope();
     else tf.dispose(result as tf.TensorContainer);
   }
 }

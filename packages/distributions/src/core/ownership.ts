@@ -1,12 +1,5 @@
 import { FLATTEN, ops, tf, tree } from '@tensorweave/backend';
 
-/** Tensor ids only grow, so one taken when a constructor starts tells the tensors it made from those it was given. */
-export function nextTensorId(): number {
-  return (tf.engine() as unknown as { nextTensorId(): number }).nextTensorId();
-}
-
-export const isInsideScope = (): boolean => tf.engine().state.activeScope != null;
-
 /** As written, or as TypeScript, esbuild, swc and Babel lower it for older targets. */
 const PRIVATE_ACCESS = /this\.#|_(class_?)?private_?(field_?)?(get|add|init)/i;
 const privateByPrototype = new WeakMap<object, boolean>();

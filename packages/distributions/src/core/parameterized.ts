@@ -1,15 +1,13 @@
 import { FLATTEN, isTracing, ops, tf, tidy, tree } from '@tensorweave/backend';
 import { InputError, InputTypeError, unknownNames } from '@tensorweave/host/internal';
-import { canReadAtOnce } from '@tensorweave/backend/internal';
+import { canReadAtOnce, isInsideScope, nextTensorId } from '@tensorweave/backend/internal';
 import type { AxisChange, NodeParts } from '@tensorweave/backend';
 import { aligning, expanding } from './batch-maps.js';
 import type { BatchMap } from './batch-maps.js';
 import {
   hasPrivateMembers,
-  isInsideScope,
   isTemporary,
   PropertyCache,
-  nextTensorId,
   withOwnHandles,
 } from './ownership.js';
 import { toParameter } from './parameters.js';

@@ -1,5 +1,6 @@
 // As in a tfjs model, a part that several modules share is freed with the last of them.
 import { tf, tree } from '@tensorweave/backend';
+import { canDisposeLayer } from '@tensorweave/backend/internal';
 import { isTensorCollection } from '@tensorweave/tensordict';
 import { isLayer, isModel } from '../networks/layers.js';
 
@@ -34,8 +35,8 @@ export function release(part: Part): void {
   counts.set(part, counts.get(part)! - 1);
 }
 
-/** Frees a part unless a module has a share in it. tfjs throws for a layer that never ran, or is freed twice. */
+/** Frees a part unless a module has a share in it. */
 export function freeIfUnclaimed(part: Part): void {
   if (isClaimed(part) || (part as { isDisposed?: boolean }).isDisposed) return;
-  if (!isLayer(part) || (part as unknown as { _refCount: number | null })._refCount) part.dispose();
+  if (!isLayer(part) || canDisposeLayer(part)) part.dispose();
 }

@@ -1,6 +1,7 @@
 // Finds the weights of anything, and names them by position, so that two networks built alike get the same keys.
 import type { LayerVariable } from '@tensorflow/tfjs-layers';
 import { tf, tree } from '@tensorweave/backend';
+import { shortName } from '@tensorweave/backend/internal';
 import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection, TensorDict, unravelKeyToTuple } from '@tensorweave/tensordict';
 import type { Regularized } from '../core/regularizers.js';
@@ -32,10 +33,6 @@ export interface Weight {
 export const standIns = new WeakSet<object>();
 
 const isWeight = (value: unknown): value is tf.Tensor => value instanceof tf.Variable || standIns.has(value as object);
-
-/** Keras's name for a weight, without the numbered scopes before it. */
-export const shortName = (weight: LayerVariable): string =>
-  weight.originalName.slice(weight.originalName.lastIndexOf('/') + 1);
 
 class Search {
   readonly weights = new Map<object, Weight>();

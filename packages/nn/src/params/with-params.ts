@@ -1,3 +1,4 @@
+import type { LayerVariable } from '@tensorflow/tfjs-layers';
 import { detach, tidy } from '@tensorweave/backend';
 import type { tf } from '@tensorweave/backend';
 import { InputError } from '@tensorweave/host/internal';
@@ -15,21 +16,12 @@ type Restore = () => void;
 /** A trace has captured the weights that were in place, so it must not serve once others are. */
 const activeSwap = new Mode<object | undefined>(undefined);
 
-function swapLayerWeight(weight: object, params: TensorDict, path: string[]): Restore {
-  const inner = weight as { val: tf.Tensor; write?: (value: tf.Tensor) => unknown };
-  const [val, write] = [inner.val, Object.getOwnPropertyDescriptor(inner, 'write')];
-  inner.val = params.getTensor(path);
+function swapLayerWeight(weight: LayerVariable, params: TensorDict, path: string[]): Restore {
   // Batch normalisation writes its moving statistics, which now live in `params`.
-  inner.write = (value) => {
+  return swapWeight(weight, params.getTensor(path), (value) => {
     tidy(() => void params.set_(path, detach(value)));
-    inner.val = params.getTensor(path);
-    return inner;
-  };
-  return () => {
-    inner.val = val;
-    if (write) Object.defineProperty(inner, 'write', write);
-    else delete inner.write;
-  };
+    return params.getTensor(path);
+  });
 }
 
 function swapEntry(td: TensorDict, key: string[], value: tf.Tensor): Restore {
@@ -73,6 +65,7 @@ function swap(place: Place, params: TensorDict, path: string[]): Restore {
  * @example
  * ```ts
  * import { selectBackend, tf } from '@tensorweave/backend';
+import { swapWeight } from '@tensorweave/backend/internal';
  * import { asFunction, fromModule, mlp, withParams } from '@tensorweave/nn';
  *
  * await selectBackend();

@@ -1,4 +1,5 @@
 import { tf } from '@tensorweave/backend';
+import { variablesByName } from '@tensorweave/backend/internal';
 import { InputRangeError } from '@tensorweave/host/internal';
 import { checkOptions } from '@tensorweave/tensordict/internal';
 
@@ -51,7 +52,7 @@ export class AdamW extends tf.AdamOptimizer {
       ? gradients
       : Object.entries(gradients).map(([name, tensor]) => ({ name, tensor }));
     for (const { name } of named.filter(({ tensor }) => tensor)) {
-      const variable = tf.engine().registeredVariables[name];
+      const variable = variablesByName()[name];
       tf.tidy(() => variable.assign(tf.mul(variable, 1 - this.learningRate * this.weightDecay)));
     }
     super.applyGradients(gradients);

@@ -1,5 +1,6 @@
 // All that a training step remembers, as a tensordict. Variables are named by their place in `params`.
 import { detach, tf, tidy } from '@tensorweave/backend';
+import { setIterations, learningRateOf, optimizerState, setLearningRate } from '@tensorweave/backend/internal';
 import { InputError } from '@tensorweave/host/internal';
 import { TensorDict, unravelKey } from '@tensorweave/tensordict';
 import type { TensorCollection } from '@tensorweave/tensordict';
@@ -7,7 +8,7 @@ import { sameShape, showShape } from '@tensorweave/tensordict/internal';
 import { requireTensorDict } from '../core/describe.js';
 import { leafKeys, showKey } from '../core/keys.js';
 import { type WeightOwner, weightsOf } from '../params/weights.js';
-import { fieldsOf, isStock, learningRateOf, orderOf, setLearningRate, type Slot } from './optimizers.js';
+import { isStock } from './stock-optimizers.js';
 import type { Updater } from './updater.js';
 
 const VERSION = 1;
@@ -54,23 +55,12 @@ function cellsOf({ params, optimizer, updater }: StepParts): Cell[] {
       ...find(variable.name),
     }));
 
-  const order = orderOf(optimizer);
-  const positions = new Map([...order].map((name, position) => [name, position]));
-  const slotIn = (slots: Slot[], field: string, name: string): Pick<Cell, 'current' | 'replace'> => ({
-    current: slots[positions.get(name) ?? -1]?.variable,
-    replace(variable) {
-      if (!variable) return void Reflect.deleteProperty(slots, positions.get(name)!);
-      if (!order.has(name)) positions.set(name, order.add(name).size - 1);
-      slots[positions.get(name)!] = { originalName: `${name}/${field}`, variable };
-    },
-  });
   const kind = ['optimizer', optimizer.getClassName()];
   return [
     ...weights.map(({ path, variable }) => always(['weights', ...path], variable)),
-    ...Object.entries(optimizer).flatMap(([field, value]) => {
-      if (Array.isArray(value)) return forEachWeight([...kind, field], (name) => slotIn(value, field, name));
-      return typeof value === 'object' && value instanceof tf.Variable ? [always([...kind, field], value)] : [];
-    }),
+    ...[...optimizerState(optimizer)].flatMap(([field, state]) =>
+      typeof state === 'function' ? forEachWeight([...kind, field], state) : [always([...kind, field], state)],
+    ),
     ...(['sums', 'averages'] as const).flatMap((field) =>
       forEachWeight([field], (name) => ({
         current: updater[field].get(name),
@@ -135,7 +125,7 @@ export function loadState(parts: StepParts, given: TensorCollection): void {
     check(state, cells);
     const [calls, updates, iterations, rate, high, low] = fromWords(state.getTensor('progress'));
     setLearningRate(optimizer, rate);
-    fieldsOf(optimizer).iterations_ = iterations;
+    setIterations(optimizer, iterations);
     Object.assign(progress, { calls, updates, seed: [high, low] });
     for (const { path, current, replace } of cells) {
       const saved = state.has(path) ? state.getTensor(path) : undefined;

@@ -1,5 +1,6 @@
 // The loss of a training step, its other figures, and its gradients.
 import { ops, tf, tree } from '@tensorweave/backend';
+import { gradientsOf, variablesBehind, variablesByName } from '@tensorweave/backend/internal';
 import { InputError, InputTypeError } from '@tensorweave/host/internal';
 import { describe } from '../core/describe.js';
 import { withTraining } from '../core/modes.js';
@@ -30,24 +31,11 @@ function meansOf(figures: unknown): Gradients['figures'] {
   return Object.fromEntries(means);
 }
 
-const everyVariable = (): tf.Variable[] => Object.values(tf.engine().registeredVariables);
+const everyVariable = (): tf.Variable[] => Object.values(variablesByName());
 
 /** The variables of `params`, or else all that there are. */
 export const variablesOf = (params: WeightOwner | undefined): tf.Variable[] =>
   params ? survey(params).variables : everyVariable();
-
-/** The trainable variables from which the running tape leads to `loss`. */
-function variablesBehind(loss: tf.Tensor): tf.Variable[] {
-  const [reached, found] = [new Set([loss.id]), new Set<tf.Variable>()];
-  for (const { inputs, outputs } of tf.engine().state.activeTape.toReversed()) {
-    if (!outputs.some(({ id }) => reached.has(id))) continue;
-    for (const input of Object.values(inputs) as tf.Variable[]) {
-      reached.add(input.id);
-      if (input.trainable) found.add(input);
-    }
-  }
-  return [...found];
-}
 
 /** The gradients of the loss plus the layers' penalties. Call it inside a tidy. */
 export function differentiate(
@@ -70,7 +58,7 @@ export function differentiate(
     return regularized.flatMap((part) => part.calculateLosses()).reduce((total, term) => ops.add(total, term), mean);
   };
   try {
-    const { value, grads } = tf.engine().gradients(forward, sources, undefined, true);
+    const { value, grads } = gradientsOf(forward, sources);
     if (!grads.some(Boolean)) {
       throw new InputError(
         'trainStep: the loss depends on no trainable variable of params. Compute it inside the function.',

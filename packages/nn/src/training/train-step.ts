@@ -12,7 +12,7 @@ import { checkRange } from './adam-w.js';
 import { loadState, type Progress, saveState } from './checkpoint.js';
 import { differentiate, type Gradients, variablesOf } from './gradients.js';
 import { checkGroups, type ParameterGroup } from './groups.js';
-import { bakedIn, checkRate, fieldsOf, isStock, learningRateOf, setLearningRate } from './optimizers.js';
+import { isStock } from './stock-optimizers.js';
 import type { Schedule } from './schedules.js';
 import { type Outcome, type StepSettings, requireFinite, Updater } from './updater.js';
 
@@ -126,6 +126,7 @@ function noticeOfOmitted(onNotice: (message: string) => void): (omitted: tf.Vari
  * @example
  * ```ts
  * import { selectBackend, tf } from '@tensorweave/backend';
+import { bakedIn, checkRate, setIterations, learningRateOf, setLearningRate } from '@tensorweave/backend/internal';
  * import { trainStep } from '@tensorweave/nn';
  *
  * await selectBackend();
@@ -198,10 +199,10 @@ export function trainStep<Args extends unknown[], Result extends Losses>(
         () => (isWhole() ? whole(args, stepSettings) : updateNow()(gradientsOf(args), stepSettings)),
       );
       requireFinite(outcome);
-      if (isStock(optimizer)) fieldsOf(optimizer).iterations_ = count + Number(stepSettings.updates);
+      if (isStock(optimizer)) setIterations(optimizer, count + Number(stepSettings.updates));
       return outcome;
     } catch (error) {
-      fieldsOf(optimizer).iterations_ = count;
+      setIterations(optimizer, count);
       throw error;
     }
   }

@@ -1,11 +1,12 @@
 // From gradients to new weights. All of it is made of tensor operations, so that a trace holds the whole update.
 import { detach, isTracing, ops, tf } from '@tensorweave/backend';
+import { applyInOrder, learningRateOf, movesOf, setLearningRate, variablesByName } from '@tensorweave/backend/internal';
 import { InputRangeError } from '@tensorweave/host/internal';
 import { assignOnlyIf } from '@tensorweave/transforms/internal';
 import { AdamW } from './adam-w.js';
 import type { Gradients } from './gradients.js';
 import { type ParameterGroup, settingsOf } from './groups.js';
-import { applyInOrder, isStock, learningRateOf, movesOf, setLearningRate } from './optimizers.js';
+import { isStock } from './stock-optimizers.js';
 
 export interface UpdateSettings {
   optimizer: tf.Optimizer;
@@ -30,7 +31,7 @@ export interface Outcome {
   peak: tf.Tensor;
 }
 
-const variableNamed = (name: string): tf.Variable => tf.engine().registeredVariables[name];
+const variableNamed = (name: string): tf.Variable => variablesByName()[name];
 
 function mapValues(tensors: tf.NamedTensorMap, change: (x: tf.Tensor, name: string) => tf.Tensor): tf.NamedTensorMap {
   return Object.fromEntries(Object.entries(tensors).map(([name, tensor]) => [name, change(tensor, name)]));

@@ -15,7 +15,7 @@ export function splitOptions<Positional extends unknown[], Options>(
   args: readonly unknown[],
 ): [Positional, Partial<Options>] {
   const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
-  const options = isPlainObject(given.at(-1)) ? given.pop() : {};
+  const options = isPlainObject(given.at(-1)) ? given.pop() : undefined;
   refuseMisspelt(options, TRAILING_OPTIONS);
-  return [given as Positional, options as Partial<Options>];
+  return [given as Positional, (options ?? {}) as Partial<Options>];
 }

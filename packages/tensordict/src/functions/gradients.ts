@@ -1,10 +1,11 @@
 import { tf } from '@tensorweave/backend';
+import { freeAbandonedTape, gradientsOf } from '@tensorweave/backend/internal';
 import { InputTypeError } from '@tensorweave/host/internal';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { describe } from '../core/errors.js';
 import { wrapperOf, nodeOf } from '../core/wrapper.js';
 import type { DictNode } from '../core/node.js';
-import { alias, engine, isTensor, scoped } from '../core/ownership.js';
+import { alias, isTensor, scoped } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
 import { mapEntries } from '../core/restructure.js';
 import { tensorOf } from '../leaves/numeric.js';
@@ -40,7 +41,7 @@ function differentiate(node: DictNode, loss: (input: DictNode) => unknown): [tf.
       `A gradient needs a float32 tensor, but the function gave ${isTensor(value) ? value.dtype : describe(value)}.`,
     );
   };
-  const { value, grads } = engine.gradients(forward, sources, undefined, true);
+  const { value, grads } = gradientsOf(forward, sources);
   let next = 0;
   const gradients = mapEntries(model, (leaf) => {
     const numbers = numbersOf(leaf);
@@ -79,13 +80,6 @@ export function valueAndGrad<T extends TensorCollection, Rest extends unknown[]>
       throw error;
     }
   };
-}
-
-/** After a throw tfjs leaves the tensors that it saved for the backward pass. */
-function freeAbandonedTape(): void {
-  const { state } = engine;
-  if (state.gradientDepth > 0) return;
-  for (const step of state.activeTape ?? []) tf.dispose(step.saved);
 }
 
 /** Like `valueAndGrad`, for the gradient alone. */

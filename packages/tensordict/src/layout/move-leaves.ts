@@ -1,5 +1,6 @@
 // Carries out a move on one leaf: by copying memory where that is allowed, and otherwise by tfjs operations on rank 2.
 import { ops, tf } from '@tensorweave/backend';
+import { gatherInHeap } from '@tensorweave/backend/internal';
 import type { HostArray } from '@tensorweave/host';
 import { isNumeric, type Leaf, shareEntry } from '../core/entries.js';
 import { alias, isTensor } from '../core/ownership.js';
@@ -8,7 +9,6 @@ import { copyRun, gatherRows, scatterRows } from '../leaves/copy-rows.js';
 import { allocate, hasDirectMemory, spanOf, zerosOf } from '../leaves/memory.js';
 import { nonTensorOver, NonTensorStack } from '../leaves/non-tensor.js';
 import { asDType, leafOver, type NumericLeaf } from '../leaves/numeric.js';
-import { gatherInHeap } from '../leaves/wasm-gather.js';
 import { type Move, movedShape } from './moves.js';
 
 function asRows(x: tf.Tensor, dims: number): tf.Tensor {

@@ -1,31 +1,15 @@
-// Direct access to the memory of the cpu and wasm backends, where a tfjs operation would cost more than the copy.
+// The values of tensors as typed arrays.
 import type { tf } from '@tensorweave/backend';
+import { hasDirectMemory, spanOf } from '@tensorweave/backend/internal';
 import { byteLengthOf, type HostArray, hostArrayOf, type HostDType } from '@tensorweave/host';
-import { InputRangeError } from '@tensorweave/host/internal';
-import { showShape } from '../core/errors.js';
-import { engine, hasFlatMemory, isRecording } from '../core/ownership.js';
-import { type Shape, sizeOf } from '../core/shapes.js';
+
+export { allocate, hasDirectMemory, type Span, spanOf, tensorOver } from '@tensorweave/backend/internal';
 
 /** The element types that both a tensor and a typed array can have. */
 export type TensorDType = 'float32' | 'int32' | 'bool';
 
 /** A typed array of any element type. The 16-bit floats are their bits, and a bool is 0 or 1. */
 export type StoredArray = HostArray['data'];
-
-/** Where elements lie. On wasm it is good until the next allocation, which may grow the heap and empty `data`. */
-export interface Span {
-  data: StoredArray;
-  start: number;
-}
-
-interface WasmBackend {
-  wasm: { HEAPF32: Float32Array; HEAP32: Int32Array; HEAPU8: Uint8Array };
-  getMemoryOffset(dataId: object): number;
-}
-
-interface CpuBackend {
-  data: { get(dataId: object): { values: StoredArray } };
-}
 
 export function isTensorDType(type: string): type is TensorDType {
   return type === 'float32' || type === 'int32' || type === 'bool';
@@ -34,48 +18,6 @@ export function isTensorDType(type: string): type is TensorDType {
 export function zerosOf(type: HostDType, length: number): StoredArray {
   if (type === 'float32') return new Float32Array(length);
   return hostArrayOf(type, [length], new Uint8Array(byteLengthOf(type, [length]))).data;
-}
-
-/** Whether tensors of this dtype may now be read and made without tfjs operations. */
-export function hasDirectMemory(dtype: tf.DataType): boolean {
-  return hasFlatMemory() && dtype !== 'complex64' && !isRecording();
-}
-
-export function spanOf(x: tf.Tensor): Span {
-  if (engine.backendName === 'cpu') {
-    // Not dataSync, which gives a copy of a bool tensor.
-    return { data: (engine.backend as unknown as CpuBackend).data.get(x.dataId).values, start: 0 };
-  }
-  const backend = engine.backend as unknown as WasmBackend;
-  const offset = backend.getMemoryOffset(x.dataId);
-  if (x.dtype === 'bool') return { data: backend.wasm.HEAPU8, start: offset };
-  return { data: x.dtype === 'int32' ? backend.wasm.HEAP32 : backend.wasm.HEAPF32, start: offset >>> 2 };
-}
-
-/** From here on a size in bytes wraps around at 4 GiB. */
-const MAX_WASM_ELEMENTS = 2 ** 30;
-
-/** A tensor whose every element the caller must fill through `spanOf`. */
-export function allocate(shape: Shape, dtype: tf.DataType): tf.Tensor {
-  const { backend } = engine;
-  const values = engine.backendName === 'wasm' ? null : zerosOf(dtype as TensorDType, sizeOf(shape));
-  const dataId = backend.write(values as Float32Array, shape as number[], dtype);
-  // A full heap gives address 0, and writing there would wreck every tensor.
-  if (
-    !values &&
-    ((backend as unknown as WasmBackend).getMemoryOffset(dataId) === 0 || sizeOf(shape) >= MAX_WASM_ELEMENTS)
-  ) {
-    backend.disposeData(dataId);
-    throw new InputRangeError(
-      `WebAssembly memory has no room for a tensor of shape ${showShape(shape)}. Dispose of tensors, or use fewer rows.`,
-    );
-  }
-  return engine.makeTensorFromTensorInfo({ dataId, shape: shape as number[], dtype }, backend);
-}
-
-/** A tensor that takes over `data`, which nobody may change afterwards. */
-export function tensorOver(data: StoredArray, shape: Shape, dtype: TensorDType): tf.Tensor {
-  return engine.makeTensor(data as Float32Array, shape as number[], dtype);
 }
 
 /** The values of a tensor, perhaps not copied: only to be read, and before the next tensor is made. */

@@ -100,7 +100,7 @@ function lineUp(inputs: Input[], { operands, level, leaf, path, key }: LeafConte
 
 export function pointwiseZip(formula: Formula, fallback?: Default): Zip {
   const compute: Zip['compute'] = (inputs, context) => formula(...lineUp(inputs, context));
-  if (fallback === undefined) return { compute };
+  if (fallback === undefined) return { compute, computeAligned: formula };
   if (fallback === 'intersection') return { compute, keys: fallback };
   if (isTensor(fallback) || typeof fallback === 'number' || typeof fallback === 'boolean') {
     return { compute, keys: 'union', fill: () => fallback };

@@ -8,6 +8,7 @@ import { LazyNode } from '../core/lazy-node.js';
 import { DictNode } from '../core/node.js';
 import { alias, isTemporary, isTensor, isVariable, scoped } from '../core/ownership.js';
 import type { Path } from '../core/paths.js';
+import { sameShape } from '../core/shapes.js';
 import { unmatchedKey } from '../layout/join-nodes.js';
 import { moveTensor } from '../layout/move-leaves.js';
 import { moveNode } from '../layout/move-nodes.js';
@@ -39,6 +40,8 @@ export interface LeafContext {
 export interface Zip {
   /** Gives the new leaf, or undefined to leave the key out. What else it makes is freed. */
   compute(inputs: Input[], context: LeafContext): tf.Tensor | undefined;
+  /** A short cut that gives the same as `compute`, where the inputs are numbers and float32 tensors of one shape. */
+  computeAligned?(...inputs: Input[]): tf.Tensor;
   /** Which keys the result has where the operands differ in theirs. By default that is an error. */
   keys?: 'first' | 'intersection' | 'union';
   /** Stands in for a leaf that an operand lacks. */
@@ -86,6 +89,27 @@ function sliceOperand(operand: Operand, stack: LazyNode, member: number): Operan
   return moveTensor(operand, selectMove(operand.shape, dim, operand.shape[dim] === 1 ? 0 : member));
 }
 
+/** The inputs of `computeAligned`, if it applies. On a small leaf, the general way costs more than the arithmetic. */
+function alignedInputs(operands: readonly Operand[], key: string): Input[] | undefined {
+  const inputs: Input[] = [];
+  for (const operand of operands) {
+    if (typeof operand !== 'object') {
+      inputs.push(operand);
+      continue;
+    }
+    const leaf = operand instanceof DenseNode ? operand.entry(key) : undefined;
+    if (!isTensor(leaf) || leaf.dtype !== 'float32') return undefined;
+    if (inputs.length > 0 && !sameShape(leaf.shape, (inputs[0] as tf.Tensor).shape)) return undefined;
+    inputs.push(leaf);
+  }
+  return inputs;
+}
+
+/** A result that the new tensordict can own. Call it in the scope in which that was computed. */
+function owned(result: tf.Tensor, inputs: readonly Input[]): tf.Tensor {
+  return isTemporary(result) || (isVariable(result) && !inputs.includes(result)) ? result : alias(result);
+}
+
 function computeLeaf(entries: (Entry | undefined)[], zip: Zip, context: LeafContext): Entry | undefined {
   const { operands, path, key, leaf } = context;
   const tensorFor = (entry: Entry): tf.Tensor => {
@@ -102,8 +126,7 @@ function computeLeaf(entries: (Entry | undefined)[], zip: Zip, context: LeafCont
       throw unmatched(path, key, operand);
     });
     const result = zip.compute(inputs, context);
-    if (!result || isTemporary(result)) return result;
-    return isVariable(result) && !inputs.includes(result) ? result : alias(result);
+    return result && owned(result, inputs);
   });
   return tensor && leaf instanceof UnbatchedTensor ? new UnbatchedTensor(tensor) : tensor;
 }
@@ -118,6 +141,11 @@ export function zipLevels(operands: readonly Operand[], zip: Zip, path: Path = [
   const levels = operands.filter((operand) => operand instanceof DictNode);
   const result = DenseNode.like(level);
   for (const key of keysOf(levels, zip, path)) {
+    const aligned = zip.computeAligned && alignedInputs(operands, key);
+    if (aligned) {
+      result.add(key, scoped(() => owned(zip.computeAligned!(...aligned), aligned)));
+      continue;
+    }
     const entries = operands.map((operand) => (operand instanceof DictNode ? operand.entry(key) : undefined));
     const first = entries.find((entry) => entry !== undefined)!;
     let next: Entry | undefined;

@@ -1,10 +1,11 @@
 import { tf } from '@tensorweave/backend';
+import { backendHolding, isStarted, tensorOver } from '@tensorweave/backend/internal';
 import { byteLengthOf } from '@tensorweave/host';
 import { InputTypeError, UnavailableError } from '@tensorweave/host/internal';
 import { type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
 import { describe } from '../core/errors.js';
 import { NodeWrapper, isWrapper, nodeOf, produce } from '../core/wrapper.js';
-import { alias, engine, isRecording, isTensor } from '../core/ownership.js';
+import { alias, isRecording, isTensor } from '../core/ownership.js';
 import { type Path, toKey } from '../core/paths.js';
 import { mapEntries } from '../core/restructure.js';
 import { sizeOf } from '../core/shapes.js';
@@ -27,21 +28,17 @@ export interface CastOptions {
   castFilter?: (key: string | string[], leaf: tf.Tensor) => boolean;
 }
 
-function backendOf(leaf: NumericLeaf): string | undefined {
-  const owner = isTensor(leaf) ? engine.state.tensorInfo.get(leaf.dataId)?.backend : engine.backend;
-  return Object.keys(engine.registry).find((name) => engine.registry[name] === owner);
-}
+const backendOf = (leaf: NumericLeaf): string | undefined => backendHolding(isTensor(leaf) ? leaf : undefined);
 
 function onBackend(x: tf.Tensor, name: string | undefined): tf.Tensor {
   if (name === undefined) return alias(x);
-  const backend = engine.registry[name];
-  if (!backend)
+  if (!isStarted(name))
     throw new UnavailableError(
       `The backend "${name}" has not been started. Call await selectBackend('${name}') first.`,
     );
   // tfjs moves data by itself when an operation needs it, and a copy would cut the gradient.
   if (backendOf(x) === name || isRecording() || x.dtype === 'complex64') return alias(x);
-  return engine.makeTensor(copyValues(x) as Float32Array, x.shape, x.dtype, backend);
+  return tensorOver(copyValues(x), x.shape, x.dtype, name);
 }
 
 function castLeaf(leaf: Leaf, path: Path, { dtype, backend, castFilter }: CastOptions): Entry {

@@ -1,3 +1,4 @@
+import { keepHandle } from '@tensorweave/backend/internal';
 import { isLocked } from '../core/edit.js';
 import { LockError } from '../core/errors.js';
 import { NodeWrapper, NODE, nodeOf, RECORD_RULES } from '../core/wrapper.js';
@@ -33,7 +34,7 @@ export class LifetimeMethods extends NodeWrapper {
   keep(): this {
     const node = nodeOf(this);
     node.visitNodes((level) => (level.birth = 0));
-    node.visitHandles((handle) => (handle.kept = true));
+    node.visitHandles(keepHandle);
     return this;
   }
 

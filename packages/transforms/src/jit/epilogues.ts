@@ -1,9 +1,8 @@
 // Moves a bias, a ReLU and the gate of a ReLU's gradient into the product before them.
-import { isBiasOf, PlanBuilder, PRODUCTS } from '@tensorweave/backend/internal';
+import { isBiasOf, PlanBuilder, PRODUCTS, type StockOperation } from '@tensorweave/backend/internal';
 import { sameShape } from '@tensorweave/host/internal';
 import { producers, prune } from '../trace/graph.js';
 import type { Graph, Node, Value } from '../trace/graph.js';
-import type { StockOperation } from '../trace/hooks.js';
 import { inputNamesOf, lowerNode } from './lower.js';
 
 const is = (node: Node | undefined, name: string): node is Node => node?.operation.name === name;

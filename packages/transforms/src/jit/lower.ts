@@ -1,11 +1,10 @@
 // Turns scheduled tasks into a plan.
 import { tf } from '@tensorweave/backend';
-import { broadcastStrides, isLowerable, LAYERS, MOVES, PlanBuilder, SUMS, walk } from '@tensorweave/backend/internal';
+import { broadcastStrides, isLowerable, LAYERS, MOVES, PlanBuilder, type StockOperation, SUMS, walk } from '@tensorweave/backend/internal';
 import type { LinkedPlan, Lowering, Ref } from '@tensorweave/backend/internal';
 import { type Access, IDENTITY } from '@tensorweave/kernels/internal';
 import { materialize, producers } from '../trace/graph.js';
 import type { Graph, Node, Value } from '../trace/graph.js';
-import type { StockOperation } from '../trace/hooks.js';
 import { bodyOf } from './loop-body.js';
 import { type Group, isPositions, type Task } from './schedule.js';
 

@@ -1,7 +1,7 @@
 import { tf } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
-import { share, tracedKey, valuesOf, withTracer } from '@tensorweave/backend/internal';
-import type { HostValues, Operation, Tracer } from '@tensorweave/backend/internal';
+import { share, tracedKey, valuesOf, variablesByName, withTracer } from '@tensorweave/backend/internal';
+import type { HostValues, Operation, Observer } from '@tensorweave/backend/internal';
 import { TraceError } from '@tensorweave/host/internal';
 import type { Node, Value } from './graph.js';
 
@@ -24,7 +24,7 @@ function constantOf(tensor: tf.Tensor): Value {
 }
 
 /** Builds a graph from the operations that a function runs on real tensors. */
-export class Recorder implements Tracer {
+export class Recorder implements Observer {
   readonly nodes: Node[] = [];
   /** The tensors that the function took from outside its arguments, and the inputs that stand for them. */
   readonly captures = new Map<tf.Tensor, Value>();
@@ -197,5 +197,5 @@ const RESHAPE: Operation<unknown> = {
 };
 
 function variableHolding(dataId: object): tf.Variable | undefined {
-  return Object.values(tf.engine().state.registeredVariables).find((variable) => variable.dataId === dataId);
+  return Object.values(variablesByName()).find((variable) => variable.dataId === dataId);
 }

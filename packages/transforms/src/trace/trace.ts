@@ -1,5 +1,5 @@
 import { ops, tf } from '@tensorweave/backend';
-import { share, withOwnTape, withTracer } from '@tensorweave/backend/internal';
+import { lastStepGradient, share, startTape, withOwnTape, withTracer } from '@tensorweave/backend/internal';
 import { customGradient } from './custom-gradient.js';
 import type { CustomGradientAttrs } from './custom-gradient.js';
 import { prune } from './graph.js';
@@ -30,12 +30,13 @@ export interface TraceOptions {
 }
 
 /** Traces the gradient function of a `tf.customGrad` now, while the tensors that it closes over are alive. */
-function recordCustomGradient(recorder: Recorder, inputs: tf.Tensor[], output: tf.Tensor): void {
-  const step = tf.engine().state.activeTape.at(-1)!;
+function recordCustomGradient(inputs: tf.Tensor[], output: tf.Tensor): void {
+  const recorder = activeRecorder()!;
+  const gradientOfStep = lastStepGradient();
   let residuals: tf.Tensor[] = [];
   let backward: CustomGradientAttrs['backward'];
   try {
-    const gradients = ([dy]: tf.Tensor[]): tf.Tensor[] => Object.values(step.gradient!([dy])).map((get) => get());
+    const gradients = ([dy]: tf.Tensor[]): tf.Tensor[] => gradientOfStep(dy);
     const { graph, captured } = trace(gradients, [output], { transform: recorder.transform });
     residuals = captured;
     backward = (dy, saved, index) => replay(prune(graph, [graph.outputs[index]]), [dy, ...saved])[0];
@@ -57,7 +58,7 @@ function record(recorder: Recorder, fn: (inputs: tf.Tensor[]) => tf.Tensor[], ex
   const handles = examples.map((example) => share(example));
   const args = handles.map((handle) => recorder.input(handle));
   // With a tape running, code takes the paths that have gradients, which the graph may need later.
-  Object.assign(tf.engine().state, { activeTape: [], gradientDepth: 1 });
+  startTape();
   const results = withTracer(recorder, () => fn(handles));
   const outputs = [...results, ...recorder.assigned.keys()].map((tensor) => recorder.valueOf(tensor));
   return prune({ inputs: [...args, ...recorder.captures.values()], nodes: recorder.nodes, outputs });

@@ -1,7 +1,7 @@
 // Batching rules for the kernels behind tf.layers: matrix products, convolutions and pooling.
 import { ops, tf } from '@tensorweave/backend';
+import { type StockOperation } from '@tensorweave/backend/internal';
 import { TraceError } from '@tensorweave/host/internal';
-import type { StockOperation } from '../trace/hooks.js';
 import type { Batch, BatchingRule } from './batch.js';
 
 export function noRule({ node }: Batch<unknown>, detail = ''): never {

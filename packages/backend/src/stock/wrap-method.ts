@@ -1,5 +1,5 @@
 /** Replaces a method, and gives the function that puts it back. */
-export function wrap<T extends object, K extends keyof T>(
+export function wrapMethod<T extends object, K extends keyof T>(
   owner: T,
   key: K,
   around: (original: T[K]) => T[K],

@@ -1,7 +1,6 @@
 // Gathers short rows inside the wasm backend's heap, where a JavaScript loop takes several times as long.
 import { canCompile, compileFor, I32, I32x4, kernel, loop } from '@tensorweave/kernels';
-import type { tf } from '@tensorweave/backend';
-import { engine } from '../core/ownership.js';
+import { engine, type tf } from '../tf.js';
 
 interface WasmBackend {
   wasm: {
@@ -16,7 +15,7 @@ interface WasmBackend {
 /** With fewer rows, or longer ones, one bulk copy for each is as quick. */
 const LIMITS = { leastRows: 16, longestRow: 256 };
 
-const gather = kernel(
+const gather = /* @__PURE__ */ kernel(
   { to: I32, from: I32, rows: I32, count: I32, rowBytes: I32 },
   ({ to, from, rows, count, rowBytes }) => {
     const vectorBytes = rowBytes.and(-16);

@@ -1,10 +1,10 @@
-// What a training step must know of the insides of tfjs optimizers.
-import { tf } from '@tensorweave/backend';
+// The private state of tfjs's optimizers.
 import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
-import { AdamW } from './adam-w.js';
+import { variablesByName } from '../engine/handles.js';
+import { tf } from '../tf.js';
 
 /** One moment of one variable. */
-export interface Slot {
+interface Slot {
   originalName: string;
   variable: tf.Variable;
 }
@@ -16,7 +16,7 @@ interface OptimizerFields {
   iterations_: number;
 }
 
-export const fieldsOf = (optimizer: tf.Optimizer): OptimizerFields => optimizer as unknown as OptimizerFields;
+const fieldsOf = (optimizer: tf.Optimizer): OptimizerFields => optimizer as unknown as OptimizerFields;
 
 export const learningRateOf = (optimizer: tf.Optimizer): number => fieldsOf(optimizer).learningRate ?? NaN;
 
@@ -33,10 +33,14 @@ export function setLearningRate(optimizer: tf.Optimizer, rate: number): void {
   else fields.learningRate = rate;
 }
 
+export function setIterations(optimizer: tf.Optimizer, count: number): void {
+  fieldsOf(optimizer).iterations_ = count;
+}
+
 const orders = new WeakMap<tf.Optimizer, Set<string>>();
 
 /** An optimizer keeps its moments by position, so it must always get the same variables in the same order. */
-export function orderOf(optimizer: tf.Optimizer): Set<string> {
+function orderOf(optimizer: tf.Optimizer): Set<string> {
   return orders.get(optimizer) ?? orders.set(optimizer, new Set()).get(optimizer)!;
 }
 
@@ -46,22 +50,32 @@ export function applyInOrder(optimizer: tf.Optimizer, gradients: tf.NamedTensorM
   optimizer.applyGradients(Array.from(order, (name) => ({ name, tensor: gradients[name] ?? null })));
 }
 
-/**
- * These keep all that changes from step to step in variables. Another optimizer may not, nor one whose `applyGradients`
- * was replaced, and so those are never traced.
- */
-export const isStock = (optimizer: tf.Optimizer): boolean =>
-  !Object.hasOwn(optimizer, 'applyGradients') &&
-  [
-    AdamW,
-    tf.AdadeltaOptimizer,
-    tf.AdagradOptimizer,
-    tf.AdamOptimizer,
-    tf.AdamaxOptimizer,
-    tf.MomentumOptimizer,
-    tf.RMSPropOptimizer,
-    tf.SGDOptimizer,
-  ].some((stock) => stock === optimizer.constructor);
+/** Where an optimizer keeps one moment of one variable. It makes these only when it first needs them. */
+export interface Moment {
+  current: tf.Variable | undefined;
+  /** Puts a variable in its place, or leaves that empty. */
+  replace(variable: tf.Variable | undefined): void;
+}
+
+/** A stock optimizer's state by field: one variable, or a moment for each variable's name. */
+export function optimizerState(optimizer: tf.Optimizer): Map<string, tf.Variable | ((name: string) => Moment)> {
+  const order = orderOf(optimizer);
+  const positions = new Map([...order].map((name, position) => [name, position]));
+  const momentIn = (slots: Slot[], field: string, name: string): Moment => ({
+    current: slots[positions.get(name) ?? -1]?.variable,
+    replace(variable) {
+      if (!variable) return void Reflect.deleteProperty(slots, positions.get(name)!);
+      if (!order.has(name)) positions.set(name, order.add(name).size - 1);
+      slots[positions.get(name)!] = { originalName: `${name}/${field}`, variable };
+    },
+  });
+  const state: ReturnType<typeof optimizerState> = new Map();
+  for (const [field, value] of Object.entries(optimizer)) {
+    if (Array.isArray(value)) state.set(field, (name) => momentIn(value, field, name));
+    else if (typeof value === 'object' && value instanceof tf.Variable) state.set(field, value);
+  }
+  return state;
+}
 
 /** The count of steps, and the rate as a number and as SGD's tensor. */
 const NOT_TRACED = ['iterations_', 'learningRate', 'c'];
@@ -84,7 +98,7 @@ export function bakedIn(optimizer: tf.Optimizer): unknown[] {
  * proportion to the rate: so it is run on zeros, with a rate of 1.
  */
 export function movesOf(optimizer: tf.Optimizer, gradients: tf.NamedTensorMap, rate: tf.Tensor): tf.Tensor[] {
-  const variables = Object.keys(gradients).map((name) => tf.engine().registeredVariables[name]);
+  const variables = Object.keys(gradients).map((name) => variablesByName()[name]);
   const fields = fieldsOf(optimizer);
   const { learningRate, c } = fields;
   // RMSProp's momentum remembers earlier rates, and it alone takes a tensor.
