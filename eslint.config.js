@@ -54,7 +54,10 @@ const TFJS_INSIDES = [
   'MemberExpression[object.object.name=tf][property.name=prototype]',
   'TSAsExpression[expression.callee.object.name=tf][expression.callee.property.name=backend]',
   'Identifier[name=/^(scopeId|isDisposedInternal|dataIdMap|getMemoryOffset|iterations_|_refCount|originalName)$/]',
-].map((selector) => ({ selector, message: "Only backend touches tfjs's insides. Add a function to backend/internal." }));
+].map((selector) => ({
+  selector,
+  message: "Only backend touches tfjs's insides. Add a function to backend/internal.",
+}));
 
 export default defineConfig(
   { ignores: ['**/dist', '.nx', 'out', 'coverage'] },
@@ -81,6 +84,10 @@ export default defineConfig(
     ignores: [...TESTS, 'packages/native/**'],
     rules: { 'no-restricted-syntax': ['error', BUILT_IN_ERROR, ...TFJS_INSIDES] },
   },
-  { files: ['packages/backend/src/**/*.ts'], ignores: TESTS, rules: { 'no-restricted-syntax': ['error', BUILT_IN_ERROR] } },
+  {
+    files: ['packages/backend/src/**/*.ts'],
+    ignores: TESTS,
+    rules: { 'no-restricted-syntax': ['error', BUILT_IN_ERROR] },
+  },
   ORDER.map(importRules),
 );

@@ -1,5 +1,14 @@
 // What the other packages build on. It follows the insides of this package, and may change in any release.
-export { allocate, backendHolding, hasDirectMemory, hasFlatMemory, isStarted, type Span, spanOf, tensorOver } from './engine/direct-memory.js';
+export {
+  allocate,
+  backendHolding,
+  hasDirectMemory,
+  hasFlatMemory,
+  isStarted,
+  type Span,
+  spanOf,
+  tensorOver,
+} from './engine/direct-memory.js';
 export { isTensor, nextTensorId, share, snapshot, variablesByName } from './engine/handles.js';
 export { arrayTypeOf, canReadAtOnce, isOnHost, tensorOf, valuesOf } from './engine/host-data.js';
 export type { HostValues } from './engine/host-data.js';
@@ -7,8 +16,32 @@ export { fillNow } from './engine/lazy-variable.js';
 export { type CustomGradientHandler, type Observer, observeTfjs, type StockOperation } from './engine/observe.js';
 export { primitive } from './engine/primitive.js';
 export type { Operation, Primitive } from './engine/primitive.js';
-export { currentMoment, type Handle, homeScope, isInsideScope, isTemporary, keepHandle, Lease, moveToScope, openScope, scoped, transient } from './engine/scopes.js';
-export { freeAbandonedTape, gradientsOf, isRecording, isRecordingSecondOrder, lastStepGradient, offTape, pullback, recordOnTape, startTape, variablesBehind, withOwnTape } from './engine/tape.js';
+export {
+  currentMoment,
+  type Handle,
+  homeScope,
+  isInsideScope,
+  isTemporary,
+  keepHandle,
+  Lease,
+  moveToScope,
+  openScope,
+  scoped,
+  transient,
+} from './engine/scopes.js';
+export {
+  freeAbandonedTape,
+  gradientsOf,
+  isRecording,
+  isRecordingSecondOrder,
+  lastStepGradient,
+  offTape,
+  pullback,
+  recordOnTape,
+  startTape,
+  variablesBehind,
+  withOwnTape,
+} from './engine/tape.js';
 export { activeTracer, withTracer } from './engine/tracer.js';
 export type { Tracer } from './engine/tracer.js';
 export { gatherInHeap } from './engine/wasm-gather.js';
@@ -25,7 +58,16 @@ export { type LinkedPlan, PlanBuilder, type Ref, walk } from './plan/builder.js'
 export { runnerOf } from './plan/run.js';
 export { formulaOfStock } from './stock/formulas.js';
 export { canDisposeLayer, initialValue, shortName, swapWeight } from './stock/layer-fields.js';
-export { applyInOrder, bakedIn, checkRate, learningRateOf, movesOf, optimizerState, setIterations, setLearningRate } from './stock/optimizers.js';
+export {
+  applyInOrder,
+  bakedIn,
+  checkRate,
+  learningRateOf,
+  movesOf,
+  optimizerState,
+  setIterations,
+  setLearningRate,
+} from './stock/optimizers.js';
 export { isInsideOperation, replaceDraw } from './stock/unseeded-draws.js';
 export { wrapMethod } from './stock/wrap-method.js';
 export { asFloats, asIntegers, asMask, constantLanes, packFloats, vectorRuleOf } from './elementwise/packed.js';

@@ -22,8 +22,7 @@ export type ElementwiseSpec = (
   derivatives?: readonly (Derivative | undefined)[];
 };
 
-export const isLiveFloat = (x: Numeric): x is tf.Tensor =>
-  isTensor(x) && x.dtype === 'float32' && !x.isDisposed;
+export const isLiveFloat = (x: Numeric): x is tf.Tensor => isTensor(x) && x.dtype === 'float32' && !x.isDisposed;
 
 /**
  * Defines a float32 function of broadcast inputs that works on every backend and under `tf.grad`, `jit` and `vmap`.

@@ -7,7 +7,13 @@ import { activeTracer, type Tracer, withTracer } from './tracer.js';
 
 /** A tracer that is also told of tfjs's own kernels, reads and assignments. */
 export interface Observer extends Tracer {
-  ran(operation: Operation<unknown>, inputs: readonly tf.Tensor[], attrs: unknown, outputs: readonly tf.Tensor[], isStock?: boolean): void;
+  ran(
+    operation: Operation<unknown>,
+    inputs: readonly tf.Tensor[],
+    attrs: unknown,
+    outputs: readonly tf.Tensor[],
+    isStock?: boolean,
+  ): void;
   /** `dataSync` is about to run, and will go on to `checkRead`. */
   reading(tensor: tf.Tensor): void;
   checkRead(dataId: object, method: string): void;
@@ -91,8 +97,7 @@ export function observeTfjs(onCustomGradient: CustomGradientHandler): (() => voi
       if (!observer) return run();
       if (call.kernelName) return recordKernel(observer, call, run);
       const output = run() as tf.Tensor;
-      if (engine.state.kernelDepth === 0)
-        onCustomGradient(Object.values(call.inputs) as tf.Tensor[], output);
+      if (engine.state.kernelDepth === 0) onCustomGradient(Object.values(call.inputs) as tf.Tensor[], output);
       return output;
     }),
     wrapMethod(

@@ -103,7 +103,11 @@ export function recordOnTape(
 }
 
 /** `tf.valueAndGrads` for any number of sources. One that `f` does not use has no gradient. */
-export function gradientsOf(f: () => tf.Tensor, sources: tf.Tensor[], dy?: tf.Tensor): { value: tf.Tensor; grads: (tf.Tensor | undefined)[] } {
+export function gradientsOf(
+  f: () => tf.Tensor,
+  sources: tf.Tensor[],
+  dy?: tf.Tensor,
+): { value: tf.Tensor; grads: (tf.Tensor | undefined)[] } {
   return engine.gradients(f, sources, dy, true);
 }
 

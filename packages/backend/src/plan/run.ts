@@ -75,7 +75,8 @@ export function runnerOf(linked: LinkedPlan, threads?: number): PlanRunner {
   );
   if (stages.length === 1 && outputs.length === 1 && handedOver[0] && inArena.length === 0) {
     const [[stage], result] = [stages, buffers[outputs[0].buffer]];
-    if (stage.kernel && stage.makes.length === 1 && result.replaces === undefined) return singleKernel(space, stage, result);
+    if (stage.kernel && stage.makes.length === 1 && result.replaces === undefined)
+      return singleKernel(space, stage, result);
   }
   const left = [...new Set(outputs.map(({ buffer }) => buffer))].filter(
     (buffer) => buffer >= plan.inputs && !outputs.some((output, i) => output.buffer === buffer && handedOver[i]),

@@ -40,7 +40,11 @@ export function initialValue(owner: object, weight: LayerVariable, seed: number)
 }
 
 /** Makes a weight read as `value`, and after a write as what `write` gives. Gives the function that undoes this. */
-export function swapWeight(weight: LayerVariable, value: tf.Tensor, write: (value: tf.Tensor) => tf.Tensor): () => void {
+export function swapWeight(
+  weight: LayerVariable,
+  value: tf.Tensor,
+  write: (value: tf.Tensor) => tf.Tensor,
+): () => void {
   const fields = weight as unknown as { val: tf.Tensor };
   const { val } = fields;
   fields.val = value;

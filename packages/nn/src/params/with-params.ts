@@ -1,5 +1,6 @@
 import type { LayerVariable } from '@tensorflow/tfjs-layers';
 import { detach, tidy } from '@tensorweave/backend';
+import { swapWeight } from '@tensorweave/backend/internal';
 import type { tf } from '@tensorweave/backend';
 import { InputError } from '@tensorweave/host/internal';
 import { TensorDict, unravelKey } from '@tensorweave/tensordict';
@@ -65,7 +66,6 @@ function swap(place: Place, params: TensorDict, path: string[]): Restore {
  * @example
  * ```ts
  * import { selectBackend, tf } from '@tensorweave/backend';
-import { swapWeight } from '@tensorweave/backend/internal';
  * import { asFunction, fromModule, mlp, withParams } from '@tensorweave/nn';
  *
  * await selectBackend();

@@ -17,4 +17,3 @@ export const isStock = (optimizer: tf.Optimizer): boolean =>
     tf.RMSPropOptimizer,
     tf.SGDOptimizer,
   ].some((stock) => stock === optimizer.constructor);
-

@@ -1,4 +1,5 @@
 import { detach, isRecordingGradients, random, tf, tidy, withOwnTape } from '@tensorweave/backend';
+import { bakedIn, checkRate, setIterations, learningRateOf, setLearningRate } from '@tensorweave/backend/internal';
 import type { Seed } from '@tensorweave/backend';
 import { InputError, InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 import { isTensorCollection } from '@tensorweave/tensordict';
@@ -126,7 +127,6 @@ function noticeOfOmitted(onNotice: (message: string) => void): (omitted: tf.Vari
  * @example
  * ```ts
  * import { selectBackend, tf } from '@tensorweave/backend';
-import { bakedIn, checkRate, setIterations, learningRateOf, setLearningRate } from '@tensorweave/backend/internal';
  * import { trainStep } from '@tensorweave/nn';
  *
  * await selectBackend();

@@ -4,7 +4,18 @@ import { ops, tf } from '@tensorweave/backend';
 import { hasFlatMemory, isRecording, share } from '@tensorweave/backend/internal';
 import type { Shape } from './shapes.js';
 
-export { currentMoment, type Handle, homeScope, isRecording, isTemporary, isTensor, Lease, moveToScope, scoped, transient } from '@tensorweave/backend/internal';
+export {
+  currentMoment,
+  type Handle,
+  homeScope,
+  isRecording,
+  isTemporary,
+  isTensor,
+  Lease,
+  moveToScope,
+  scoped,
+  transient,
+} from '@tensorweave/backend/internal';
 
 export function isVariable(tensor: tf.Tensor): tensor is tf.Variable {
   return (tensor as Partial<tf.Variable>).trainable !== undefined;

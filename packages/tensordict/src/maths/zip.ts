@@ -143,7 +143,10 @@ export function zipLevels(operands: readonly Operand[], zip: Zip, path: Path = [
   for (const key of keysOf(levels, zip, path)) {
     const aligned = zip.computeAligned && alignedInputs(operands, key);
     if (aligned) {
-      result.add(key, scoped(() => owned(zip.computeAligned!(...aligned), aligned)));
+      result.add(
+        key,
+        scoped(() => owned(zip.computeAligned!(...aligned), aligned)),
+      );
       continue;
     }
     const entries = operands.map((operand) => (operand instanceof DictNode ? operand.entry(key) : undefined));

@@ -1,6 +1,15 @@
 // Turns scheduled tasks into a plan.
 import { tf } from '@tensorweave/backend';
-import { broadcastStrides, isLowerable, LAYERS, MOVES, PlanBuilder, type StockOperation, SUMS, walk } from '@tensorweave/backend/internal';
+import {
+  broadcastStrides,
+  isLowerable,
+  LAYERS,
+  MOVES,
+  PlanBuilder,
+  type StockOperation,
+  SUMS,
+  walk,
+} from '@tensorweave/backend/internal';
 import type { LinkedPlan, Lowering, Ref } from '@tensorweave/backend/internal';
 import { type Access, IDENTITY } from '@tensorweave/kernels/internal';
 import { materialize, producers } from '../trace/graph.js';

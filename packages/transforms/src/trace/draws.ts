@@ -29,4 +29,3 @@ export function withSeededOperations<T>(key: () => RandomKey, work: () => T): T 
     seeded = outer;
   }
 }
-

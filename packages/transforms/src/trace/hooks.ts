@@ -1,5 +1,11 @@
 // While a function is traced, the active recorder is told what tfjs and Math.random do.
-import { activeTracer, type CustomGradientHandler, observeTfjs, replaceDraw, wrapMethod } from '@tensorweave/backend/internal';
+import {
+  activeTracer,
+  type CustomGradientHandler,
+  observeTfjs,
+  replaceDraw,
+  wrapMethod,
+} from '@tensorweave/backend/internal';
 import type { Recorder } from './recorder.js';
 
 export const activeRecorder = (): Recorder | undefined => activeTracer() as Recorder | undefined;
