@@ -186,14 +186,14 @@ describeOnBackends('bad input', () => {
     const td: any = new TensorDict({ a: [1, 2], n: { b: [3, 4] } }, { batchSize: [2] });
     expect(() => td.sum({ dim: 0 })).toThrow(/sum takes a dim and then options.*"dim"/);
     expect(() => td.max(0, true)).toThrow(/keepDims: true.*got true/);
-    expect(() => td.get('n', 'b')).toThrow(/options \{default.*got "b"/);
-    expect(() => td.pop('c', 0)).toThrow(/options \{default\}/);
+    expect(() => td.get('n', 'b')).toThrow(/options \{ default.*got "b"/);
+    expect(() => td.pop('c', 0)).toThrow(/options \{ default \}/);
     expect(() => td.keys(true, true)).toThrow(/includeNested/);
     expect(() => td.keys({ leaves_only: true })).toThrow(/"leavesOnly"/);
     expect(() => td.update({ a: [0, 0] }, { keys_to_update: [] })).toThrow(/"keysToUpdate"/);
     expect(() => td.add(td, 2)).toThrow(/alpha/);
     expect(() => td.minibatches({ size: 2, drop_last: true })).toThrow(/"dropLast"/);
-    expect(() => td.minibatches(2)).toThrow(/options \{size/);
+    expect(() => td.minibatches(2)).toThrow(/options \{ size/);
     expect(td.toJSON()).toEqual({ a: [1, 2], n: { b: [3, 4] } });
   });
 

@@ -177,7 +177,7 @@ describe('refusals', () => {
     [() => differentiate(buildCircuit(layers.hadamard([x, x]))), /decomposable.*layer 1 \(hadamard\).*\[0\] and \[0\]/],
     [() => integrate(buildCircuit(y)), /layer 0 \(polynomial\) over the scope \[1\]/],
     [() => integrate(chain([0, 1], ''), { scope: [2] }), /variable 2, outside the scope \[0, 1\]/],
-    [() => integrate(chain([0, 1], ''), [0] as any), /options of integrate must be an object/],
+    [() => integrate(chain([0, 1], ''), [0] as any), /integrate takes the options \{ scope \}/],
     [() => differentiate(chain([0], '')), /polynomial.*layer 0 \(gaussian\) over the scope \[0\]/],
     [
       () => multiply(twoSplits, twoSplits),

@@ -229,7 +229,7 @@ describe('compile', () => {
   });
 
   it('names what is wrong with its options and with files', async () => {
-    await expect(compile(chain, { engin: 'ops' } as never)).rejects.toThrow(/"engin" is not one of/);
+    await expect(compile(chain, { engin: 'ops' } as never)).rejects.toThrow(/no option "engin". Did you mean "engine"/);
     const bytes = await withModel(chain, {}, (model) => model.toBytes());
     await expect(loadModel(bytes.slice(0, -3), { source: 'a.bin' })).rejects.toThrow(/a.bin .* cut off/);
     await expect(loadModel(encodeSafetensors({}))).rejects.toThrow(/not a tensorweave-model file/);

@@ -59,7 +59,7 @@ describe('TensorDictModule', () => {
     const [td, sequence]: any[] = [pair(), new TensorDictSequential([plus(1, 'x', 'y')])];
     const waits = new TensorDictModule(async (x) => x, { inKeys: ['x'], outKeys: ['y'] });
     expect(() => waits.forward(td)).toThrow(/returned a promise/);
-    expect(() => sequence.forward(td, pair())).toThrow(/options \{seed, out\}/);
+    expect(() => sequence.forward(td, pair())).toThrow(/options \{ seed, out \}/);
     expect(() => sequence.selectSubsequence({ out_keys: ['y'] })).toThrow(/"outKeys"/);
     expect(() => new TensorDictSequential([], { partial_tolerant: true } as any)).toThrow(/"partialTolerant"/);
     expect(td.keys()).toEqual(['x']);
