@@ -1,8 +1,12 @@
 import fc from 'fast-check';
-import { availableTargets, exp, F32x4, log, patch } from './index.js';
+import { availableTargets, exp, F32x4, log, patch, type Target } from './index.js';
 
 const GUARD = 12345.5;
-const targets = availableTargets().map((target) => [target.instructions, target] as const);
+// With TENSORWEAVE_TEST_GPU set, these tests run on the WebGPU adapter instead. Its results come later, hence each await.
+const tested: Target[] = process.env.TENSORWEAVE_TEST_GPU
+  ? [jest.requireActual('../../webgpu/src/testing/gpu-target.js').gpuTarget]
+  : availableTargets();
+const targets = tested.map((target) => [target.instructions, target] as const);
 
 /** Hands out stretches of a memory that is otherwise full of `GUARD`, at addresses that are aligned to a float alone. */
 class Arena {
@@ -43,7 +47,7 @@ const offsets = (axes, matrix: string): number[] =>
     [0],
   );
 
-function checkProduct(target, product, sizes: number[], { hasBias = false, hasGate = false } = {}) {
+async function checkProduct(target, product, sizes: number[], { hasBias = false, hasGate = false } = {}) {
   arena.reset();
   const { batch = [], rows, inner, columns, accumulate, activation } = product;
   const [a, b, out, gate, bias] = [...sizes, sizes[2], columns.length].map((size) => arena.random(size));
@@ -67,7 +71,7 @@ function checkProduct(target, product, sizes: number[], { hasBias = false, hasGa
     }),
   );
   const optional = { bias: hasBias ? 4 * bias : undefined, gate: hasGate ? 4 * gate : undefined };
-  target.planProduct(product)(arena, { a: 4 * a, b: 4 * b, out: 4 * out, ...optional }, 3);
+  await target.planProduct(product)(arena, { a: 4 * a, b: 4 * b, out: 4 * out, ...optional }, 3);
   expectMemory(expected, 3e-5);
 }
 
@@ -80,7 +84,7 @@ describe.each(targets)('a matrix product with %s', (_, target) => {
       columns: { length: n, b: transposeB ? k : 1 },
       ...options,
     };
-    checkProduct(target, product, [count * m * k, count * k * n, count * m * (n + 1)], options);
+    return checkProduct(target, product, [count * m * k, count * k * n, count * m * (n + 1)], options);
   }
   const flags = ['transposeA', 'transposeB', 'shareB', 'accumulate', 'hasBias', 'hasGate'];
   const options = {
@@ -90,12 +94,12 @@ describe.each(targets)('a matrix product with %s', (_, target) => {
 
   it('matches float64 over odd sizes, and writes nothing else', () => {
     const sizes = { count: fc.nat(2), m: fc.nat(20), k: fc.nat(35), n: fc.nat(70) };
-    fc.assert(fc.property(fc.record({ ...sizes, ...options }), check), { seed: 1, numRuns: 80 });
+    return fc.assert(fc.asyncProperty(fc.record({ ...sizes, ...options }), check), { seed: 1, numRuns: 80 });
   });
 
   it('matches float64 across blocks and threads', () => {
     const sizes = { count: fc.constant(1), m: fc.constant(271), k: fc.constant(259), n: fc.constantFrom(17, 67) };
-    fc.assert(fc.property(fc.record({ ...sizes, ...options }), check), { seed: 2, numRuns: 3 });
+    return fc.assert(fc.asyncProperty(fc.record({ ...sizes, ...options }), check), { seed: 2, numRuns: 3 });
   });
 
   it('convolves, with a stride and a dilation', () => {
@@ -111,7 +115,7 @@ describe.each(targets)('a matrix product with %s', (_, target) => {
       { length: channels, a: 1, b: filters },
     ];
     const sizes = [2 * side * side * channels, 9 * channels * filters, 32 * filters];
-    checkProduct(target, { rows, inner, columns: { length: filters, b: 1 } }, sizes);
+    return checkProduct(target, { rows, inner, columns: { length: filters, b: 1 } }, sizes);
   });
 
   it.each(['a', 'b', 'out', 'bias', 'gate'])('refuses %s where it passes the end of the memory', (name) => {
@@ -136,7 +140,7 @@ describe.each(targets.filter(([, target]) => target.loop))('a loop with %s', (_,
   const reference = (x, y, z) => (x > Math.fround(0.99) ? Math.log(x + Math.abs(y)) : Math.exp(x) * y + z);
 
   /** `moves` says, for three inputs and a reduction, which axes each has. */
-  function check(lengths: number[], moves: boolean[][], reduce: keyof typeof REDUCERS) {
+  async function check(lengths: number[], moves: boolean[][], reduce: keyof typeof REDUCERS) {
     arena.reset();
     const ports = [...moves.slice(0, 3), lengths.map(() => true), moves[3]].map((has) => {
       const sizeFrom = (axis: number) =>
@@ -154,15 +158,13 @@ describe.each(targets.filter(([, target]) => target.loop))('a loop with %s', (_,
     });
     const steps = lengths.map((_, level) => ports.map(({ axes }) => 4 * axes[level].step));
     const run = plan({ inputs: [float, float, float], outputs: [float, { ...float, reduce }], lengths, steps });
-    const [alone, shared] = [1, 3].map((threads) => {
+    const addresses = ports.map(({ start }) => 4 * start);
+    const resultOn = async (threads: number) => {
       arena.floats.set(before);
-      run(
-        arena.memory,
-        ports.map(({ start }) => 4 * start),
-        threads,
-      );
+      await run(arena.memory, addresses, threads);
       return arena.snapshot();
-    });
+    };
+    const [alone, shared] = [await resultOn(1), await resultOn(3)];
     expectMemory(expected, 2e-4);
     expect(alone.every((value, i) => value === shared[i])).toBe(true);
   }
@@ -172,10 +174,10 @@ describe.each(targets.filter(([, target]) => target.loop))('a loop with %s', (_,
     ['large', fc.constantFrom([20_011], [7, 3001], [3001, 7], [41, 5, 101]), 16],
   ])('matches float64 over %s broadcasts and reductions, on any number of threads', (_, lengths, numRuns) => {
     const moves = fc.array(fc.array(fc.boolean(), { minLength: 3, maxLength: 3 }), { minLength: 4, maxLength: 4 });
-    fc.assert(fc.property(lengths, moves, fc.constantFrom('sum', 'max', 'min'), check), { seed: 3, numRuns });
+    return fc.assert(fc.asyncProperty(lengths, moves, fc.constantFrom('sum', 'max', 'min'), check), { seed: 3, numRuns });
   });
 
-  it('reads and writes bools, and counts positions', () => {
+  it('reads and writes bools, and counts positions', async () => {
     const bytes = new Uint8Array(arena.memory.buffer, 0, 80).fill(9);
     bytes.set(Array.from({ length: 37 }, (_, i) => (i % 3 ? 1 : 0)));
     const run = target.loop!(([flag, position]: any[]) => [flag.and(position.and(1).eq(0))])({
@@ -184,7 +186,7 @@ describe.each(targets.filter(([, target]) => target.loop))('a loop with %s', (_,
       lengths: [37],
       steps: [[1, 4, 1]],
     });
-    run(arena.memory, [0, 4, 40]);
+    await run(arena.memory, [0, 4, 40]);
     expect([...bytes.subarray(40, 78)]).toEqual([...Array.from({ length: 37 }, (_, i) => (i % 3 && i % 2 ? 1 : 0)), 9]);
   });
 

@@ -1,5 +1,6 @@
 import { CircuitError } from '@tensorweave/circuit-core';
 import { messageOf } from '@tensorweave/host/internal';
+import { printFormulas } from './wgsl/formulas.js';
 import { BUFFERS, COMMON, type Kernel } from './wgsl/kernel.js';
 
 // The values of the specification's flags, which Node has no globals for.
@@ -29,6 +30,7 @@ export class Gpu {
   readonly bufferLimit: number;
   lost?: CircuitError;
   private readonly pipelines = new Map<Kernel, GPUComputePipeline>();
+  private readonly library = COMMON + printFormulas();
 
   /** Dawn frees a device along with its `api`, so that is kept here. */
   constructor(
@@ -54,7 +56,7 @@ export class Gpu {
   pipeline(kernel: Kernel): GPUComputePipeline {
     const { device, pipelines } = this;
     if (!pipelines.has(kernel)) {
-      const module = device.createShaderModule({ label: kernel.name, code: COMMON + kernel.code });
+      const module = device.createShaderModule({ label: kernel.name, code: this.library + kernel.code });
       const layout = device.createPipelineLayout({ bindGroupLayouts: [this.layout] });
       pipelines.set(kernel, device.createComputePipeline({ label: kernel.name, layout, compute: { module } }));
     }

@@ -1,7 +1,7 @@
 import {
   type AdamOptions,
-  adamSettings,
   type AdamState,
+  adamStepSettings,
   type EmOptions,
   emSettings,
   type FusedModel,
@@ -99,23 +99,14 @@ export class GpuTrainer {
 
   private settingsFor(update: Update, rows: number): Tile {
     if ('em' in update) return { ...emSettings(update.em), missingWeight: 1 };
-    const { learningRate, beta1, beta2, epsilon } = adamSettings(update.adam);
     if (this.adamSteps === undefined) {
       const { step, moments } = this.cpu.adamState();
       this.machine.writeMoments([0, 1].map((i) => this.machine.plan.parameters.pack((id) => moments.get(id)?.[i])));
       this.adamSteps = step;
     }
-    const step = ++this.adamSteps;
-    const correction = Math.sqrt(1 - beta2 ** step);
-    return {
-      isAdam: 1,
-      missingWeight: 1,
-      gradientScale: -1 / rows,
-      rate1: 1 - beta1,
-      rate2: 1 - beta2,
-      epsilon: epsilon * correction,
-      stepSize: (learningRate * correction) / (1 - beta1 ** step),
-    };
+    const settings = adamStepSettings(update.adam, this.adamSteps + 1);
+    this.adamSteps++;
+    return { ...settings, isAdam: 1, missingWeight: 1, gradientScale: -1 / rows };
   }
 
   /** Reads the scores of the pending steps, and mends a failed one. */

@@ -44,7 +44,7 @@ interface Product {
 }
 
 /** Each workgroup computes one block of the result, and each of its threads four by four entries. */
-function product<const Field extends string>(
+export function tiledProduct<const Field extends string>(
   name: string,
   fields: readonly Field[],
   { down, across, left, right, prepare = '', finish }: Product,
@@ -107,7 +107,7 @@ const RATIOS: Operand = {
   fast: 'units',
 };
 
-export const dense = product('dense', [], {
+export const dense = tiledProduct('dense', [], {
   down: 'rows',
   across: 'units',
   prepare: /* wgsl */ `
@@ -130,7 +130,7 @@ export const dense = product('dense', [], {
     values[cell(out, units, row, k)] = value;`,
 });
 
-export const denseFlow = product('denseFlow', ['flow', 'inputFlow'], {
+export const denseFlow = tiledProduct('denseFlow', ['flow', 'inputFlow'], {
   down: 'rows',
   across: 'inputs',
   left: RATIOS,
@@ -138,7 +138,7 @@ export const denseFlow = product('denseFlow', ['flow', 'inputFlow'], {
   finish: `flows[cell(inputFlow, inputs, row, i)] = total * relative(${INPUT}, ${TOP});`,
 });
 
-export const denseCounts = product('denseCounts', ['flow', 'counts'], {
+export const denseCounts = tiledProduct('denseCounts', ['flow', 'counts'], {
   down: 'inputs',
   across: 'units',
   left: { code: `entry = relative(${INPUT}, ${TOP});`, fast: 'inputs' },

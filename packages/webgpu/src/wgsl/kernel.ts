@@ -4,11 +4,11 @@
 export const BUFFERS = ['plan', 'rows', 'slots', 'values', 'flows', 'weights', 'sums', 'state'] as const;
 export type BufferName = (typeof BUFFERS)[number];
 
-/** What the kernels know of the rows in hand, and of the step. */
-export const TILE_INTEGERS = ['firstSlot', 'slotWords', 'rows', 'columns', 'stateSize', 'isAdam'] as const;
+/** What the kernels know of the rows in hand, and of the step. Nothing sets `zero`: see `print.ts`. */
+export const TILE_INTEGERS = ['firstSlot', 'slotWords', 'rows', 'columns', 'stateSize', 'isAdam', 'zero'] as const;
 export const TILE_FLOATS = [
   ...(['cotangent', 'missingWeight', 'pseudocount', 'stepSize', 'minStddev'] as const),
-  ...(['gradientScale', 'rate1', 'rate2', 'epsilon'] as const),
+  ...(['gradientScale', 'beta1', 'beta2', 'epsilon'] as const),
 ];
 export type Tile = Partial<Record<(typeof TILE_INTEGERS)[number] | (typeof TILE_FLOATS)[number], number>>;
 
@@ -62,7 +62,7 @@ fn wide(x: f32, e: i32) -> Wide {
 }
 fn fromLog2(x: f32) -> Wide {
   if (x < ${LOWEST_LOG2}) { return ZERO; }
-  return wide(exp2(x - floor(x)), i32(floor(x)));
+  return wide(powerOfTwo(x - floor(x)), i32(floor(x)));
 }
 fn relative(a: Wide, e: i32) -> f32 { return a.m * pow2(a.e - e); }
 fn times(a: Wide, b: Wide) -> Wide { return wide(a.m * b.m, a.e + b.e); }

@@ -21,14 +21,9 @@ fn tensorAt(at: u32) -> f32 {
   return bitcast<f32>(bits);
 }
 
-// WGSL's own logarithm may be off by 2⁻²¹ near 1.
-fn log1p(x: f32) -> f32 {
-  let s = x / (2 + x);
-  let t = s * s;
-  return 2 * s * (1 + t * (1.0 / 3 + t * (0.2 + t * (1.0 / 7 + t * (1.0 / 9 + t * (1.0 / 11 + t / 13))))));
-}
-fn logOf(x: Wide) -> f32 { return f32(x.e) * ${Math.LN2} + log1p(x.m - 1); }
-fn ln(x: f32) -> f32 { return logOf(wide(x, 0)); }
+fn ln(x: f32) -> f32 { return logOfNormal(max(x, 0x1p-126)); }
+/** For x from 0 to 1. The logarithm of 1 + x would lose a small x. */
+fn log1p(x: f32) -> f32 { return select(ln(1 + x), x * (1 - x * (0.5 - x * (1.0 / 3 - x * (0.25 - x / 5)))), x < 0.07); }
 fn plain(x: Wide) -> f32 { return relative(x, 0); }
 fn fromLog(x: f32) -> Wide { return fromLog2(min(x, 1e3) * LOG2E); }
 fn sigmoid(x: f32) -> Wide { return times(fromLog(min(x, 0)), wide(1 / (1 + plain(fromLog(-abs(x)))), 0)); }
@@ -75,10 +70,7 @@ fn setWeight(at: u32, value: Wide) {
 fn assign(at: u32, link: Link, y: f32) {
   var x = y;
   switch link.kind {
-    case SOFTMAX, EXP: {
-      if (y < 0x1p-126) { state[at] = MINUS_INFINITY_BITS; return; }
-      x = ln(y);
-    }
+    case SOFTMAX, EXP: { state[at] = logOfWeight(y); return; }
     case SOFTPLUS: {
       let series = y * (1 - y / 2 * (1 - y / 3 * (1 - y / 4 * (1 - y / 5 * (1 - y / 6)))));
       x = y + ln(select(1 - plain(fromLog(-y)), series, y < 0.2));
@@ -88,19 +80,17 @@ fn assign(at: u32, link: Link, y: f32) {
   }
   state[at] = bitcast<u32>(x);
 }
-fn towards(old: f32, goal: f32) -> f32 { return (1 - tile.stepSize) * old + tile.stepSize * goal; }
 
 /** One step of Adam, from the derivative of Σ log f. */
 fn adam(at: u32, derivative: f32) {
+  let means = at + tile.stateSize;
+  let squares = means + tile.stateSize;
   let gradient = derivative * tile.gradientScale;
-  var mean = bitcast<f32>(state[at + tile.stateSize]);
-  var square = bitcast<f32>(state[at + 2 * tile.stateSize]);
-  mean += tile.rate1 * (gradient - mean);
-  square += tile.rate2 * (gradient * gradient - square);
-  state[at + tile.stateSize] = bitcast<u32>(mean);
-  state[at + 2 * tile.stateSize] = bitcast<u32>(square);
+  let next = adamMoments(bitcast<f32>(state[means]), bitcast<f32>(state[squares]), gradient, tile.beta1, tile.beta2);
+  state[means] = bitcast<u32>(next.mean);
+  state[squares] = bitcast<u32>(next.square);
   if (state[at] == MINUS_INFINITY_BITS) { return; }
-  state[at] = bitcast<u32>(bitcast<f32>(state[at]) - tile.stepSize * mean / (sqrt(square) + tile.epsilon));
+  state[at] = bitcast<u32>(adamValue(bitcast<f32>(state[at]), next.mean, next.square, tile.stepSize, tile.epsilon));
 }
 
 fn power(base: Wide, exponent: u32) -> Wide {
@@ -121,6 +111,15 @@ fn complement(link: Link, x: f32) -> Wide {
 fn pooled(list: u32, listEnd: u32, offset: u32) -> f32 {
   var total = 0.0;
   for (var i = list; i < listEnd; i += 2) { total += sums[plan[i] + offset]; }
+  return total;
+}
+/** Σ flow · (x − mean) over the layers in a mean's list, whose second word is where their standard deviations are. */
+fn pooledDistance(list: u32, listEnd: u32, units: u32, k: u32, overVariance: bool) -> f32 {
+  var total = 0.0;
+  for (var i = list; i < listEnd; i += 2) {
+    let stddev = weights[plan[i + 1] + k];
+    total += sums[plan[i] + units + k] * select(stddev, 1 / stddev, overVariance);
+  }
   return total;
 }
 `;
@@ -174,8 +173,8 @@ const updateSimplex = updateKernel(
   ${EACH_ENTRY} {
     let weight = plainWeightAt(derived + at);
     let count = pooled(list, listEnd, at) + ofGaps * share(weightAt(derived + at), mass);
-    if (tile.isAdam == 0) { assign(tensor + at, link, towards(weight, (count + tile.pseudocount) / smoothed)); }
-    else if (link.kind == SOFTMAX) { adam(tensor + at, count - weight * total); }
+    if (tile.isAdam == 0) { assign(tensor + at, link, emValue(weight, count + tile.pseudocount, smoothed, tile.stepSize)); }
+    else if (link.kind == SOFTMAX) { adam(tensor + at, softmaxGradient(count, weight, total)); }
     else if (weight > 0) { adam(tensor + at, count * (slope(link, tensorAt(tensor + at)) / weight)); }
     else { adam(tensor + at, count); }
   }`,
@@ -217,8 +216,8 @@ const updateBinomial = updateKernel(
   outcomes += tile.pseudocount;
   let total = outcomes.x + outcomes.y;
   if (total < 0x1p-100) { return; }
-  let p = towards(chances.x, outcomes.x / total);
-  let q = towards(chances.y, outcomes.y / total);
+  let p = emValue(chances.x, outcomes.x, total, tile.stepSize);
+  let q = emValue(chances.y, outcomes.y, total, tile.stepSize);
   if (link.kind == SIGMOID && min(p, q) > 0x1p-100) { state[tensor + k] = bitcast<u32>(ln(p) - ln(q)); }
   else { assign(tensor + k, link, p); }`,
 );
@@ -231,22 +230,13 @@ const deriveMean = tensorKernel(
   weights[derived + k] = mean;`,
 );
 
-/** A layer's second word is where its standard deviations are. */
 const updateMean = updateKernel(
   'updateMean',
   /* wgsl */ `
-  if (tile.isAdam == 0) {
-    let flow = pooled(list, listEnd, k);
-    if (flow < 0x1p-100) { return; }
-    assign(tensor + k, link, weights[derived + k] + tile.stepSize * pooled(list, listEnd, units + k) / flow);
-    return;
-  }
-  var derivative = 0.0;
-  for (var i = list; i < listEnd; i += 2) {
-    let stddev = weights[plan[i + 1] + k];
-    derivative += sums[plan[i] + units + k] / stddev / stddev;
-  }
-  adam(tensor + k, derivative * slope(link, tensorAt(tensor + k)));`,
+  let distance = pooledDistance(list, listEnd, units, k, tile.isAdam != 0);
+  let flow = pooled(list, listEnd, k);
+  if (tile.isAdam != 0) { adam(tensor + k, distance * slope(link, tensorAt(tensor + k))); }
+  else if (flow >= 0x1p-100) { assign(tensor + k, link, weights[derived + k] + emValue(0, distance, flow, tile.stepSize)); }`,
 );
 
 const deriveStddev = tensorKernel(
@@ -265,19 +255,18 @@ const updateStddev = updateKernel(
   let flow = pooled(list, listEnd, k);
   var squares = pooled(list, listEnd, 2 * units + k);
   if (tile.isAdam != 0) {
-    adam(tensor + k, (squares / old / old - flow) / old * slope(link, tensorAt(tensor + k)));
+    adam(tensor + k, (squares - flow) / old * slope(link, tensorAt(tensor + k)));
     return;
   }
   for (var i = list; i < listEnd; i += 2) {
     let means = plan[i + 1];
     if (means == NONE) { continue; }
     let meansEnd = means + plan[means - 1];
-    let shift = pooled(means, meansEnd, units + k) / max(pooled(means, meansEnd, k), 0x1p-100);
+    let shift = pooledDistance(means, meansEnd, units, k, false) / max(pooled(means, meansEnd, k), 0x1p-100) / old;
     squares += shift * (shift * sums[plan[i] + k] - 2 * sums[plan[i] + units + k]);
   }
-  var variance = old * old;
-  if (flow >= 0x1p-100) { variance = towards(variance, squares / flow); }
-  assign(tensor + k, link, max(tile.minStddev, sqrt(max(variance, 0))));`,
+  let growth = select(1, emValue(1, squares, flow, tile.stepSize), flow >= 0x1p-100);
+  assign(tensor + k, link, max(tile.minStddev, old * sqrt(max(growth, 0))));`,
 );
 
 export const DERIVE = { simplex: deriveSimplex, mean: deriveMean, stddev: deriveStddev };

@@ -26,22 +26,23 @@ export const lookupCounts = unitKernel(
   }`,
 );
 
+/** Sets `z` and the mask `present`. The bound keeps the square of z finite. */
+const STANDARDISE = /* wgsl */ `
+  let x = observation(row, variable, fixed);
+  if (!isGap(x) && isHuge(x)) { fail(row); return; }
+  let present = select(NONE, 0, isGap(x));
+  let z = clamp(standardised(bitcast<f32>(x & present), weights[mean + k], 1 / weights[stddev + k]), -1e6, 1e6);`;
+
 export const gaussian = cellKernel(
   'gaussian',
   [...SOURCE, 'mean', 'stddev', 'log2Mass', 'out'],
-  /* wgsl */ `
-  let x = observation(row, variable, fixed);
-  var value = fromLog2(weights[log2Mass + k]);
-  if (!isGap(x)) {
-    if (isHuge(x)) { fail(row); return; }
-    let z = min(abs(bitcast<f32>(x) - weights[mean + k]) / weights[stddev + k], 1e6);
-    let peak = wide(${1 / Math.sqrt(2 * Math.PI)} / weights[stddev + k], 0);
-    value = times(times(value, peak), fromLog2(z * z * (-LOG2E / 2)));
-  }
-  values[cell(out, units, row, k)] = value;`,
+  /* wgsl */ `${STANDARDISE}
+  let peak = wide(select(${1 / Math.sqrt(2 * Math.PI)} / weights[stddev + k], 1, isGap(x)), 0);
+  let height = times(fromLog2(weights[log2Mass + k]), peak);
+  values[cell(out, units, row, k)] = times(height, fromLog2(gaussianLog2(z, present, 0)));`,
 );
 
-/** Row n of the counts gains flow · (x − mean)ⁿ, for n = 0, 1, 2. A gap adds its expectation. */
+/** Row n of the counts gains flow · zⁿ, for n = 0, 1, 2. */
 export const gaussianCounts = unitKernel(
   'gaussianCounts',
   [...SOURCE, 'mean', 'stddev', 'out', 'flow', 'counts'],
@@ -50,9 +51,9 @@ export const gaussianCounts = unitKernel(
   for (var row = 0u; row < tile.rows; row++) {
     let part = flows[cell(flow, units, row, k)];
     ${checkNear('part', 'values[cell(out, units, row, k)]')}
-    let x = observation(row, variable, fixed);
-    let distance = select(bitcast<f32>(x) - weights[mean + k], weights[stddev + k], isGap(x));
-    total += vec3f(part, select(part * distance, 0, isGap(x)), part * distance * distance);
+    ${STANDARDISE}
+    let moments = gaussianMoments(z, present, part);
+    total += vec3f(part, moments.first, moments.second);
   }
   for (var n = 0u; n < 3; n++) { sums[counts + n * units + k] += total[n]; }`,
 );
