@@ -29,6 +29,10 @@ class Line {
       : this.refuse(`needs ${count} numbers, but has ${this.words.length - 1}`);
   }
 
+  refuseHeader(form: string): never {
+    return this.refuse(`must be ${form}, but is ${show(this.words.slice(0, 5).join(' ').slice(0, 40))}`);
+  }
+
   refuse(fault: string): never {
     throw new CircuitError(`${this.name} ${fault}.`);
   }
@@ -50,14 +54,15 @@ function linesOf(method: string, text: unknown): Line[] {
 }
 
 function checkCount(header: Line, stated: number, found: number, what: string): void {
-  if (stated !== found) header.refuse(`announces ${stated} ${what}, but the file has ${found}. It may be cut short`);
+  const remedy = stated > found ? 'It may be cut short' : 'If all of them belong, correct that line';
+  if (stated !== found) header.refuse(`announces ${stated} ${what}, but the file has ${found}. ${remedy}`);
 }
 
 /** Reads a formula in DIMACS CNF, for `logicCircuit` or `constrain`. */
 export function parseDimacs(text: string): Cnf {
   const [header, ...lines] = linesOf('parseDimacs', text);
   if (header.words.length !== 4 || header.words.slice(0, 2).join(' ') !== 'p cnf')
-    header.refuse('must be "p cnf VARIABLES CLAUSES"');
+    header.refuseHeader('"p cnf VARIABLES CLAUSES"');
   const [variables, count] = header.numbers(2);
   const clauses: number[][] = [];
   let open: number[] = [];
@@ -116,7 +121,7 @@ class NodeList {
 /** Reads a sentential decision diagram as the SDD package and PySDD save it, for `logicCircuit`. It needs no vtree. */
 export function parseSdd(text: string, options: DiagramFileOptions = {}): Diagram {
   const [[header, ...lines], list] = [linesOf('parseSdd', text), new NodeList('parseSdd', options)];
-  if (header.words[0] !== 'sdd') header.refuse('must be "sdd NODES"');
+  if (header.words[0] !== 'sdd') header.refuseHeader('"sdd NODES"');
   checkCount(header, header.exactly(1)[0], lines.length, 'nodes');
   for (const line of lines) {
     const [kind, [name, , size]] = [line.words[0], line.numbers(1)];
@@ -138,7 +143,7 @@ export function parseSdd(text: string, options: DiagramFileOptions = {}): Diagra
 export function parseNnf(text: string, options: DiagramFileOptions = {}): Diagram {
   const [header, ...lines] = linesOf('parseNnf', text);
   if (/^[oatf]$/.test(header.words[0])) return readD4([header, ...lines], new NodeList('parseNnf', options));
-  if (header.words[0] !== 'nnf') header.refuse('must be "nnf NODES EDGES VARIABLES", or a node as d4 writes it');
+  if (header.words[0] !== 'nnf') header.refuseHeader('"nnf NODES EDGES VARIABLES", or a node as d4 writes it');
   const [count, , variables] = header.exactly(3);
   const list = new NodeList('parseNnf', options, variables);
   // Some writers announce too few, which does no harm.

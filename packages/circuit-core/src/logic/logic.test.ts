@@ -171,7 +171,9 @@ describe('the readers', () => {
   });
 
   it.each([
-    [parseDimacs, '1 2 0', 'Line 1 must be "p cnf VARIABLES CLAUSES"'],
+    [parseDimacs, '1 2 0', 'Line 1 must be "p cnf VARIABLES CLAUSES", but is "1 2 0"'],
+    [parseSdd, '\x1b[32msdd 1\nT 0', 'but is "\\u001b[32msdd 1"'],
+    [parseDimacs, 'p cnf 2 1\n1 0\n2 0', 'the file has 2. If all of them belong, correct that line'],
     [parseDimacs, 'p cnf 2 2\n1 2 0', 'Line 1 announces 2 clauses, but the file has 1'],
     [parseDimacs, 'p cnf 2 1\n1 2', 'Line 2 must end its clause with 0'],
     [parseDimacs, 'p cnf 2 1\n\n1 3 0', 'Line 3 has 3, but a literal'],
