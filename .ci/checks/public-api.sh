@@ -1,2 +1,2 @@
 # The public API against its record. `npm run api` rewrites that.
-node tools/dist/api/record.js --check
+.ci/node-test tools/dist/api/check.js

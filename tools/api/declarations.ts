@@ -2,7 +2,7 @@
 import { join, relative, sep } from 'node:path';
 import ts from 'typescript';
 import { workspaces } from '../packaging/manifests.js';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 
 const printer = ts.createPrinter({ removeComments: true });
 

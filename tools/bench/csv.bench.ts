@@ -1,7 +1,8 @@
-// readTable on CSV, beside pandas.read_csv, at two sizes.
+// readTable on CSV, beside pandas.read_csv, at two sizes. TENSORWEAVE_BASELINE names another built checkout to time too.
 import { appendFileSync, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { random } from '@tensorweave/host';
 import { readTable } from '@tensorweave/io/tables';
 import { runPeer, type Section } from './harness.js';
@@ -13,6 +14,7 @@ const CITIES = ['Lisbon', 'Nairobi', 'São Paulo', '"Washington, D.C."', 'Osaka'
 const TABLES: Record<string, (u: number[], row: number) => unknown[]> = {
   'floats, 17 digits': (u) => u.map((x) => Math.log(x + 0.01)),
   'short numbers': (u) => u.map((x, i) => (i % 2 ? Math.floor(x * 1000) : (x * 100).toFixed(2))),
+  flags: (u) => u.map((x) => Number(x < 0.2)),
   'mixed, with gaps': (u, row) => [
     row,
     `user${row}`,
@@ -32,14 +34,22 @@ function writeCsv(path: string, cells: (typeof TABLES)[string], rows: number): v
   }
 }
 
-async function leastSeconds(path: string, rows: number): Promise<number> {
-  let least = Infinity;
-  for (let run = 0; run < 3; run++) {
-    const start = performance.now();
-    if ((await readTable(path)).numRows !== rows) throw new Error(`${path} was misread.`);
-    least = Math.min(least, (performance.now() - start) / 1000);
+/** The readers take turns, since a shared machine's speed drifts. */
+async function leastSeconds(readers: (typeof readTable)[], path: string, rows: number): Promise<number[]> {
+  const least = readers.map(() => Infinity);
+  for (let run = 0; run < 5; run++) {
+    for (const [i, read] of readers.entries()) {
+      const start = performance.now();
+      if ((await read(path)).numRows !== rows) throw new Error(`${path} was misread.`);
+      least[i] = Math.min(least[i], (performance.now() - start) / 1000);
+    }
   }
   return least;
+}
+
+async function baselineReaders(): Promise<(typeof readTable)[]> {
+  const checkout = process.env.TENSORWEAVE_BASELINE;
+  return checkout ? [(await import(pathToFileURL(join(checkout, 'packages/io/dist/tables.js')).href)).readTable] : [];
 }
 
 export default async function (): Promise<Section[]> {
@@ -52,8 +62,9 @@ export default async function (): Promise<Section[]> {
         return { table, rows, path };
       }),
     );
-    const times: number[] = [];
-    for (const { path, rows } of files) times.push(await leastSeconds(path, rows));
+    const readers = [readTable, ...(await baselineReaders())];
+    const times: number[][] = [];
+    for (const { path, rows } of files) times.push(await leastSeconds(readers, path, rows));
     const peer = runPeer<{ seconds: number }[]>(
       'time_csv.py',
       files.map(({ path }) => path),
@@ -62,12 +73,13 @@ export default async function (): Promise<Section[]> {
       table,
       rows,
       MB: statSync(path).size / 1e6,
-      'tensorweave ms': times[i] * 1000,
+      'tensorweave ms': times[i][0] * 1000,
+      'time over the baseline': times[i][0] / times[i][1] || undefined,
       'pandas ms': peer && peer[i].seconds * 1000,
-      'times as fast': peer && peer[i].seconds / times[i],
-      'time over a tenth': i % 2 ? times[i] / times[i - 1] : undefined,
+      'times as fast': peer && peer[i].seconds / times[i][0],
+      'time over a tenth': i % 2 ? times[i][0] / times[i - 1][0] : undefined,
     }));
-    return [{ title: 'Reading CSV of 10 columns, least of three runs', rows }];
+    return [{ title: 'Reading CSV of 10 columns, least of five runs', rows }];
   } finally {
     rmSync(scratch, { recursive: true });
   }

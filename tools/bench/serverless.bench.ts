@@ -8,7 +8,7 @@ import { readTable } from '@tensorweave/io/tables';
 import { TableModel } from '@tensorweave/tables';
 import { bundleHandlers } from '#examples/serverless/bundle.js';
 import { runtime, startWorker } from '../packaging/hosts.js';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 import { median, type Section } from './harness.js';
 
 const STARTS = 15;

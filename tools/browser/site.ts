@@ -3,7 +3,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { basename, extname } from 'node:path';
 import { build, type BuildOptions } from 'esbuild';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 
 /** Files by their path on a server. */
 export type Site = Map<string, Uint8Array | string>;

@@ -1,7 +1,7 @@
-// Runs the conformance suites on the tensorflow backend. Start it through with-binding.sh.
+// Runs the conformance suites on the tensorflow backend. Start it in the checkout's root, through with-binding.sh.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { runNode } from '../testing/tally.js';
+import { runNode } from '../testing/programs.js';
 
 const AS_GPU = ['--import', './tools/native/as-gpu.mjs'];
 const suite = (name: string, ...flags: string[]): string[] => [

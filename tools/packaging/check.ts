@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { examplesOf } from '../docs/examples.js';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 import { type Workspace, workspaces } from './manifests.js';
 import { Project, run } from './project.js';
 

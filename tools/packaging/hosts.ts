@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { build } from 'esbuild';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 
 export const RUNTIMES = join(ROOT, 'out/runtimes');
 export const runtime = (name: string): string => join(RUNTIMES, 'node_modules/.bin', name);

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 import { workspaces } from './manifests.js';
 
 const TARBALLS = 'tensorweave-packages';

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 
 export interface Workspace {
   /** Without the scope, such as `circuits`. */

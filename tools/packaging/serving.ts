@@ -14,7 +14,7 @@ import { launchChromium } from '../browser/checks/chromium.js';
 import { serve } from '../browser/site.js';
 import { actionsOf, exportPolicy, makeAgent } from '#examples/ppo.js';
 import { bundleHandlers } from '#examples/serverless/bundle.js';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 import { runtime, RUNTIMES, startWorker } from './hosts.js';
 import { run } from './project.js';
 

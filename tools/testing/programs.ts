@@ -30,6 +30,16 @@ export function runProgram(command: string, args: string[], env: Record<string, 
   });
 }
 
+/** Runs Node to the end, however long that takes, and gives all that it printed. */
+export function runNode(args: string[]): Promise<{ ok: boolean; output: string }> {
+  return new Promise((resolve, reject) => {
+    const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'pipe'] });
+    let output = '';
+    for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
+    child.on('error', reject).on('close', (status) => resolve({ ok: status === 0, output }));
+  });
+}
+
 /** The environment in which ranks talk as they do between hosts. */
 export const OVER_TCP = { UCX_TLS: 'self,tcp', UCX_NET_DEVICES: 'lo', MPIR_CVAR_NOLOCAL: '1' };
 

@@ -1,38 +1,35 @@
-// npm test [-- unit | conformance | docs [PAGE]]
-import { spawnSync } from 'node:child_process';
+// npm test [-- unit | conformance | docs [PAGE]]: runs jest and the conformance suites, and adds up their counts.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { conformanceChecks } from './conformance.js';
-import { type Check, mapConcurrently, ROOT, type Tally } from './tally.js';
+import { runConformance } from './conformance.js';
+import { ROOT } from './root.js';
 
 const [part, page] = process.argv.slice(2);
 const width = Math.min(availableParallelism(), 8);
 
-function unitTests(...only: string[]): Tally {
+async function runJest(...only: string[]): Promise<{ passed: number; failed: number; skipped: number }> {
   const summary = join(ROOT, 'out/jest.json');
   mkdirSync(join(ROOT, 'out'), { recursive: true });
   rmSync(summary, { force: true });
-  const args = ['node_modules/jest/bin/jest.js', `--maxWorkers=${width}`, '--json', `--outputFile=${summary}`];
-  const { status } = spawnSync(process.execPath, [...args, ...only], { cwd: ROOT, stdio: 'inherit' });
+  const args = ['node_modules/jest/bin/jest.js', `--maxWorkers=${width}`, '--json', `--outputFile=${summary}`, ...only];
+  const [status] = await once(spawn(process.execPath, args, { cwd: ROOT, stdio: 'inherit' }), 'close');
   const { numPassedTests, numFailedTests, numPendingTests } = JSON.parse(readFileSync(summary, 'utf8'));
-  const failed = Math.max(numFailedTests, status === 0 ? 0 : 1);
-  return { name: 'unit tests', passed: numPassedTests, failed, skipped: numPendingTests, report: '' };
+  return { passed: numPassedTests, failed: Math.max(numFailedTests, Number(status !== 0)), skipped: numPendingTests };
 }
 
-function announce(tally: Tally): Tally {
-  console.log(tally.failed ? `FAIL ${tally.name}\n${tally.report}` : `PASS ${tally.name} (${tally.passed})`);
-  return tally;
+const only = part === 'docs' ? ['tools/docs', ...(page ? ['-t', page.replace(/\W/g, '.')] : [])] : [];
+const [unit, suites] = await Promise.all([
+  !part || part === 'unit' || part === 'docs' ? runJest(...only) : { passed: 0, failed: 0, skipped: 0 },
+  !part || part === 'conformance' ? runConformance(width) : [],
+]);
+
+let { passed, failed } = unit;
+for (const run of suites) {
+  console.log(run.failed ? `FAIL ${run.name}\n${run.output}` : `PASS ${run.name} (${run.passed})`);
+  [passed, failed] = [passed + run.passed, failed + run.failed];
 }
-
-const wanted = (name: string): boolean => !part || part === name;
-const tallies = wanted('unit') ? [announce(unitTests())] : [];
-if (part === 'docs') tallies.push(announce(unitTests('tools/docs', ...(page ? ['-t', page.replace(/\W/g, '.')] : []))));
-const checks: Check[] = wanted('conformance') ? conformanceChecks() : [];
-tallies.push(...(await mapConcurrently(checks, width, async (check) => announce(await check()))));
-
-const total = (key: 'passed' | 'failed' | 'skipped'): number => tallies.reduce((n, tally) => n + (tally[key] ?? 0), 0);
-console.log(
-  `${total('passed')} passed, ${total('failed')} failed${total('skipped') ? `, ${total('skipped')} skipped` : ''}`,
-);
-process.exitCode = total('failed') > 0 || total('passed') === 0 ? 1 : 0;
+console.log(`${passed} passed, ${failed} failed${unit.skipped ? `, ${unit.skipped} skipped` : ''}`);
+process.exitCode = failed > 0 || passed === 0 ? 1 : 0;

@@ -7,7 +7,7 @@ import { transformSync } from 'esbuild';
 import { examplesOf } from '../docs/examples.js';
 import { OVER_TCP, runProgram, runRanks, type Outcome } from './programs.js';
 import { RedisServer } from './redis-server.js';
-import { ROOT } from './tally.js';
+import { ROOT } from './root.js';
 
 const FOLDER = join(ROOT, 'out/server-examples');
 mkdirSync(FOLDER, { recursive: true });

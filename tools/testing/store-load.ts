@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { selectBackend } from '@tensorweave/backend';
 import { StoreError, TensorDictStore } from '@tensorweave/distributed';
 import { TensorDict } from '@tensorweave/tensordict';
+import { runNode } from './programs.js';
 import { RedisServer } from './redis-server.js';
-import { mapConcurrently, runNode } from './tally.js';
 
 const [WRITERS, WRITES, WIDTH] = [4, 100_000, 64];
 /** Write n fills row n and also one of these further rows, over which the writers compete. */
@@ -64,10 +64,11 @@ await selectBackend('wasm');
 const [url, writer] = process.argv.slice(2);
 if (url) {
   await using store = await TensorDictStore.fromStore(url, 'load');
-  await mapConcurrently(
-    sequence(WRITES / WRITERS, (i) => i * WRITERS + Number(writer)),
-    32,
-    (n) => write(store, n),
+  const waiting = sequence(WRITES / WRITERS, (i) => i * WRITERS + Number(writer)).values();
+  await Promise.all(
+    Array.from({ length: 32 }, async () => {
+      for (const n of waiting) await write(store, n);
+    }),
   );
 } else {
   test('no row is torn or lost', async () => {

@@ -6,7 +6,7 @@ import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { ROOT } from './tally.js';
+import { ROOT } from './root.js';
 
 const BIN = join(ROOT, 'packages/cli/bin/tensorweave.js');
 const PENGUINS = join(ROOT, 'examples/demo/data/penguins.csv');

@@ -17,7 +17,7 @@ import {
 } from '@tensorweave/circuits';
 import { TableModel } from '@tensorweave/tables';
 import { GpuModel, openGpu } from '@tensorweave/webgpu/internal';
-import { ROOT } from '../testing/tally.js';
+import { ROOT } from '../testing/root.js';
 import { assertClose, assertFitsAlike, countCalls, fitted, rowsWithGaps, valuesOf } from './agreement.js';
 
 const categorical = { type: 'categorical', categories: 5 } as const;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Browser } from 'playwright-core';
-import { ROOT } from '../../testing/tally.js';
+import { ROOT } from '../../testing/root.js';
 import { bundle, serve } from '../site.js';
 
 const PACKAGES = ['backend', 'distributions', 'circuits', 'tensordict'];

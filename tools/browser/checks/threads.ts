@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Browser } from 'playwright-core';
-import { ROOT } from '../../testing/tally.js';
+import { ROOT } from '../../testing/root.js';
 import { bundle, serve } from '../site.js';
 
 /** While the caller waits in `meanwhile`, only another thread can mark a task. Each round has a module that it lacks. */

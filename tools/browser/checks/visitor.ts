@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import axe from 'axe-core';
 import type { Locator, Page } from 'playwright-core';
-import { ROOT } from '../../testing/tally.js';
+import { ROOT } from '../../testing/root.js';
 
 export const COMMAND = join(ROOT, 'packages/cli/bin/tensorweave.js');
 

@@ -1,7 +1,7 @@
 // node webgpu.js: a circuit fits and scores on the webgpu engine in Chromium, under either backend.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ROOT } from '../../testing/tally.js';
+import { ROOT } from '../../testing/root.js';
 import { assertClose } from '../../webgpu/agreement.js';
 import { bundle, serve } from '../site.js';
 import { launchChromium } from './chromium.js';
