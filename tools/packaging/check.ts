@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { examplesOf } from '../docs/examples.js';
+import { followTutorials } from '../docs/tutorials.js';
 import { ROOT } from '../testing/root.js';
 import { type Workspace, workspaces } from './manifests.js';
 import { Project, run } from './project.js';
@@ -26,6 +27,8 @@ async function pack(...flags: string[]): Promise<Record<string, string>> {
 }
 
 const tarballs = await pack('--workspaces');
+let packingRoot: Promise<string> | undefined;
+const rootTarballPath = (): Promise<string> => (packingRoot ??= pack().then(({ tensorweave }) => tensorweave));
 
 async function lint(tarball: string, ...flags: string[]): Promise<void> {
   await run(scratch, tool('publint'), 'run', tarball, '--strict');
@@ -70,7 +73,7 @@ async function gitUrl(): Promise<void> {
 }
 
 async function rootTarball(): Promise<void> {
-  const { tensorweave } = await pack();
+  const tensorweave = await rootTarballPath();
   const project = await checkRoot('root', `file:${tensorweave}`, 'native');
   await run(scratch, tool('publint'), 'run', tensorweave, '--strict');
   project.write('main-job.mts', read('tools/packaging/programs/main-job.mjs').toString().split('\nfor (')[0]);
@@ -129,6 +132,7 @@ async function installCommand(): Promise<void> {
 describe('a new user', { concurrency: 2 }, () => {
   test('the git URL, without a C compiler', gitUrl);
   test('the root tarball', rootTarball);
+  test('the tutorials', () => rootTarballPath().then(() => followTutorials(join(scratch, 'tutorials'))));
   test('the install command, without the heavy formats', installCommand);
   test('one engine with @tensorflow/tfjs', besideTfjs);
   for (const each of workspaces()) test(`${each.name} alone`, () => singlePackage(each));
