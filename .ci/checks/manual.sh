@@ -1,0 +1,2 @@
+# The site builds, with no link in it broken.
+npx typedoc
