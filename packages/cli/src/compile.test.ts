@@ -7,7 +7,7 @@ const folder = mkdtempSync(join(tmpdir(), 'tensorweave-'));
 const command = join(__dirname, '../bin/tensorweave.js');
 afterAll(() => rmSync(folder, { recursive: true }));
 
-it.each(['table', 'circuit'])('gives a compiled %s model the answers of the original', (kind) => {
+it.each(['table', 'plain', 'circuit'])('gives a compiled %s model the answers of the original', (kind) => {
   const env = { ...process.env, TENSORWEAVE_KERNELS: 'wasm' };
   const script = join(__dirname, 'testing/compare-compiled.mjs');
   const { original, compiled } = JSON.parse(

@@ -31,3 +31,5 @@ export {
 } from './shapes.js';
 export { bareName, closestName, editDistance } from './spelling.js';
 export { mayStartThreads, usableCores } from './threads.js';
+// By name, so that a bundle can leave out the rest of `random`.
+export { foldIn, key, split } from './random/keys.js';

@@ -7,10 +7,12 @@ import {
   integrate,
   show,
 } from '@tensorweave/circuit-core/internal/inference';
-import { random, Table, type Cell } from '@tensorweave/host';
+import { Table, type Cell } from '@tensorweave/host';
+import { foldIn, key } from '@tensorweave/host/internal';
 import { checkOptions } from './check-options.js';
 import { UNSEEN, type SpellingOptions } from './columns/column-model.js';
 import { summarise, type ColumnSummary } from './columns/column-summary.js';
+import { HAS } from './features.js';
 import { isRecord, toTable, type TableRows } from './input.js';
 import { decodeModel, encodeModel, type ModelParts, type Training } from './model-file.js';
 import { resolveReading, type ReadingOptions } from './notices.js';
@@ -25,7 +27,7 @@ import { eventProbability, queryColumn, type Answer } from './queries/query.js';
 import { drawRows } from './queries/sample.js';
 import type * as Options from './query-options.js';
 import type { Relation } from './relations/link.js';
-import { RunningModel } from './running-model.js';
+import { RunningModel, type CompiledParts } from './running-model.js';
 import type { EncodedRows, IgnoredColumn } from './schema.js';
 
 /** A row with its gaps filled. Cells that were not gaps keep their values, whatever those were. */
@@ -39,6 +41,10 @@ export interface Workings {
 
 /** What the report card needs of a model, and no entry point exports. */
 export const workings = /* @__PURE__ */ new WeakMap<TableModel, Workings>();
+
+function refuseFile(): never {
+  throw new CircuitError('A compiled model has no file. Keep the one that it was made from.');
+}
 
 export function checkLevel(level: unknown = 0.9): number {
   if (typeof level === 'number' && level > 0 && level < 1) return level;
@@ -73,22 +79,24 @@ export class TableModel {
   readonly relations: readonly Relation[];
   readonly training: Training;
   /** The hidden trees. Variable i is the bin or category of `columns[i]`, or what a relation leaves to tell of it. */
-  readonly circuit: Circuit;
+  readonly circuit!: Circuit;
   // Private, so that neither tf.tidy nor console.log walks the engine.
-  readonly #parts: ModelParts;
+  readonly #parts: ModelParts | CompiledParts;
   readonly #running: RunningModel;
   readonly #reading: Required<ReadingOptions>;
 
   /** Models come from `fit` and `fromBytes`. */
-  constructor(parts: ModelParts, options: Options.LoadOptions = {}) {
+  constructor(parts: ModelParts | CompiledParts, options: Options.LoadOptions = {}) {
     if (!parts?.schema) throw new CircuitError('Make a TableModel with TableModel.fit or TableModel.fromBytes.');
-    const { schema, circuit, training } = parts;
+    const { schema, training } = parts;
     this.columns = schema.columns.map((column) => summarise(column, training.rows));
     this.ignored = schema.ignored;
     this.missing = schema.missing;
     this.training = training;
-    const extras = circuit.scope.filter((variable) => variable >= schema.columns.length);
-    this.circuit = extras.length > 0 ? integrate(circuit, { scope: extras }) : circuit;
+    if (HAS.circuits && 'circuit' in parts) {
+      const extras = parts.circuit.scope.filter((variable) => variable >= schema.columns.length);
+      this.circuit = extras.length > 0 ? integrate(parts.circuit, { scope: extras }) : parts.circuit;
+    }
     this.#parts = parts;
     this.#reading = resolveReading(options);
     checkBoolean('quickStart', options.quickStart ?? false);
@@ -100,12 +108,12 @@ export class TableModel {
   /** Opens what `toBytes` or `tensorweave fit` wrote. */
   static async fromBytes(bytes: Uint8Array | ArrayBuffer, options: Options.LoadOptions = {}): Promise<TableModel> {
     checkOptions('fromBytes', options, ['source', 'threads', 'quickStart']);
-    return new this(decodeModel(bytes, options.source), options);
+    return new this(HAS.circuits ? decodeModel(bytes, options.source) : refuseFile(), options);
   }
 
   /** One safetensors file with the whole model. */
   toBytes(): Uint8Array {
-    return encodeModel(this.#parts);
+    return HAS.circuits && 'circuit' in this.#parts ? encodeModel(this.#parts) : refuseFile();
   }
 
   /** The model's columns as it reads them: numbers without their units, dates as ISO 8601 text, and `null` for gaps. */
@@ -217,7 +225,7 @@ export class TableModel {
     const { run, regions } = this.#evidence(options);
     for (let batch = 0; batch * runRows < count; batch++) {
       const sources = new Array<number>(Math.min(runRows, count - batch * runRows)).fill(0);
-      const seed = random.foldIn(options.seed ?? 0, batch);
+      const seed = foldIn(options.seed ?? 0, batch);
       const rows = drawRows(joint, run, sources, { budget: BUDGETS.question, seed, regions, gaps });
       yield this.#toTable(
         columns.map((model, column) => {
@@ -293,7 +301,7 @@ export class TableModel {
     const keepExpectedGaps = checkBoolean('keepExpectedGaps', options.keepExpectedGaps ?? false);
     const gaps = checkBoolean('gaps', options.gaps ?? false);
     if (gaps && estimate !== 'draw') throw new CircuitError('The option "gaps" is for draws. Set "estimate" to draw.');
-    const request = { estimate, keepExpectedGaps, gaps, seed: random.key(options.seed ?? 0) };
+    const request = { estimate, keepExpectedGaps, gaps, seed: key(options.seed ?? 0) };
     const { cells, put } = this.#blank(table);
     for (const run of this.#encode(table, options)) fillRun(this.#running, run, request, put);
     return cells;

@@ -6,7 +6,7 @@ import type { Rows } from '../fused/rows.js';
 import { type Cells, type DataMatrix, toMatrix } from '../matrix.js';
 import { checkOptions } from '../symbolic/checks.js';
 import { Circuit } from '../symbolic/circuit.js';
-import { type Instances, type LinkedPasses, unpackData } from './linked.js';
+import { type Instance, type LinkedPasses, unpackData } from './linked.js';
 
 export { CircuitError } from '../errors.js';
 
@@ -22,11 +22,11 @@ function rowsOf(x: DataMatrix): Rows {
   return { data: data instanceof Float32Array ? data : Float32Array.from(data), rows, columns };
 }
 
-export function create(content: ArrayBuffer, start: Instances['start'], options: object): object {
+export function create(content: ArrayBuffer, instance: Instance, options: object): object {
   checkOptions('load', options, ['module']);
   const { outline, values, linked } = unpackData<CircuitData>(content);
   const circuit = Circuit.fromJSON(outline, { values: new Map(values) });
-  const model = new FixedModel(Object.assign(circuit, { linked, instances: { idle: [], start } }));
+  const model = new FixedModel(Object.assign(circuit, { linked, instance }));
   return {
     forward: (x: DataMatrix) => model.forward(rowsOf(x)),
     logProb: (x: DataMatrix) => model.logProb(rowsOf(x)),

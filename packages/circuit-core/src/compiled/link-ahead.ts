@@ -7,17 +7,19 @@ import { emptyRow, widthOf } from '../fused/rows.js';
 import { requireDistribution } from '../symbolic/analysis.js';
 import type { Circuit } from '../symbolic/circuit.js';
 import type { LinkedPasses } from './linked.js';
-import type { PlainData } from './plain-circuit.js';
+import type { PlainCircuit, PlainLayer } from './plain-circuit.js';
+
+export interface CircuitToLink {
+  readonly circuit: Circuit;
+  /** If any reads leaf tables, the first must. */
+  readonly purposes: readonly Purpose[];
+}
 
 /** Has the fused engine link the circuits' passes for one thread, and records them instead of running them. */
-export function linkAhead(
-  recording: Recording,
-  circuits: readonly Circuit[],
-  purposes: readonly Purpose[],
-): LinkedPasses[] {
+export function linkAhead(recording: Recording, circuits: readonly CircuitToLink[]): LinkedPasses[] {
   const evaluators: Evaluator[] = [];
 
-  function link(circuit: Circuit): LinkedPasses {
+  function link({ circuit, purposes }: CircuitToLink): LinkedPasses {
     const hasPolynomial = circuit.layers.some(({ type }) => type === 'polynomial');
     const obstacle = hasPolynomial ? 'the layer type "polynomial" has no fused kernel' : whyNotFused(circuit);
     if (obstacle) throw new CircuitError(`This circuit cannot be compiled: ${obstacle}.`);
@@ -26,7 +28,7 @@ export function linkAhead(
     const { simd, host, normalised } = evaluator;
     // So many rows that leaf tables pay.
     const many = { ...emptyRow(widthOf(circuit)), rows: Number.MAX_SAFE_INTEGER };
-    const prepare = recording.routine(() => simd!.passFor('score', many));
+    const prepare = recording.routine(() => simd!.passFor(purposes[0], many));
     const layouts = purposes.map((purpose) => [
       purpose,
       simd!.passFor(purpose, many).layOut((work) => recording.routine(work)),
@@ -44,17 +46,20 @@ export function linkAhead(
   });
 }
 
-/** For a distribution in which each parameter is a tensor as it stands. */
-export function plainDataOf(circuit: Circuit, linked: LinkedPasses): PlainData {
+/** For a distribution of tables, sums and elementwise products, in which each parameter is a tensor as it stands. */
+export function plainCircuitOf(circuit: Circuit): PlainCircuit {
   requireDistribution(circuit, 'compile');
-  const ids = [...circuit.tensors.keys()];
-  const layers = circuit.layers.map(({ parameters, ...settings }, position) => {
-    const named = Object.entries(parameters).map(([name, { nodes }]) => {
-      if (nodes.length === 1) return [name, ids.indexOf(nodes[0].id!)];
-      throw new CircuitError(`This model cannot be compiled: the ${name} of layer ${position} is not a plain tensor.`);
-    });
-    return { ...settings, parameters: Object.fromEntries(named) };
+  const starts = new Map<string, number>();
+  let length = 0;
+  for (const { id, data } of circuit.tensors.values()) starts.set(id, (length += data!.length) - data!.length);
+  const values = new Float32Array(length);
+  for (const { id, data } of circuit.tensors.values()) values.set(data!, starts.get(id));
+  const layers = circuit.layers.map(({ type, inputs, units, variable, parameters }, position): PlainLayer => {
+    if (type === 'hadamard') return { inputs, units };
+    const graph = type === 'sum' ? parameters.weight : type === 'categorical' ? parameters.probs : undefined;
+    if (graph?.nodes.length !== 1)
+      throw new CircuitError(`This model cannot be compiled: layer ${position} is not a plain table, sum or product.`);
+    return { inputs, units, variable, start: starts.get(graph.nodes[0].id!), terms: graph.shape[1] };
   });
-  const tensors = Array.from(circuit.tensors.values(), ({ shape, data }) => ({ shape, data: data! }));
-  return { layers, outputs: circuit.outputs, scope: circuit.scope, tensors, linked };
+  return { layers, outputs: circuit.outputs, scope: circuit.scope, values };
 }

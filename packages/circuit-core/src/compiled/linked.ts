@@ -11,21 +11,16 @@ export interface LinkedPasses {
   readonly passes: Partial<Record<Purpose, PassLayout>>;
 }
 
+/** Of model.wasm. Each of its circuits has its own part of the memory. */
 export interface Instance {
   readonly routines: Record<string, () => void>;
   readonly buffer: ArrayBuffer;
 }
 
-/** The instances of one model.wasm. Each can run any of its circuits, and serves one at a time. */
-export interface Instances {
-  readonly idle: Instance[];
-  start(): Instance;
-}
-
 /** What the evaluator of a compiled model finds on a circuit. */
 export interface Compiled {
   readonly linked: LinkedPasses;
-  readonly instances: Instances;
+  readonly instance: Instance;
 }
 
 type Place = [path: string[], start: number, length: number];

@@ -1,31 +1,21 @@
-import type { Layer } from '../symbolic/layer.js';
-import type { Compiled, Instances, LinkedPasses } from './linked.js';
+/** A table of probabilities if it has a `variable`, else a sum if it has weights, else an elementwise product. */
+export interface PlainLayer {
+  readonly inputs: readonly number[];
+  readonly units: number;
+  readonly variable?: number;
+  /** Where its matrix starts among the values, and the length of each unit's row there. */
+  readonly start?: number;
+  readonly terms?: number;
+}
 
-export interface PlainData {
-  /** A parameter is the position of its tensor. */
-  readonly layers: readonly (Omit<Layer, 'parameters'> & { parameters: Record<string, number> })[];
+/** A table model's circuit as plain data. It was checked when it was compiled. */
+export interface PlainCircuit {
+  readonly layers: readonly PlainLayer[];
   readonly outputs: readonly number[];
   readonly scope: readonly number[];
-  readonly tensors: readonly { shape: readonly number[]; data: Float32Array }[];
-  readonly linked: LinkedPasses;
+  /** The tensors, end to end. */
+  readonly values: Float32Array;
 }
 
-/** As much of a `Circuit` as a compiled table model reads. It was checked when it was compiled. */
-export function plainCircuit(plain: PlainData, instances: Instances): Compiled & Record<string, unknown> {
-  const specs = plain.tensors.map(({ shape, data }, position) => ({ id: `${position}`, shape, data }));
-  const layers = plain.layers.map((layer) => {
-    const parameters: Record<string, object> = {};
-    for (const name in layer.parameters) {
-      const spec = specs[layer.parameters[name]];
-      const { id, shape } = spec;
-      parameters[name] = { shape, nodes: [{ op: 'tensor', id }], tensors: new Map().set(id, spec) };
-    }
-    return { ...layer, parameters };
-  });
-  function withValues(values: ReadonlyMap<string, Float32Array>): Compiled {
-    const tensors = specs.map(({ id, shape, data }) => ({ shape, data: values.get(id) ?? data }));
-    return plainCircuit({ ...plain, tensors }, instances);
-  }
-  const tensors = new Map(specs.map((spec) => [spec.id, spec]));
-  return { ...plain, layers, tensors, instances, withValues, structure: { require() {} } };
-}
+export const matrixOf = ({ start, units, terms }: PlainLayer, values: Float32Array): Float32Array =>
+  values.subarray(start, start! + units * terms!);

@@ -16,7 +16,7 @@ export const goesBackward = (purpose: Purpose): boolean =>
   purpose === 'learn' || purpose === 'posterior' || givesConditionals(purpose);
 
 export interface Factors {
-  readonly values: Float64Array;
+  readonly values: Float64Array | Float32Array;
   /** Their logarithms, where some may be too small for `values`. */
   readonly logs?: Float64Array;
 }

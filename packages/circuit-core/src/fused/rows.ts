@@ -23,7 +23,7 @@ export function softWeights({ soft, columns }: Rows, row: number, variable: numb
 }
 
 /** The columns that a batch needs. */
-export const widthOf = (circuit: Circuit): number => (circuit.scope.at(-1) ?? -1) + 1;
+export const widthOf = ({ scope }: Pick<Circuit, 'scope'>): number => (scope.at(-1) ?? -1) + 1;
 
 export function checkRows({ data, rows, columns }: Rows, circuit: Circuit): void {
   if (data.length < rows * columns) {

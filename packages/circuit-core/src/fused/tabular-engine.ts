@@ -25,6 +25,12 @@ export interface TabularEngine {
   dispose(): void;
 }
 
-/** A table of units by categories, times a weight for each category. */
-export const weighTable = (table: Float32Array, weights: Float64Array): Float32Array =>
-  table.map((probability, i) => probability * weights[i % weights.length]);
+/** Multiplies a table of units by categories, in place, with a weight for each category. */
+export function weighTable(table: Float32Array, weights: Float64Array): Float32Array {
+  const { length } = weights;
+  for (let category = 0; category < length; category++) {
+    const weight = weights[category];
+    for (let i = category; weight !== 1 && i < table.length; i += length) table[i] *= weight;
+  }
+  return table;
+}

@@ -33,7 +33,8 @@ export class TabularModel extends FixedModel implements TabularEngine {
     const values = new Map<string, Float32Array>();
     for (const { variable, parameters } of this.circuit.layers) {
       const own = weights.get(variable ?? -1);
-      if (own) for (const { id, data } of parameters.probs.tensors.values()) values.set(id, weighTable(data!, own));
+      if (own)
+        for (const { id, data } of parameters.probs.tensors.values()) values.set(id, weighTable(data!.slice(), own));
     }
     return new TabularModel(this.circuit.withValues(values), this.threads);
   }

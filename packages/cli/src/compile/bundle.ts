@@ -1,4 +1,5 @@
-// Makes model.js from the packages' own code, with stand-ins for the modules whose work was done beforehand.
+// Makes model.js from the packages' own code, without what this model cannot reach.
+import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -16,27 +17,36 @@ async function emptied(path: string): Promise<string> {
   return names.map((name) => `export const ${name} = undefined;`).join('\n');
 }
 
-const replacing = (standIns: StandIns): Plugin => ({
-  name: 'stand-ins',
+export interface Tailoring {
+  readonly standIns?: StandIns;
+  /** The value to write for each `HAS.name` in the source. */
+  readonly features?: Readonly<Record<string, boolean>>;
+}
+
+const tailor = ({ standIns = {}, features = {} }: Tailoring): Plugin => ({
+  name: 'tailor',
   setup(builder) {
-    builder.onLoad({ filter: /\.js$/ }, async ({ path }) =>
-      path in standIns ? { contents: standIns[path] ?? (await emptied(path)) } : undefined,
-    );
+    builder.onLoad({ filter: /\.js$/ }, async ({ path }) => {
+      if (path in standIns) return { contents: standIns[path] ?? (await emptied(path)) };
+      // esbuild would put in an imported constant too, but only after it has decided what to keep.
+      const source = await readFile(path, 'utf8');
+      return { contents: source.replace(/\bHAS\.(\w+)/g, (all, name: string) => String(features[name] ?? all)) };
+    });
   },
 });
 
-/** `entry` exports `create(content, start, options)` and `CircuitError`; `opener` is the source of `open`. */
-export async function bundleModel(entry: string, opener: string, standIns: StandIns): Promise<string> {
+/** `entry` exports `create(content, instance, options)` and `CircuitError`; `opener` is the source of `open`. */
+export async function bundleModel(entry: string, opener: string, tailoring: Tailoring): Promise<string> {
   const contents = `import { create } from ${JSON.stringify(entry)};
     export { CircuitError } from ${JSON.stringify(entry)};
     ${opener}
     export async function load(options = {}) {
       const { content, start } = await open(options.module);
-      return create(content, start, options);
+      return create(content, start(), options);
     }`;
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: dirname(entry) },
-    plugins: [replacing(standIns)],
+    plugins: [tailor(tailoring)],
     bundle: true,
     minify: true,
     format: 'esm',

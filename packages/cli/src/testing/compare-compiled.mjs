@@ -1,4 +1,4 @@
-// node compare-compiled.mjs table|circuit FOLDER: compiles a model, and prints its answers beside the original's.
+// node compare-compiled.mjs table|plain|circuit FOLDER: compiles a model, and prints its answers beside the original's.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -37,6 +37,35 @@ async function table() {
   return { original: ask(original), compiled: ask(await compiled(original)) };
 }
 
+/** No relations and no other members, so that the least is left of the code. */
+async function plain() {
+  const { TableModel } = await import('@tensorweave/tables');
+  const rows = Array.from({ length: 90 }, (_, i) => ({ size: (i * 7) % 23, mass: Math.sqrt(i), kind: `k${i % 3}` }));
+  const original = await TableModel.fit(rows, { units: 3, epochs: 3, relations: false, members: [] });
+  const some = [{ size: 4 }, { mass: 2.5, kind: 'k1' }];
+  const where = { size: { above: 9 }, kind: ['k0', 'k2'] };
+  const refusal = (ask) => {
+    try {
+      return ask();
+    } catch (error) {
+      return error.message;
+    }
+  };
+  const ask = (model) => ({
+    impute: model.impute(some),
+    intervals: model.intervals(some).high.toRecords(),
+    predict: model.predict(some, { target: 'mass', reasons: 1 }),
+    within: model.query('size', { where }),
+    probability: model.probability({ mass: { below: 4 } }, { where }),
+    sample: model.sample({ count: 4, where }),
+    anomaly: model.anomaly(rows.slice(0, 4)),
+    logDomainRows: model.logDomainRows,
+    impossible: refusal(() => model.sample({ where: { size: { above: 99 } } })),
+    afterwards: [...model.score(some)],
+  });
+  return { original: ask(original), compiled: ask(await compiled(original)) };
+}
+
 /** Mixing sums, Kronecker products and every kind of input. The last row is too improbable for float32. */
 async function circuit() {
   const { compile, randomBinaryTree, regionCircuit } = await import('@tensorweave/circuits');
@@ -61,4 +90,4 @@ async function circuit() {
   return { original: ask(original), compiled: ask(await compiled(original)) };
 }
 
-console.log(JSON.stringify(await { table, circuit }[kind]()));
+console.log(JSON.stringify(await { table, plain, circuit }[kind]()));

@@ -42,6 +42,7 @@ export class NumberModel implements ColumnModel {
   readonly unit: number;
   readonly step: number;
   readonly resolution: number;
+  private measured?: { mean: number; spread: number };
   private listed?: Stretch[];
   private readonly logUnit: number;
   private readonly power: number;
@@ -82,7 +83,10 @@ export class NumberModel implements ColumnModel {
 
   /** The mean and the standard deviation of the ordinary training values. */
   get moments(): { mean: number; spread: number } {
-    return { mean: this.estimate(this.shares), spread: this.histogram.stddev(this.shares) * this.unit };
+    return (this.measured ??= {
+      mean: this.estimate(this.shares),
+      spread: this.histogram.stddev(this.shares) * this.unit,
+    });
   }
 
   /** The share of the most frequent value, among those that have a bin to themselves. */

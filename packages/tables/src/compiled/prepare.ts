@@ -1,39 +1,48 @@
-import type { PlainData } from '@tensorweave/circuit-core/internal/compiled';
-import type { Circuit } from '@tensorweave/circuit-core/internal/inference';
+import { type CircuitToLink, type LinkedPasses, plainCircuitOf } from '@tensorweave/circuit-core/internal/compiled';
 import type { NumberSpec } from '../columns/number-model.js';
+import type { Features } from '../features.js';
 import { decodeModel, type ModelParts, openCircuit } from '../model-file.js';
+import { Relations } from '../relations/relations.js';
 import type { TableData } from './table-model.js';
 
-/** The modules of this package that only some models run, and whether this one does. */
-function optionalModules({ schema, members }: ModelParts): Record<string, boolean> {
+function featuresOf({ schema, members }: ModelParts): Features {
   const relates = (...kinds: string[]): boolean => members.relations.some(({ kind }) => kinds.includes(kind));
   const estimates = (wanted: string): boolean => members.pool.estimators.some(({ kind }) => kind === wanted);
-  const dates = schema.columns.flatMap(({ spec }) => (spec as NumberSpec).date ?? []);
+  const { linked, rules, gapVariables } = new Relations(schema, members.relations);
+  const [links, gaussians] = [linked.length > 0, members.gaussians !== undefined];
   return {
-    'estimators/boosted-trees': estimates('boosted'),
-    'estimators/density-forest': estimates('forest'),
-    'relations/calendar-link': relates('calendar'),
-    'relations/formula-link': relates('sum', 'product', 'ratio'),
-    'relations/lookup-link': relates('lookup'),
-    'relations/rules': members.relations.length > 0,
-    'spelling/clock-spelling': dates.length > 0,
-    'spelling/date-spelling': dates.length > 0,
-    'structures/gaussian-mixture': members.gaussians !== undefined,
+    circuits: false,
+    dates: schema.columns.some(({ spec }) => (spec as NumberSpec).date),
+    links,
+    formulas: relates('sum', 'product', 'ratio'),
+    lookups: relates('lookup'),
+    calendars: relates('calendar'),
+    rules: links || rules.length > 0,
+    gapVariables: gapVariables.size > 0,
+    terms: links || gaussians,
+    gaussians,
+    forests: estimates('forest'),
+    boosting: estimates('boosted'),
+    rawAnomalies: !members.criticism,
   };
 }
 
-/** A model file as the data of model.wasm, with the modules that model.js can do without. */
+/** A model file as the data of model.wasm, with what model.js needs code for. */
 export function prepareTable(
   bytes: Uint8Array,
   source: string,
-  link: (circuits: Circuit[]) => PlainData[],
-): { data: TableData; unused: string[] } {
+  link: (circuits: readonly CircuitToLink[]) => LinkedPasses[],
+): { data: TableData; features: Features } {
   const parts = decodeModel(bytes, source);
   const { schema, circuit, training } = parts;
   const { critics, ...members } = parts.members;
   const { columns, ignored, missing } = schema;
-  const circuits = link([circuit, ...critics.map(openCircuit)]);
+  const wanted: CircuitToLink[] = [
+    { circuit, purposes: ['score', 'gaps', 'trace', ...(critics.length > 0 ? [] : (['cells'] as const))] },
+    ...critics.map((stored): CircuitToLink => ({ circuit: openCircuit(stored), purposes: ['cells'] })),
+  ];
+  const plain = wanted.map((each) => plainCircuitOf(each.circuit));
+  const circuits = link(wanted).map((linked, i) => ({ ...plain[i], linked }));
   const specs = columns.map(({ spec }) => spec as TableData['columns'][number]);
-  const unused = Object.entries(optionalModules(parts)).flatMap(([module, isUsed]) => (isUsed ? [] : module));
-  return { data: { columns: specs, ignored, missing, training, members, circuits }, unused };
+  return { data: { columns: specs, ignored, missing, training, members, circuits }, features: featuresOf(parts) };
 }

@@ -1,6 +1,10 @@
 // The entry point of a compiled table model's model.js.
-import { type Instances, plainCircuit, type PlainData, unpackData } from '@tensorweave/circuit-core/internal/compiled';
-import type { Circuit } from '@tensorweave/circuit-core/internal/inference';
+import {
+  type Instance,
+  StoredEngine,
+  type StoredTables,
+  unpackData,
+} from '@tensorweave/circuit-core/internal/compiled';
 import { checkOptions } from '../check-options.js';
 import { CategoryModel, type CategorySpec } from '../columns/category-model.js';
 import { NumberModel, type NumberSpec } from '../columns/number-model.js';
@@ -17,17 +21,13 @@ export interface TableData {
   readonly training: Training;
   readonly members: Omit<Members, 'critics'>;
   /** The model's trees, and then its critics. */
-  readonly circuits: readonly PlainData[];
+  readonly circuits: readonly StoredTables[];
 }
 
-export function create(content: ArrayBuffer, start: Instances['start'], options: object): TableModel {
+export function create(content: ArrayBuffer, instance: Instance, options: object): TableModel {
   checkOptions('load', options, ['module']);
   const { columns, ignored, missing, training, members, circuits } = unpackData<TableData>(content);
   const models = columns.map((spec) => ('bins' in spec ? new NumberModel(spec) : new CategoryModel(spec)));
-  const instances = { idle: [], start };
-  const [open, ...openers] = circuits.map((plain) => () => plainCircuit(plain, instances) as unknown as Circuit);
-  // In model.js, `openCircuit` calls the outline.
-  const critics = openers.map((outline) => ({ outline, values: {} }));
-  const schema = new Schema(models, ignored, missing);
-  return new TableModel({ schema, circuit: open(), training, members: { ...members, critics } }, options);
+  const engines = circuits.map((circuit) => new StoredEngine(circuit, instance));
+  return new TableModel({ schema: new Schema(models, ignored, missing), training, members, engines }, options);
 }

@@ -1,5 +1,6 @@
 import { CircuitError, show } from '@tensorweave/circuit-core/internal/inference';
 import { isNumeric } from '../columns/number-model.js';
+import { HAS } from '../features.js';
 import type { Forecast } from '../queries/forecast.js';
 import type { ColumnSet } from '../relations/link.js';
 import type { Relations } from '../relations/relations.js';
@@ -29,8 +30,8 @@ export const NO_POOL: PoolSpec = { estimators: [], columns: [] };
 const MOST_GAPS = 0.6;
 
 export function estimatorOf(set: ColumnSet, spec: EstimatorSpec): Estimator {
-  if (spec.kind === 'forest') return new DensityForest(set, spec);
-  if (spec.kind === 'boosted') return new BoostedTrees(set, spec);
+  if (HAS.forests && spec.kind === 'forest') return new DensityForest(set, spec);
+  if (HAS.boosting && spec.kind === 'boosted') return new BoostedTrees(set, spec);
   throw new CircuitError(`it has a member of the unknown kind ${show((spec as EstimatorSpec).kind)}.`);
 }
 
@@ -67,7 +68,7 @@ export class Pool {
     const gaps = row.reduce((count, value) => count + Number(Number.isNaN(value)), 0);
     if (gaps > Math.max(MOST_GAPS * row.length, 1)) return [];
     const weights = forecasts.map(({ column }) =>
-      isTied(this.relations, row, column) ? undefined : this.columns.get(column)?.weights,
+      HAS.links && isTied(this.relations, row, column) ? undefined : this.columns.get(column)?.weights,
     );
     const pooled = forecasts.map((forecast, i) => weights[i] && voteOf(forecast).map((each) => each * weights[i]![0]));
     this.estimators.forEach((estimator, member) => {

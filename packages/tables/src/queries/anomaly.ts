@@ -1,6 +1,7 @@
 import type { Rows } from '@tensorweave/circuit-core/internal/inference';
 import type { Cell } from '@tensorweave/host';
 import { isNumeric } from '../columns/number-model.js';
+import { HAS } from '../features.js';
 import { rowOf, type Relations, type ValueRows } from '../relations/relations.js';
 import type { GivenOthers, HiddenTrees } from '../structures/hidden-trees.js';
 import { normalScore, normalTail } from '../structures/normal.js';
@@ -86,6 +87,41 @@ export function inflationOf(relations: Relations, judge: HiddenTrees, rows = REF
   return Math.max(1, excess.reduce((sum, each) => sum + each ** 2, 0) / apart || 1);
 }
 
+/** Puts the values of a linked column's variables in `parts`, and judges it where it has none to be judged by. */
+function splitLinked(
+  relations: Relations,
+  column: number,
+  rows: readonly Float64Array[],
+  parts: Float64Array[],
+  tally: Tally,
+): void {
+  const [link, model, variables] = [relations.links[column], relations.columns[column], relations.variablesOf[column]];
+  for (const variable of [column, ...variables]) parts[variable] = new Float64Array(rows.length).fill(NaN);
+  rows.forEach((row, i) => {
+    if (Number.isNaN(row[column])) return;
+    const isKnown = relations.hasParents(column, row);
+    const log = isKnown ? link.split(row, relations.parts) : 0;
+    if (isKnown) variables.forEach((variable, position) => (parts[variable][i] = relations.parts[position]));
+    if (isKnown && variables.length > 0) return;
+    const breaks = isKnown && !link.holds!(row);
+    const doubt = model.nearness(row[column]) * (breaks ? Math.min(Math.exp(log) * model.resolution, 1) : 1);
+    if (doubt === 1) return;
+    tally.add(i, CERTAIN, doubt);
+    if (!tally.admits(i, doubt)) return;
+    const expected = (isKnown ? link.place(row)?.offset : undefined) ?? model.estimate(Float64Array.from(model.shares));
+    tally.show(i, { column, expected, probability: doubt });
+  });
+}
+
+/** A broken relation is more likely the fault of a parent that is odd on its own account too. */
+function blameParents({ links }: Relations, suspects: readonly Finding[], tally: Tally, row: number): void {
+  for (const child of suspects) {
+    for (const parent of suspects.filter(({ column }) => links[child.column].parents.includes(column))) {
+      tally.show(row, { ...parent, probability: (child.probability * parent.probability) / SUSPECT });
+    }
+  }
+}
+
 /**
  * Each field gets its tail probability given the row's other values, and Fisher's method joins them. A field's surprise
  * has mean 1 whatever else is observed, which is what makes rows with different gaps comparable.
@@ -117,7 +153,7 @@ export class AnomalyScorer {
       (model, variable) =>
         !isNumeric(model) && model === relations.columns[variable] && relations.children[variable].length === 0,
     );
-    this.inflation = criticism?.inflation ?? inflationOf(relations, judges[0]);
+    this.inflation = HAS.rawAnomalies && !criticism ? inflationOf(relations, judges[0]) : criticism!.inflation;
     this.calibration = criticism?.calibration;
     this.lines = criticism?.lines && new LineCheck(relations.variables, criticism.lines);
   }
@@ -137,8 +173,8 @@ export class AnomalyScorer {
       const shape = Math.max(variance[row] / scale, 1);
       const together = gammaScore(shape, shape + excess[row] / scale);
       const alone = (least[row] * observed) / SINGLE_FIELD_SHARE;
-      if (!calibration) return 1 - Math.min(normalTail(together), alone);
-      return calibrated(calibration, (raws[row] = alone < 0.5 ? Math.max(together, normalScore(alone)) : together));
+      if (HAS.rawAnomalies && !calibration) return 1 - Math.min(normalTail(together), alone);
+      return calibrated(calibration!, (raws[row] = alone < 0.5 ? Math.max(together, normalScore(alone)) : together));
     });
     return { scores, raws, findings };
   }
@@ -150,7 +186,7 @@ export class AnomalyScorer {
     const rows = linked.length > 0 ? Array.from({ length: codes.rows }, (_, row) => rowOf(run.values, row)) : [];
     // By variable, its value in each row.
     const parts = [...run.values];
-    for (const column of linked) this.splitLinked(column, rows, parts, tally);
+    if (HAS.links) for (const column of linked) splitLinked(relations, column, rows, parts, tally);
 
     const offLine = this.lines?.doubts(codes);
     const hash = rowHasher(relations);
@@ -159,7 +195,7 @@ export class AnomalyScorer {
       folds[judges.length > 1 ? hash(codes, row) % judges.length : 0].push(row);
     const expectedOf = (variable: number, row: number, probabilities: Float64Array): number => {
       const [column, expected] = [owners[variable], variables[variable].estimate(probabilities)];
-      if (variables[variable] === columns[column]) return expected;
+      if (!HAS.links || variables[variable] === columns[column]) return expected;
       const placement = links[column].place(rows[row]);
       return placement ? placement.offset + placement.scale * expected : NaN;
     };
@@ -178,11 +214,12 @@ export class AnomalyScorer {
       // A far outlier among the training rows has a bin of its own, and must not pass as known.
       let doubt = variable === column ? model.nearness(value) : 1;
       const isLinked = model !== columns[column];
-      if (isLinked && variable === column) doubt = Math.min(doubt, columns[column].nearness(run.values[column][row]));
+      if (HAS.links && isLinked && variable === column)
+        doubt = Math.min(doubt, columns[column].nearness(run.values[column][row]));
       if (offLine) doubt *= offLine[cell];
       tally.add(row, surprise, doubt);
       const probability = surprise.tail * doubt;
-      if (probability < SUSPECT && shown > 0 && (isLinked || children[column].length > 0))
+      if (HAS.links && probability < SUSPECT && shown > 0 && (isLinked || children[column].length > 0))
         suspects.push({ column, expected: expectedOf(variable, row, probabilities), probability });
       return probability;
     };
@@ -206,44 +243,12 @@ export class AnomalyScorer {
         tally.show(row, { column: owners[least], expected: expectedOf(least, row, givenOthers(least)), probability });
         chances[least] = Infinity;
       }
-      // A broken relation is more likely the fault of a parent that is odd on its own account too.
-      for (const child of suspects) {
-        for (const parent of suspects.filter(({ column }) => links[child.column].parents.includes(column))) {
-          tally.show(row, { ...parent, probability: (child.probability * parent.probability) / SUSPECT });
-        }
-      }
-      if (suspects.length > 0) suspects.length = 0;
+      if (HAS.links && suspects.length > 0) blameParents(relations, suspects.splice(0), tally, row);
     };
     folds.forEach((own, fold) => {
       if (own.length > 0) judges[fold].leaveOneOut(pickRows(codes, own), (i, given) => judgeRow(own[i], given));
     });
     return tally;
-  }
-
-  /** Puts the values of a linked column's variables in `parts`, and judges it where it has none to be judged by. */
-  private splitLinked(column: number, rows: readonly Float64Array[], parts: Float64Array[], tally: Tally): void {
-    const { relations } = this;
-    const [link, model, variables] = [
-      relations.links[column],
-      relations.columns[column],
-      relations.variablesOf[column],
-    ];
-    for (const variable of [column, ...variables]) parts[variable] = new Float64Array(rows.length).fill(NaN);
-    rows.forEach((row, i) => {
-      if (Number.isNaN(row[column])) return;
-      const isKnown = relations.hasParents(column, row);
-      const log = isKnown ? link.split(row, relations.parts) : 0;
-      if (isKnown) variables.forEach((variable, position) => (parts[variable][i] = relations.parts[position]));
-      if (isKnown && variables.length > 0) return;
-      const breaks = isKnown && !link.holds!(row);
-      const doubt = model.nearness(row[column]) * (breaks ? Math.min(Math.exp(log) * model.resolution, 1) : 1);
-      if (doubt === 1) return;
-      tally.add(i, CERTAIN, doubt);
-      if (!tally.admits(i, doubt)) return;
-      const expected =
-        (isKnown ? link.place(row)?.offset : undefined) ?? model.estimate(Float64Array.from(model.shares));
-      tally.show(i, { column, expected, probability: doubt });
-    });
   }
 
   private surprise(variable: number, value: number, code: number, probabilities: Float64Array): Surprise {

@@ -1,6 +1,7 @@
 import type { CategoryModel } from '../columns/category-model.js';
 import { isNumeric } from '../columns/number-model.js';
 import type { Pool } from '../estimators/pool.js';
+import { HAS } from '../features.js';
 import { rowOf, type ValueRows } from '../relations/relations.js';
 import type { Forecast } from './forecast.js';
 import { BUDGETS, type Joint } from './joint.js';
@@ -61,7 +62,7 @@ export function estimateGaps(
     const estimates = forecasts.map((forecast, i) => estimateOf(forecast, pooled[i], pool.narrowing(forecast.column)));
     for (const each of medians ? estimates : [])
       if (isNumeric(relations.columns[each.column])) each.value = each.quantile(0.5);
-    if (hasLaws) {
+    if (HAS.rules && hasLaws) {
       for (const { column, value } of estimates) row[column] = value;
       mend(joint, row, (column) => estimates.some((estimate) => estimate.column === column), medians);
       for (const estimate of estimates) estimate.value = row[estimate.column];
@@ -93,12 +94,12 @@ export function expectedGaps(
   run: ValueRows,
   shares: readonly number[],
 ): (row: number, column: number) => boolean {
-  const codes = relations.encode(run);
-  const columnOf = new Map(Array.from(relations.gapVariables, ([column, variable]) => [variable, column]));
-  const chances = new Map(Array.from(columnOf.values(), (column) => [column, new Float64Array(codes.rows)]));
-  if (chances.size > 0) {
+  const chances = new Map<number, Float64Array>();
+  if (HAS.gapVariables && relations.gapVariables.size > 0) {
+    const columnOf = new Map(Array.from(relations.gapVariables, ([column, variable]) => [variable, column]));
+    for (const column of columnOf.values()) chances.set(column, new Float64Array(run.codes.rows));
     structure.conditionals(
-      codes,
+      relations.encode(run),
       (row, variable) => columnOf.has(variable) && Number.isNaN(run.values[columnOf.get(variable)!][row]),
       (row, variable, conditional, weight) =>
         (chances.get(columnOf.get(variable)!)![row] += weight * conditional.probabilities()[1]),

@@ -7,6 +7,7 @@ import { isNumeric, type NumberModel } from '../columns/number-model.js';
 import type { Placement } from '../relations/link.js';
 import type { Conditional } from '../structures/structure.js';
 import { layOut, type Piece } from './lay-out.js';
+import { partsIn, weightsIn, type Region } from './region.js';
 
 /** The distribution of one gap, as it is added up: over the column's codes, and over stretches that relations gave. */
 export class Forecast {
@@ -33,6 +34,13 @@ export class Forecast {
     const probabilities = conditional.probabilities();
     const sums = (this.ofCodes ??= new Float64Array(probabilities.length));
     for (let code = 0; code < sums.length; code++) sums[code] += weight * probabilities[code];
+  }
+
+  /** Adds a distribution whose codes are already weighted by their shares in the region. */
+  addWithin(conditional: Conditional, region: Region, weight: number): void {
+    const [probabilities, shares] = [conditional.probabilities(), weightsIn(region, this.model)];
+    for (const { low, high, code, share } of partsIn(region, this.model))
+      this.addStretch(low, high, (weight * probabilities[code] * share) / shares[code]);
   }
 
   /** Adds the column's distribution over all rows. */

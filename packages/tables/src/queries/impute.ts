@@ -1,4 +1,5 @@
-import { random, type Cell, type Seed } from '@tensorweave/host';
+import type { Cell, Seed } from '@tensorweave/host';
+import { foldIn } from '@tensorweave/host/internal';
 import { isNumeric } from '../columns/number-model.js';
 import type { Pool } from '../estimators/pool.js';
 import type { ImputeOptions } from '../query-options.js';
@@ -32,7 +33,7 @@ export function fillRun(
     put(run.start + row, column, Number.isNaN(value) ? null : columns[column].cellOf(value));
   if (estimate === 'draw') {
     const rows = [...run.values[0].keys()].filter((row) => asked(row).length > 0);
-    const request = { budget: BUDGETS.row, seed: random.foldIn(seed, run.start), gaps: gaps ? gapShares : undefined };
+    const request = { budget: BUDGETS.row, seed: foldIn(seed, run.start), gaps: gaps ? gapShares : undefined };
     drawRows(joint, run, rows, request).forEach((drawn, i) => {
       for (const column of asked(rows[i])) fill(rows[i], column, drawn[column]);
     });

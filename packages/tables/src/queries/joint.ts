@@ -1,4 +1,6 @@
 import { CircuitError, show, type Rows } from '@tensorweave/circuit-core/internal/inference';
+import { HAS } from '../features.js';
+import type { Link } from '../relations/link.js';
 import { rowOf, type Relations, type ValueRows } from '../relations/relations.js';
 import { normaliseLogs } from '../structures/components.js';
 import { pickRows, type Structure } from '../structures/structure.js';
@@ -42,6 +44,29 @@ export interface Expansion {
   readonly structure: Structure;
 }
 
+/** Adds a term to the forecast if the circuit need not be asked about it, and tells whether it did. */
+function addFixed(forecast: Forecast, link: Link, term: Term, share: number): boolean {
+  const span = spanOf(term, link.column);
+  const placement = span ? undefined : link.place(term.values);
+  if (span) forecast.addStretch(span.low, span.high, share);
+  else if (!placement) forecast.addOverall(share);
+  else if (link.isLaw) forecast.addValue(placement.offset, share);
+  else return false;
+  return true;
+}
+
+function rowsThatLackParents({ linked, links }: Relations, { values }: ValueRows): number[] {
+  const rows = new Set<number>();
+  for (const column of linked) {
+    for (const parent of links[column].parents) {
+      const [own, theirs] = [values[column], values[parent]];
+      for (let row = 0; row < own.length; row++)
+        if (theirs[row] !== theirs[row] && own[row] === own[row]) rows.add(row);
+    }
+  }
+  return [...rows];
+}
+
 /** A model's distribution over rows: its structure, seen through its relations. */
 export class Joint {
   /** `guide` is a quick part of `structure`, which guesses at the terms that matter. */
@@ -62,17 +87,11 @@ export class Joint {
     const scores = new Float64Array(run.codes.rows);
     const codes = relations.encode(run, scores);
     const logs = this.structure.logProb(codes);
-    const waiting = new Set<number>();
-    for (const column of relations.linked) {
-      for (const parent of relations.links[column].parents) {
-        const [own, theirs] = [run.values[column], run.values[parent]];
-        for (let row = 0; row < own.length; row++)
-          if (theirs[row] !== theirs[row] && own[row] === own[row]) waiting.add(row);
-      }
+    if (HAS.links) {
+      this.expand(run, codes, rowsThatLackParents(relations, run), { budget: BUDGETS.score }, (rows, expansion) =>
+        rows.forEach((row, i) => (logs[row] = expansion.logs[i])),
+      );
     }
-    this.expand(run, codes, [...waiting], { budget: BUDGETS.score }, (rows, expansion) =>
-      rows.forEach((row, i) => (logs[row] = expansion.logs[i])),
-    );
     for (let row = 0; row < scores.length; row++) scores[row] += logs[row];
     return { codes, scores };
   }
@@ -89,7 +108,7 @@ export class Joint {
   forecast(run: ValueRows, request: ForecastRequest, visit: OnForecasts): void {
     const { links, linked } = this.relations;
     const asked = Array.from({ length: run.codes.rows }, (_, row) => request.asked(row));
-    if (linked.length === 0) return this.forecastTogether(run, request, asked, visit);
+    if (!HAS.links || linked.length === 0) return this.forecastTogether(run, request, asked, visit);
     // A gap that makes columns loose may need more terms than the budget has, so the others are answered without it.
     const loosens = (row: number, column: number): boolean =>
       links[column].variables.length > 1 ||
@@ -135,12 +154,8 @@ export class Joint {
           asked[row].map((column) => {
             const forecast = new Forecast(column, columns[column], request.meansOnly ?? false);
             for (let t = starts[i]; t < starts[i + 1]; t++) {
-              const span = spanOf(terms[t], column);
-              const placement = span ? undefined : links[column].place(terms[t].values);
-              if (span) forecast.addStretch(span.low, span.high, shares[t]);
-              else if (!placement) forecast.addOverall(shares[t]);
-              else if (links[column].isLaw) forecast.addValue(placement.offset, shares[t]);
-              else if (shares[t] > 0) waiting.set(t * codes.columns + column, forecast);
+              if (HAS.terms && addFixed(forecast, links[column], terms[t], shares[t])) continue;
+              if (shares[t] > 0) waiting.set(t * codes.columns + column, forecast);
             }
             return forecast;
           }),
@@ -152,9 +167,11 @@ export class Joint {
             (t, column, conditional, weight) => {
               const link = links[column];
               const forecast = waiting.get(t * codes.columns + column)!;
-              if (link.parents.length === 0) forecast.addCodes(conditional, weight * shares[t]);
-              else
+              const region = request.regions?.get(column);
+              if (HAS.links && link.parents.length > 0)
                 forecast.addResidual(conditional, link.variables[0], link.place(terms[t].values)!, weight * shares[t]);
+              else if (region) forecast.addWithin(conditional, region, weight * shares[t]);
+              else forecast.addCodes(conditional, weight * shares[t]);
             },
           );
         }
@@ -173,16 +190,14 @@ export class Joint {
   ): void {
     const { relations } = this;
     const { regions = NO_REGIONS } = request;
+    const loose = [...regions.keys()].filter((column) => !this.structure.weighted || relations.linked.includes(column));
     for (let start = 0; start < listed.length; start += ROWS_AT_ONCE) {
       const rows = listed.slice(start, start + ROWS_AT_ONCE);
       const values = rows.map((row) => rowOf(run.values, row));
-      const plans = rows.map((row, i) => {
-        const asked = request.asked?.(row) ?? [];
-        if (relations.linked.length === 0 && regions.size === 0) return [];
-        const isLoose = (column: number): boolean =>
-          !this.structure.weighted || relations.linked.includes(column) || asked.includes(column);
-        return planSteps(relations, values[i], [...regions.keys()].filter(isLoose), asked);
-      });
+      const isPlain = relations.linked.length === 0 && regions.size === 0;
+      const plans = rows.map((row, i) =>
+        HAS.terms && !isPlain ? planSteps(relations, values[i], loose, request.asked?.(row) ?? []) : [],
+      );
       const structure = this.within(regions, plans[0]);
       try {
         visit(rows, this.weigh(values, pickRows(codes, rows), plans, structure, request));
@@ -215,12 +230,12 @@ export class Joint {
     { regions = NO_REGIONS, budget, turn }: Request,
   ): Expansion {
     const width = fixed.columns;
-    const guesses = this.guess(fixed, plans);
-    const integrator = new Integrator(this.relations, regions, budget);
+    const guesses = HAS.terms ? guess(this.relations, this.guide, fixed, plans) : [];
+    const integrator = HAS.terms ? new Integrator(this.relations, regions, budget) : undefined;
     const [terms, starts, weighed]: [Term[], number[], number[]] = [[], [0], []];
     plans.forEach((steps, i) => {
       const first = { values: values[i], codes: fixed.data.subarray(i * width, (i + 1) * width), log: 0, priority: 0 };
-      for (const term of integrator.expand(first, steps, guesses[i], turn?.() ?? 0)) {
+      for (const term of integrator?.expand(first, steps, guesses[i], turn?.() ?? 0) ?? [first]) {
         if (steps.length > 0 || regions.size > 0) weighed.push(terms.length);
         terms.push(term);
       }
@@ -241,21 +256,23 @@ export class Joint {
     });
     return { terms, starts, codes, shares, logs, structure };
   }
+}
 
-  /** By row and variable, the probabilities of the codes that the row's steps will set. */
-  private guess(fixed: Rows, plans: readonly Step[][]): Map<number, Float64Array>[] {
-    const { variablesOf } = this.relations;
-    const rows = plans.flatMap((steps, row) => (steps.length > 0 ? row : []));
-    const wanted = rows.map((row) =>
-      plans[row].flatMap(({ resolved }) => resolved.flatMap((each) => variablesOf[each])),
-    );
-    const guesses: Map<number, Float64Array>[] = [];
-    if (rows.length === 0) return guesses;
-    this.guide.conditionals(
-      pickRows(fixed, rows),
-      (i, variable) => wanted[i].includes(variable),
-      (i, variable, conditional) => (guesses[rows[i]] ??= new Map()).set(variable, conditional.probabilities().slice()),
-    );
-    return guesses;
-  }
+/** By row and variable, the probabilities of the codes that the row's steps will set. */
+function guess(
+  { variablesOf }: Relations,
+  guide: Structure,
+  fixed: Rows,
+  plans: readonly Step[][],
+): Map<number, Float64Array>[] {
+  const rows = plans.flatMap((steps, row) => (steps.length > 0 ? row : []));
+  const wanted = rows.map((row) => plans[row].flatMap(({ resolved }) => resolved.flatMap((each) => variablesOf[each])));
+  const guesses: Map<number, Float64Array>[] = [];
+  if (rows.length === 0) return guesses;
+  guide.conditionals(
+    pickRows(fixed, rows),
+    (i, variable) => wanted[i].includes(variable),
+    (i, variable, conditional) => (guesses[rows[i]] ??= new Map()).set(variable, conditional.probabilities().slice()),
+  );
+  return guesses;
 }

@@ -20,7 +20,7 @@ export function intersect(first: Region, second: Region, { step }: ColumnModel):
 }
 
 /** The parts of the column's stretches that lie in the region, each with its share of its code. */
-function partsIn(region: Region, column: ColumnModel): Stretch[] {
+export function partsIn(region: Region, column: ColumnModel): Stretch[] {
   return column.stretches.flatMap(({ low, high, code, share }) =>
     intersect([[low, high]], region, column).map(([from, to]) => ({
       low: from,

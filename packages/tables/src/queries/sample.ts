@@ -1,5 +1,7 @@
 import { accumulate, searchCumulative } from '@tensorweave/circuit-core/internal/inference';
-import { random, RandomStream, type Seed } from '@tensorweave/host';
+import { RandomStream, type Seed } from '@tensorweave/host';
+import { foldIn, split } from '@tensorweave/host/internal';
+import { HAS } from '../features.js';
 import type { ValueRows } from '../relations/relations.js';
 import { pickRows } from '../structures/structure.js';
 import { spanOf, type Budget } from './integrator.js';
@@ -38,20 +40,20 @@ export function drawRows(
 
   let pending = sources.map((_, i) => i);
   for (let round = 0; round < MOST_TRIES && pending.length > 0; round++) {
-    const seed = round === 0 ? request.seed : random.foldIn(request.seed, round);
-    const turns = new RandomStream(random.foldIn(seed, -1));
+    const seed = round === 0 ? request.seed : foldIn(request.seed, round);
+    const turns = new RandomStream(foldIn(seed, -1));
     const listed = isShared ? [0] : pending.map((i) => sources[i]);
     let done = 0;
     joint.expand(run, fixed, listed, { ...request, turn: () => turns.uniform() }, (rows, expansion) => {
       if (request.regions && expansion.logs[0] === -Infinity) throw joint.impossible(request.regions);
       const owners = isShared ? pending.map(() => 0) : rows.map((_, i) => i);
-      const part = drawFrom(joint, expansion, owners, done === 0 ? seed : random.foldIn(seed, -1 - done), request);
+      const part = drawFrom(joint, expansion, owners, done === 0 ? seed : foldIn(seed, -1 - done), request);
       part.rows.forEach((row, i) => ([drawn[pending[done + i]], withGaps[pending[done + i]]] = [row, part.gaps[i]]));
       done += owners.length;
     });
-    pending = pending.filter((i) => !keepsRules(i));
+    pending = HAS.rules ? pending.filter((i) => !keepsRules(i)) : [];
   }
-  for (const i of pending) mend(joint, drawn[i], (column) => wasGap(i, column), true);
+  if (HAS.rules) for (const i of pending) mend(joint, drawn[i], (column) => wasGap(i, column), true);
   if (request.gaps) {
     drawn.forEach((row, i) => {
       for (const column of withGaps[i]) if (wasGap(i, column) && !request.regions?.has(column)) row[column] = NaN;
@@ -95,7 +97,7 @@ function drawFrom(
   { regions, gaps }: DrawRequest,
 ): { rows: Float64Array[]; gaps: number[][] } {
   const { links, columns, order, variablesOf, gapVariables } = relations;
-  const [forCodes, forValues] = random.split(seed);
+  const [forCodes, forValues] = split(seed);
   const stream = new RandomStream(forValues);
   const totals = starts.slice(1).map((end, i) => accumulate(shares.slice(starts[i], end), end - starts[i]));
   const chosen = owners.map((owner) => {
@@ -110,8 +112,8 @@ function drawFrom(
     const [region, variables] = [regions?.get(column), variablesOf[column]];
     const drawIn = region && drawerIn(region, columns[column]);
     rows.forEach((row, i) => {
-      const span = spanOf(terms[chosen[i]], column);
-      if (span) {
+      const span = HAS.terms && spanOf(terms[chosen[i]], column);
+      if (HAS.terms && span) {
         const value = span.isRead ? row[column] : span.low + stream.uniform() * (span.high - span.low);
         row[column] = columns[column].snap(value);
       } else if (Number.isNaN(row[column])) {

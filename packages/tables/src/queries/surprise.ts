@@ -24,15 +24,18 @@ const spanOf = (low: number, high: number): number => (low > 1e-15 ? Math.log(hi
 export function evenExtents(model: ColumnModel): readonly number[] {
   const { extents, shares, codes } = model;
   if (!isNumeric(model)) return extents;
-  const isSpread = (code: number): boolean => !model.isSingle(code);
+  // Running totals over the bins of more than one value.
+  const [logs, counts] = [[0], [0]];
+  for (let code = 0; code < codes; code++) {
+    const isSpread = !model.isSingle(code);
+    logs.push(logs[code] + (isSpread ? Math.log(extents[code] / shares[code]) : 0));
+    counts.push(counts[code] + Number(isSpread));
+  }
   return extents.map((extent, code) => {
+    if (model.isSingle(code)) return extent;
     const reach = Math.min(codes >> 3, code, codes - 1 - code);
-    const near = Array.from({ length: 2 * reach + 1 }, (_, i) => code - reach + i).filter(isSpread);
-    if (!isSpread(code)) return extent;
-    return (
-      shares[code] *
-      Math.exp(near.reduce((sum, other) => sum + Math.log(extents[other] / shares[other]), 0) / near.length)
-    );
+    const after = code + reach + 1;
+    return shares[code] * Math.exp((logs[after] - logs[code - reach]) / (counts[after] - counts[code - reach]));
   });
 }
 

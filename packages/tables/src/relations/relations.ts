@@ -2,6 +2,7 @@ import { CircuitError, type Rows, show } from '@tensorweave/circuit-core/interna
 import { countedVariable } from '../columns/category-model.js';
 import type { ColumnModel } from '../columns/column-model.js';
 import { isNumeric } from '../columns/number-model.js';
+import { HAS } from '../features.js';
 import { CalendarLink, describeCalendar, type CalendarSpec } from './calendar-link.js';
 import { describeFormula, FormulaLink, type FormulaSpec } from './formula-link.js';
 import { PlainLink, type ColumnSet, type Link, type Relation } from './link.js';
@@ -118,7 +119,7 @@ export class Relations {
       });
     }
     const width = this.variables.length;
-    if (linked.length === 0 && width === columns.length) return codes;
+    if (!(HAS.links || HAS.gapVariables) || (linked.length === 0 && width === columns.length)) return codes;
     const data = new Float32Array(rows * width).fill(NaN);
     const row = new Float64Array(columns.length);
     for (let i = 0; i < rows; i++) {
@@ -141,34 +142,34 @@ export class Relations {
 
   private add(spec: RelationSpec): Relation {
     const { set } = this;
-    switch (spec.kind) {
-      case 'sum':
-      case 'product':
-      case 'ratio':
-        this.link(new FormulaLink(spec, set));
-        return describeFormula(spec);
-      case 'lookup':
-        this.link(new LookupLink(spec, set));
-        return describeLookup(spec);
-      case 'calendar':
-        this.link(new CalendarLink(spec, set));
-        return describeCalendar(spec);
-      case 'order':
-        this.rules.push(orderRule(spec, set));
-        return describeOrder(spec);
-      case 'weekdays':
-        this.rules.push(weekdaysRule(spec, set));
-        return describeWeekdays(spec);
-      case 'gaps': {
-        const { column, other, counts } = spec;
-        this.gapVariables.set(set.variableOf(column), this.variables.length);
-        this.variables.push(countedVariable(`${column}\0gap`, counts));
-        const description = `the gaps of ${column} depend on ${other}`;
-        return { kind: 'gaps', columns: [column, other], isLaw: false, description };
-      }
-      default:
-        throw new CircuitError(`it has a relation of the unknown kind ${show((spec as RelationSpec).kind)}.`);
+    if (HAS.formulas && (spec.kind === 'sum' || spec.kind === 'product' || spec.kind === 'ratio')) {
+      this.link(new FormulaLink(spec, set));
+      return describeFormula(spec);
     }
+    if (HAS.lookups && spec.kind === 'lookup') {
+      this.link(new LookupLink(spec, set));
+      return describeLookup(spec);
+    }
+    if (HAS.calendars && spec.kind === 'calendar') {
+      this.link(new CalendarLink(spec, set));
+      return describeCalendar(spec);
+    }
+    if (HAS.rules && spec.kind === 'order') {
+      this.rules.push(orderRule(spec, set));
+      return describeOrder(spec);
+    }
+    if (HAS.rules && spec.kind === 'weekdays') {
+      this.rules.push(weekdaysRule(spec, set));
+      return describeWeekdays(spec);
+    }
+    if (HAS.gapVariables && spec.kind === 'gaps') {
+      const { column, other, counts } = spec;
+      this.gapVariables.set(set.variableOf(column), this.variables.length);
+      this.variables.push(countedVariable(`${column}\0gap`, counts));
+      const description = `the gaps of ${column} depend on ${other}`;
+      return { kind: 'gaps', columns: [column, other], isLaw: false, description };
+    }
+    throw new CircuitError(`it has a relation of the unknown kind ${show(spec.kind)}.`);
   }
 
   private link(link: Link): void {
@@ -179,7 +180,7 @@ export class Relations {
     if (variables.length > 0) this.variables[column] = variables[0];
     for (const parent of link.parents) this.children[parent].push(column);
     const model = this.columns[column];
-    if (isNumeric(model)) this.rules.push(rangeRule(column, model));
+    if (HAS.rules && isNumeric(model)) this.rules.push(rangeRule(column, model));
   }
 }
 

@@ -1,4 +1,5 @@
 import type { DecimalMark } from '@tensorweave/host/internal';
+import { HAS } from '../features.js';
 import { ClockSpelling } from './clock-spelling.js';
 import { DateSpelling, type DateFormat } from './date-spelling.js';
 import { NumberSpelling, SYMBOLS_OF_VERSION_1 } from './number-spelling.js';
@@ -40,6 +41,6 @@ export interface SpellingSpec {
 }
 
 export function spellingOf({ date, style, formatted }: SpellingSpec): Spelling {
-  if (date) return date.clock ? new ClockSpelling(date.clock) : new DateSpelling(date);
+  if (HAS.dates && date) return date.clock ? new ClockSpelling(date.clock) : new DateSpelling(date);
   return new NumberSpelling(style ?? (formatted ? SYMBOLS_OF_VERSION_1 : undefined));
 }

@@ -2,6 +2,7 @@ import { type Circuit, type Rows, TabularModel } from '@tensorweave/circuit-core
 import type { TabularEngine } from '@tensorweave/circuit-core/internal/inference';
 import type { Seed } from '@tensorweave/host';
 import type { ColumnModel } from '../columns/column-model.js';
+import { HAS } from '../features.js';
 import type { Conditional, Structure, Visitor } from './structure.js';
 
 export interface EngineOptions {
@@ -23,7 +24,8 @@ export class HiddenTrees implements Structure {
     options: EngineOptions = {},
     isWeighted = false,
   ) {
-    this.#engine = 'layers' in source ? new TabularModel(source, options.threads) : source;
+    this.#engine =
+      HAS.circuits && 'layers' in source ? new TabularModel(source, options.threads) : (source as TabularEngine);
     this.#variables = variables;
     this.#isWeighted = isWeighted;
   }

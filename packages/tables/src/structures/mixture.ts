@@ -1,6 +1,8 @@
 import type { Rows } from '@tensorweave/circuit-core/internal/inference';
-import { random, RandomStream, type Seed } from '@tensorweave/host';
+import { RandomStream, type Seed } from '@tensorweave/host';
+import { foldIn } from '@tensorweave/host/internal';
 import type { ColumnModel } from '../columns/column-model.js';
+import { HAS } from '../features.js';
 import { GaussianMixture } from './gaussian-mixture.js';
 import { pickRows, type Structure, type Visitor } from './structure.js';
 
@@ -17,9 +19,13 @@ export interface GaussianSpec {
 
 /** A model's whole structure: its trees, and its Gaussians if it has any. */
 export function structureOf(trees: Structure, variables: readonly ColumnModel[], gaussians?: GaussianSpec): Structure {
-  if (!gaussians) return trees;
-  const covered = gaussians.variables.map((name) => variables.findIndex((variable) => variable.name === name));
-  return new Mixture([trees, new GaussianMixture(variables, covered, gaussians.data)], gaussians.share);
+  const positionOf = (name: string): number => variables.findIndex((variable) => variable.name === name);
+  return HAS.gaussians && gaussians
+    ? new Mixture(
+        [trees, new GaussianMixture(variables, gaussians.variables.map(positionOf), gaussians.data)],
+        gaussians.share,
+      )
+    : trees;
 }
 
 /** Two structures as one: a row comes from the second with the chance `share`. */
@@ -57,7 +63,7 @@ class Mixture implements Structure {
     chosen.forEach((rows, position) => {
       if (rows.length === 0) return;
       const given = codes.rows === 1 ? codes : pickRows(codes, rows);
-      const drawn = this.members[position].complete(given, rows.length, random.foldIn(seed, position));
+      const drawn = this.members[position].complete(given, rows.length, foldIn(seed, position));
       rows.forEach((row, i) => out.set(drawn.subarray(i * columns, (i + 1) * columns), row * columns));
     });
     return out;

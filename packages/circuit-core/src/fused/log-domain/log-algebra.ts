@@ -24,7 +24,7 @@ export function shiftedExp(logs: Float64Array, count: number, out: Float64Array)
  * and serve unless the terms that matter underflowed there.
  */
 export function logDot(
-  weights: Float64Array,
+  weights: Float64Array | Float32Array,
   at: number,
   step: number,
   count: number,

@@ -142,7 +142,7 @@ export class Shard implements Wiring {
     const addresses = (kind: 'value' | 'gradient'): number[] =>
       Array.from(graph.ofLayer, (step) => (pinned.has(step) ? this[kind](step).address : 0));
     return {
-      values: givesConditionals(purpose) ? [] : addresses('value'),
+      values: addresses('value'),
       derivatives: purpose === 'posterior' ? addresses('gradient') : [],
       conditionals: Array.from(this.conditionals, (blocks = []) => blocks.map(({ address }) => address)),
     };
