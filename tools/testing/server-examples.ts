@@ -31,13 +31,15 @@ function outputOf({ status, stdout, stderr }: Outcome): string {
 test("the store's examples", async (t) => {
   const server = await RedisServer.start();
   t.after(() => server.stop());
-  for (const path of programsOf('docs/guides/redis-store.md')) {
+  const places = ['docs/guides/redis-store.md', 'packages/distributed/src/store/tensor-dict-store.ts'];
+  for (const path of places.flatMap(programsOf)) {
     outputOf(await runProgram(process.execPath, [path], { REDIS_URL: server.url }));
   }
 });
 
 test('the examples for ranks', async () => {
-  for (const path of ['docs/guides/mpi.md', 'docs/guides/distributed-fitting.md'].flatMap(programsOf)) {
+  const pages = ['docs/guides/mpi.md', 'docs/guides/distributed-fitting.md'];
+  for (const path of [...pages, 'packages/distributed/src/mpi/process-group.ts'].flatMap(programsOf)) {
     outputOf(await runRanks(2, [path], OVER_TCP));
   }
 });

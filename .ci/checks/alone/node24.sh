@@ -8,4 +8,5 @@ ln -s "$node24/bin/node" "$bin"
 bash tools/native/with-binding.sh "$bin/node" tools/conformance/tensordict/run.mjs --backend tensorflow
 PATH=$bin:$PATH
 [[ $(node --version) == v24.* ]]
-node tools/dist/testing/run-all.js "$@"
+# Here each of the docs' examples gets its own process, so that none can lean on another.
+TENSORWEAVE_EXAMPLES=apart node tools/dist/testing/run-all.js "$@"
