@@ -20,6 +20,7 @@ export * as unitFormulas from './fused/simd/kernels/unit-formulas.js';
 export { addonKernels } from './fused/simd/link.js';
 export { checkRows, emptyRow, sliceRows, widthOf } from './fused/rows.js';
 export { type Cells, readCells, readRows } from './matrix.js';
+export { dependenceOf } from './regions/mutual-information.js';
 export { compactWeights, isNormalised, mixingWeights } from './symbolic/analysis.js';
 export { sameList, type Shape, sizeOf } from './symbolic/checks.js';
 export { type EmRole, emRoles, type Link } from './symbolic/em-roles.js';

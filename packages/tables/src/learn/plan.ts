@@ -6,7 +6,7 @@ export const LIMITS = {
   /** More units are tried while the fit stays within this cost, or within twice that of its first tree. */
   searchSeconds: 25,
   /** Further trees are mixed in while it stays within this one. */
-  mixSeconds: 4,
+  mixSeconds: 3,
   units: 128,
   /** At normal effort, units are doubled only with so many rows for each, and after a doubling that gained this share. */
   rowsPerUnit: 16,
@@ -26,7 +26,7 @@ const clamp = (value: number, least: number, most: number): number =>
   Math.max(least, Math.min(most, Math.round(value)));
 
 /** Past 40 steps an epoch, more of them cost M-steps and gain little. */
-export const batchSizeFor = (rows: number): number => clamp(Math.max(4 * Math.sqrt(rows), rows / 40), 64, 16_384);
+export const batchSizeFor = (rows: number): number => clamp(Math.max(8 * Math.sqrt(rows), rows / 40), 64, 16_384);
 
 /** A table so wide that even its smallest tree is slow gets fewer. */
 export function epochsFor(rows: number, columns: readonly ColumnModel[]): number {
@@ -35,8 +35,27 @@ export function epochsFor(rows: number, columns: readonly ColumnModel[]): number
   return clamp(Math.min(3500 / Math.sqrt(rows), Math.max(affordable, 8)), 2, 30);
 }
 
+/** A stage needs so many epochs, and the last one gets at least this share of them all. */
+const STAGE = { leastEpochs: 3, lastShare: 1 / 3 };
+
+/**
+ * A tree starts small and doubles its units, which is cheaper and ends in a better optimum than starting large.
+ * With `isSplit` the stages before the last are done already.
+ */
+export function stagesOf(units: number, epochs: number, isSplit = false): { units: number; epochs: number }[] {
+  const sizes = [units];
+  while (sizes[0] % 2 === 0 && sizes[0] > LEAST_UNITS && (sizes.length + 1) * STAGE.leastEpochs <= epochs)
+    sizes.unshift(sizes[0] / 2);
+  const last = Math.ceil(epochs * Math.max(STAGE.lastShare, 1 / sizes.length));
+  const earlier = isSplit ? [] : sizes.slice(0, -1);
+  return [
+    ...earlier.map((size) => ({ units: size, epochs: Math.floor((epochs - last) / earlier.length) })),
+    { units, epochs: last },
+  ];
+}
+
 /** Epochs over all the rows, for a tree that was trained on a part of them. */
-export const refitEpochsFor = (rows: number): number => (rows > 500_000 ? 1 : rows > 20_000 ? 2 : 3);
+export const refitEpochsFor = (rows: number): number => (rows > 500_000 ? 1 : 2);
 
 /** A handful of rows says too little about settings to be worth withholding. */
 export const heldOutOf = (rows: number): number => (rows < 30 ? 0 : clamp(rows / 8, 6, LIMITS.validRows));

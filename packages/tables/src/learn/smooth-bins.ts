@@ -1,3 +1,4 @@
+import type { CountSmoothing } from '@tensorweave/circuit-core/internal';
 import type { NumberModel } from '../columns/number-model.js';
 
 /** A bin with many more rows per unit than this speaks for itself. */
@@ -8,11 +9,8 @@ const TRUSTED_ROWS = 20;
  * regression does, and so leaves the column's own distribution, with its spikes and edges, as it is.
  */
 export class BinSmoother {
-  private readonly positions: Float64Array;
-  private readonly decays: Float64Array;
-  private readonly totals: Float64Array;
+  readonly positions: Float64Array;
   private readonly blurredTotals: Float64Array;
-  private readonly blurred: Float64Array;
 
   constructor(private readonly column: NumberModel) {
     const { low, high } = column.spec.bins;
@@ -22,54 +20,26 @@ export class BinSmoother {
       const gap = bin > 0 ? (low[bin] - high[bin - 1]) / range : 0;
       return (start += gap / 2 + extent) - extent / 2;
     });
-    const buffer = (): Float64Array => new Float64Array(column.codes);
-    [this.decays, this.totals, this.blurredTotals, this.blurred] = [buffer(), buffer(), buffer(), buffer()];
+    this.blurredTotals = new Float64Array(column.codes);
   }
 
-  /** Writes the smoothed [units, bins] `counts` to `into`. `bandwidth` scales Silverman's rule for the units' spread. */
-  smooth(counts: Float64Array, bandwidth: number, into: Float64Array): void {
-    const { positions, decays, totals, blurredTotals, blurred } = this;
+  /** Says how each unit's counts mix with their blur. `bandwidth` scales Silverman's rule for the units' spread. */
+  smooth({ totals, scatter, own, borrowed, decays }: CountSmoothing, units: number, bandwidth: number): void {
+    const { positions, blurredTotals } = this;
     const { shares, codes } = this.column;
-    const units = counts.length / codes;
-    totals.fill(0);
-    let [all, scatter] = [0, 0];
-    for (let start = 0; start < counts.length; start += codes) {
-      let [mass, first, second] = [1e-30, 0, 0];
-      for (let bin = 0; bin < codes; bin++) {
-        const count = counts[start + bin];
-        totals[bin] += count;
-        mass += count;
-        first += count * positions[bin];
-        second += count * positions[bin] * positions[bin];
-      }
-      all += mass;
-      scatter += Math.max(second - (first * first) / mass, 0);
-    }
+    let all = 0;
+    for (let bin = 0; bin < codes; bin++) all += totals[bin];
     const spread = Math.sqrt(scatter / all + 0.25 / codes ** 2);
     const width = bandwidth * spread * Math.max(all / units, 1) ** -0.2;
     for (let bin = 1; bin < codes; bin++) decays[bin] = Math.exp((positions[bin - 1] - positions[bin]) / width);
-    this.blur(totals, 0, blurredTotals);
 
+    // The weights fall exponentially with distance, so one pass each way sums a bin's neighbours.
+    for (let bin = 0, before = 0; bin < codes; bin++) blurredTotals[bin] = before = before * decays[bin] + totals[bin];
     const trust = TRUSTED_ROWS * units;
-    for (let bin = 0; bin < codes; bin++) {
-      totals[bin] = (shares[bin] * all) / (totals[bin] + trust);
-      blurredTotals[bin] = (totals[bin] * trust) / (blurredTotals[bin] + 1e-30);
+    for (let bin = codes - 1, after = 0; bin >= 0; bin--) {
+      own[bin] = (shares[bin] * all) / (totals[bin] + trust);
+      borrowed[bin] = (own[bin] * trust) / (blurredTotals[bin] + after);
+      after = (after + totals[bin]) * decays[bin];
     }
-    for (let start = 0; start < counts.length; start += codes) {
-      this.blur(counts, start, blurred);
-      for (let bin = 0; bin < codes; bin++) {
-        into[start + bin] = counts[start + bin] * totals[bin] + blurred[bin] * blurredTotals[bin];
-      }
-    }
-  }
-
-  /** Sums each bin's neighbours with weights that fall exponentially with distance, in one pass each way. */
-  private blur(values: Float64Array, start: number, into: Float64Array): void {
-    const { decays } = this;
-    let carried = 0;
-    for (let bin = 0; bin < decays.length; bin++) into[bin] = carried = carried * decays[bin] + values[start + bin];
-    carried = 0;
-    for (let bin = decays.length - 1; bin > 0; bin--)
-      into[bin - 1] += carried = (carried + values[start + bin]) * decays[bin];
   }
 }

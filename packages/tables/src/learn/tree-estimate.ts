@@ -1,5 +1,5 @@
 import type { Circuit } from '@tensorweave/circuit-core';
-import type { FusedModel, Rows } from '@tensorweave/circuit-core/internal';
+import type { FusedModel, Rows, RunningCounts } from '@tensorweave/circuit-core/internal';
 import type { RandomStream } from '@tensorweave/host';
 import type { ColumnModel } from '../columns/column-model.js';
 import { isNumeric } from '../columns/number-model.js';
@@ -17,43 +17,39 @@ export interface Smoothing {
 
 /** The first probability that a state passes itself on, and that it gives its prototype's code, beyond noise. */
 const START = { sameState: 0.5, prototype: 0.7 };
+/** How far two halves of a state lean apart: in their codes, towards their own side's states, and by chance. */
+const LEAN = { codes: 0.5, side: 0.5, noise: 0.3 };
 
 /** One tensor, whose rows are distributions. */
 interface Block {
-  id: string;
+  states: number;
   width: number;
-  /** The running estimate of the expected counts over all training rows. */
-  counts: Float64Array;
   /** Set where the tensor gives a column's codes, rather than hidden states. */
   variable?: number;
   smoother?: BinSmoother;
 }
 
-/** The parameters of one hidden tree under stepwise EM (Cappé and Moulines, 2009), with smoothing in the M-step. */
+/** The parameters of one hidden tree under stepwise EM, with smoothing in the M-step. */
 export class TreeEstimate {
-  private readonly blocks: Block[] = [];
-  private readonly smoothed: Float64Array;
-  private readonly prior: Float64Array;
-  private readonly values: Float32Array;
+  /** The running estimate of the expected counts over all training rows. */
+  readonly counts: RunningCounts;
+  private readonly blocks = new Map<string, Block>();
 
   constructor(
     circuit: Circuit,
     private readonly engine: FusedModel,
     private readonly columns: readonly ColumnModel[],
   ) {
+    const positions = new Map<string, Float64Array>();
     for (const { parameters, variable } of circuit.layers) {
       for (const { id, shape } of (parameters.probs ?? parameters.weight)?.tensors.values() ?? []) {
         const column = columns[variable ?? -1];
         const smoother = column && isNumeric(column) && column.codes > 2 ? new BinSmoother(column) : undefined;
-        this.blocks.push({ id, width: shape[1], counts: new Float64Array(shape[0] * shape[1]), variable, smoother });
+        this.blocks.set(id, { states: shape[0], width: shape[1], variable, smoother });
+        if (smoother) positions.set(id, smoother.positions);
       }
     }
-    const largest = this.blocks.reduce((most, { counts }) => Math.max(most, counts.length), 0);
-    [this.smoothed, this.prior, this.values] = [
-      new Float64Array(largest),
-      new Float64Array(largest),
-      new Float32Array(largest),
-    ];
+    this.counts = engine.runningCounts(positions);
   }
 
   /**
@@ -61,8 +57,9 @@ export class TreeEstimate {
    * same throughout the tree let EM pick up at once what ties distant columns together.
    */
   initialise(prototypes: Rows, trainingRows: number, stream: RandomStream): void {
-    for (const { counts, width, variable } of this.blocks) {
-      const states = counts.length / width;
+    const all = this.counts.read();
+    for (const [id, { states, width, variable }] of this.blocks) {
+      const counts = this.engine.countsOf(all, id);
       for (let state = 0; state < states; state++) {
         const row = counts.subarray(state * width, (state + 1) * width);
         let total = 0;
@@ -81,53 +78,47 @@ export class TreeEstimate {
           row[i] = (((1 - pull) * row[i]) / total + (i === centre ? pull : 0)) * (trainingRows / states);
       }
     }
+    this.counts.absorb(all, { kept: 0, added: 1 });
   }
 
-  /** Moves the running counts by `step` towards `scale` times those of a mini-batch. */
-  absorb(batchCounts: Float64Array, scale: number, step: number): void {
-    const [kept, added] = [1 - step, step * scale];
-    for (const { id, counts } of this.blocks) {
-      const batch = this.engine.countsOf(batchCounts, id);
-      for (let i = 0; i < counts.length; i++) counts[i] = kept * counts[i] + added * batch[i];
+  /** Starts from a tree with half the units. Each of its states becomes two, which lean to opposite sides. */
+  splitFrom(smaller: TreeEstimate, stream: RandomStream): void {
+    const [all, known] = [this.counts.read(), smaller.counts.read()];
+    const noise = (): number => 2 * stream.uniform() - 1;
+    for (const [id, { states, width, variable, smoother }] of this.blocks) {
+      const [counts, from] = [this.engine.countsOf(all, id), smaller.engine.countsOf(known, id)];
+      const { states: oldStates, width: oldWidth } = smaller.blocks.get(id)!;
+      const share = (count: number, first: number, second: number, lean: number): void => {
+        counts[first] = (count * (1 + lean)) / 2;
+        counts[second] = (count * (1 - lean)) / 2;
+      };
+      for (let state = 0; state < (variable === undefined ? states : oldStates); state++) {
+        const [row, at] = [from.subarray((state % oldStates) * oldWidth).subarray(0, oldWidth), state * width];
+        if (variable === undefined) {
+          const side = states === 1 ? 0 : state < oldStates ? LEAN.side : -LEAN.side;
+          for (let i = 0; i < oldWidth; i++)
+            share((row[i] * oldStates) / states, at + i, at + oldWidth + i, side + LEAN.noise * noise());
+          continue;
+        }
+        // A number's halves take its lower and its higher bins.
+        const [total, direction] = [row.reduce((sum, count) => sum + count, 1e-30), Math.sign(noise())];
+        for (let i = 0, below = 0; i < width; below += row[i++]) {
+          const lean = smoother ? direction * ((2 * below + row[i]) / total - 1) : noise();
+          share(row[i], at + i, at + oldStates * width + i, LEAN.codes * lean);
+        }
+      }
     }
+    this.counts.absorb(all, { kept: 0, added: 1 });
   }
 
   /** Gives the engine the parameters that the running counts imply. */
-  maximise(smoothing: Smoothing): void {
-    const { prior, values } = this;
-    for (const block of this.blocks) {
-      const { id, width, smoother } = block;
-      const size = block.counts.length;
-      const counts = smoother ? this.smoothed : block.counts;
-      smoother?.smooth(block.counts, smoothing.bandwidth, this.smoothed);
-      const added = this.fillPrior(block, smoothing);
-      for (let start = 0; start < size; start += width) {
-        let total = added;
-        for (let i = 0; i < width; i++) total += counts[start + i];
-        const factor = 1 / total;
-        for (let i = 0; i < width; i++) values[start + i] = (counts[start + i] + prior[i]) * factor;
-      }
-      this.engine.assign(id, values.subarray(0, size));
-    }
-  }
-
-  snapshot(): Float64Array[] {
-    return this.blocks.map(({ counts }) => counts.slice());
-  }
-
-  restore(snapshot: readonly Float64Array[]): void {
-    this.blocks.forEach(({ counts }, block) => counts.set(snapshot[block]));
-  }
-
-  /** Puts the rows to add to each state in `prior`, and gives their number. */
-  private fillPrior({ width, variable }: Block, smoothing: Smoothing): number {
-    const { prior } = this;
-    if (variable !== undefined) {
+  maximise({ transitions, values, bandwidth }: Smoothing): void {
+    this.counts.maximise((id, lists) => {
+      const { states, width, variable, smoother } = this.blocks.get(id)!;
+      smoother?.smooth(lists, states, bandwidth);
+      if (variable === undefined) return void lists.prior.fill(transitions / width);
       const { shares } = this.columns[variable];
-      for (let i = 0; i < width; i++) prior[i] = smoothing.values * shares[i];
-      return smoothing.values;
-    }
-    prior.fill(smoothing.transitions / width, 0, width);
-    return smoothing.transitions;
+      for (let i = 0; i < width; i++) lists.prior[i] = values * shares[i];
+    });
   }
 }

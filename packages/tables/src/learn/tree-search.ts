@@ -2,7 +2,7 @@ import { random } from '@tensorweave/host';
 import type { ColumnModel } from '../columns/column-model.js';
 import type { Relations } from '../relations/relations.js';
 import type { LearnedTree } from '../model-file.js';
-import { chooseTree } from './choose-tree.js';
+import { chooseTree } from './shape/choose-tree.js';
 import type { CodeStore } from './code-store.js';
 import type { TableFitOptions } from './options.js';
 import {
@@ -14,6 +14,7 @@ import {
   parametersOf,
   refitEpochsFor,
   secondsPerEpoch,
+  stagesOf,
 } from './plan.js';
 import { Progress } from './progress.js';
 import type { RowList } from './shared-work.js';
@@ -110,7 +111,7 @@ export class TreeSearch {
     const budget = Math.max(LIMITS.searchSeconds, 2 * costOf(units));
     const first = await this.train(fold, units, this.expectedAfter(costOf(units), budget));
     const isWorthTrying = (tree: LearnedTree): boolean =>
-      this.spent + this.cost(tree).whole <= budget &&
+      this.spent + this.cost(tree, true).whole <= budget &&
       tree.units * LIMITS.rowsPerUnit <= this.searchRows &&
       this.lastGain >= LIMITS.leastGain;
     return this.growUnits(fold, first, isWorthTrying);
@@ -127,7 +128,8 @@ export class TreeSearch {
     for (let units = 2 * best.tree.units; units <= LIMITS.units && units <= this.searchRows / 2; units *= 2) {
       const tree = { parents: fold.parents, units };
       if (!affordable(tree)) break;
-      const larger = await this.train(fold, units, this.expectedAfter(this.cost(tree).whole, LIMITS.searchSeconds));
+      const after = this.expectedAfter(this.cost(tree).whole, LIMITS.searchSeconds);
+      const larger = await this.train(fold, units, after, best);
       this.lastGain = 1 - larger.score! / best.score!;
       if ((best = this.better(best, larger)) !== larger) break;
     }
@@ -142,13 +144,14 @@ export class TreeSearch {
   }
 
   /** `after` is the cost that is expected to follow, for the progress. */
-  private async train(fold: Fold, units: number, after: number): Promise<TreeTrainer> {
+  private async train(fold: Fold, units: number, after: number, from?: TreeTrainer): Promise<TreeTrainer> {
     const tree = { parents: fold.parents, units };
     const trainer = new TreeTrainer(tree, this.columns, this.options);
     this.numbers.set(trainer, this.numbers.size + 1);
-    const cost = this.cost(tree).train;
+    const cost = this.cost(tree, from !== undefined).train;
     const onProgress = this.progress.run(this.numbers.size, trainer, cost, after);
-    await trainer.train(fold.train, fold.valid, { epochs: this.epochs, seed: this.key(fold.index, units), onProgress });
+    const seed = this.key(fold.index, units);
+    await trainer.train(fold.train, fold.valid, { epochs: this.epochs, seed, from, onProgress });
     this.spent += cost;
     return trainer;
   }
@@ -173,8 +176,11 @@ export class TreeSearch {
     return random.foldIn(random.foldIn(this.options.seed ?? 0, fold), purpose);
   }
 
-  private cost(tree: LearnedTree): { train: number; refit: number; whole: number } {
-    const train = this.epochs * secondsPerEpoch(tree, this.columns, this.searchRows);
+  private cost(tree: LearnedTree, isSplit = false): { train: number; refit: number; whole: number } {
+    const train = stagesOf(tree.units, this.epochs, isSplit).reduce(
+      (sum, { units, epochs }) => sum + epochs * secondsPerEpoch({ ...tree, units }, this.columns, this.searchRows),
+      0,
+    );
     const refit = this.refitEpochs * secondsPerEpoch(tree, this.columns, this.store.rows);
     return { train, refit, whole: train + refit };
   }

@@ -7,7 +7,7 @@ import type { ColumnModel } from '../columns/column-model.js';
 import type { LearnedTree } from '../model-file.js';
 import { onGpu } from './on-gpu.js';
 import type { TableFitOptions } from './options.js';
-import { batchSizeFor } from './plan.js';
+import { batchSizeFor, stagesOf } from './plan.js';
 import { expectedCounts, meanScore, type RowList } from './shared-work.js';
 import { TreeEstimate, type Smoothing } from './tree-estimate.js';
 
@@ -33,6 +33,12 @@ export interface TrainedTree {
   readonly values: ReadonlyMap<string, Float32Array>;
 }
 
+interface Run {
+  epochs: number;
+  seed: Seed;
+  onProgress?(report: EpochReport): void;
+}
+
 /** Trains one hidden tree by mini-batch EM. */
 export class TreeTrainer {
   readonly engine: FusedModel;
@@ -53,40 +59,62 @@ export class TreeTrainer {
     this.estimate = new TreeEstimate(circuit, this.engine, columns);
   }
 
-  /** Trains from a new start, tunes the smoothing on `valid` as it goes, and ends at the epoch that was best there. */
-  async train(
+  /**
+   * Trains through the stages of `stagesOf`, each of which splits the states of the one before. With `from`, a trained
+   * tree of half the units, only the last stage remains.
+   */
+  async train(rows: RowList, valid: RowList | undefined, run: Run & { from?: TreeTrainer }): Promise<void> {
+    const stages = stagesOf(this.tree.units, run.epochs, run.from !== undefined);
+    const epochs = stages.reduce((sum, stage) => sum + stage.epochs, 0);
+    const smaller: TreeTrainer[] = [];
+    let [from, done] = [run.from, 0];
+    try {
+      for (const { units, epochs: own } of stages) {
+        const { tree, columns, options, smoothing } = this;
+        const trainer = units === tree.units ? this : new TreeTrainer({ ...tree, units }, columns, options, smoothing);
+        if (trainer !== this) smaller.push(trainer);
+        const onProgress = (report: EpochReport): void =>
+          run.onProgress?.({ ...report, epoch: done + report.epoch, epochs });
+        await trainer.runStage(rows, valid, from, { epochs: own, seed: random.foldIn(run.seed, units), onProgress });
+        [from, done] = [trainer, done + own];
+      }
+    } finally {
+      for (const { engine } of smaller) engine.dispose();
+    }
+  }
+
+  /** Tunes the smoothing on `valid` as it goes, and ends at the epoch that was best there. */
+  private async runStage(
     rows: RowList,
     valid: RowList | undefined,
-    run: { epochs: number; seed: Seed; onProgress?(report: EpochReport): void },
+    from: TreeTrainer | undefined,
+    { epochs, seed: key, onProgress }: Run,
   ): Promise<void> {
     const { estimate } = this;
-    const { epochs, onProgress } = run;
-    const [forStart, seed] = random.split(run.seed);
-    const prototypes = rows.store.gather(rows.rows.subarray(0, this.tree.units));
-    estimate.initialise(prototypes, rows.rows.length, new RandomStream(forStart));
-    estimate.maximise(this.smoothing);
+    const [forStart, seed] = random.split(key);
+    const stream = new RandomStream(forStart);
+    if (from) estimate.splitFrom(from.estimate, stream);
+    else estimate.initialise(rows.store.gather(rows.rows.subarray(0, this.tree.units)), rows.rows.length, stream);
+    estimate.maximise((this.smoothing = (from ?? this).smoothing));
 
     let epoch = 0;
-    let best: { counts: Float64Array[]; smoothing: Smoothing } | undefined;
+    let best: { counts: Float32Array; smoothing: Smoothing } | undefined;
     const learner: Learner = {
-      step: this.stepper(rows, 0.7),
+      step: this.stepper(rows, 0.9),
       // While the states are still forming, less smoothing always looks better.
       validate: valid && (async () => this.validate(valid, ++epoch > epochs / 5 ? epoch : undefined)),
-      keepBest: () => (best = { counts: estimate.snapshot(), smoothing: this.smoothing }),
+      keepBest: () => (best = { counts: estimate.counts.snapshot(best?.counts), smoothing: this.smoothing }),
     };
     const schedule = { epochs, seed, patience: Math.max(5, Math.ceil(epochs / 3)), tolerance: LEAST_GAIN, onProgress };
     const { history, bestEpoch } = await this.runEpochs(learner, { ...schedule, ...this.batches(rows) });
     if (!best) return;
     this.score = history[bestEpoch - 1].valid;
-    estimate.restore(best.counts);
+    estimate.counts.restore(best.counts);
     estimate.maximise((this.smoothing = best.smoothing));
   }
 
   /** Goes on training, with smaller steps, on rows that include some it has not seen. */
-  async refit(
-    rows: RowList,
-    run: { epochs: number; seed: Seed; onProgress(report: EpochReport): void },
-  ): Promise<void> {
+  async refit(rows: RowList, run: Run): Promise<void> {
     await this.runEpochs({ step: this.stepper(rows, 0.3) }, { ...run, ...this.batches(rows) });
   }
 
@@ -101,7 +129,7 @@ export class TreeTrainer {
 
   /** One step of full-batch EM, from the counts of all the rows. */
   replaceCounts(counts: Float64Array): void {
-    this.estimate.absorb(counts, 1, 1);
+    this.estimate.counts.absorb(counts, { kept: 0, added: 1 });
     this.estimate.maximise(this.smoothing);
   }
 
@@ -124,12 +152,21 @@ export class TreeTrainer {
     return async (chosen, done) => {
       const batch = { store, rows: new Int32Array(chosen.length) };
       for (let i = 0; i < chosen.length; i++) batch.rows[i] = rows[chosen[i]];
-      const { counts, sumLogProb } = await expectedCounts(this.gpu ?? this.engine, batch, this.options.group);
       const share = chosen.length / rows.length;
-      this.estimate.absorb(counts, 1 / share, share + Math.max(first - share, 0) * (1 - done) ** 2);
+      const step = share + Math.max(first - share, 0) * (1 - done) ** 2;
+      const sumLogProb = await this.absorb(batch, { kept: 1 - step, added: step / share });
       this.estimate.maximise(this.smoothing);
       return sumLogProb / chosen.length;
     };
+  }
+
+  /** Gives the batch's total score. Counts that need not travel stay in the engine. */
+  private async absorb(batch: RowList, blend: { kept: number; added: number }): Promise<number> {
+    const [{ counts: running }, { group }] = [this.estimate, this.options];
+    if (!this.gpu && !group) return running.absorbRows(batch.store.gather(batch.rows), blend, { observedOnly: true });
+    const { counts, sumLogProb } = await expectedCounts(this.gpu ?? this.engine, batch, group);
+    running.absorb(counts, blend);
+    return sumLogProb;
   }
 
   /** The validation score, after moving the setting whose `turn` it is if that helps. This needs no training. */

@@ -105,7 +105,7 @@ class GaussianTrainer {
       const gain = scoreOf(larger) - score;
       if (!(gain > 0) && count > 2) break;
       [data, score] = [larger, score + gain];
-      if (count >= 4 && score + 3 * gain + 1 < rival) break;
+      if (count >= 4 && score + 2 * gain + 1 < rival) break;
     }
     return data;
   }

@@ -1,6 +1,6 @@
 import type { ColumnModel } from '../../columns/column-model.js';
 import type { ValueRows } from '../../relations/relations.js';
-import { coarseLevels } from '../choose-tree.js';
+import { coarseLevels } from '../shape/choose-tree.js';
 
 /** A label from 0 to `count` − 1 for each row, or −1 to leave the row out. */
 export interface Labels {

@@ -1,0 +1,97 @@
+import { maximumSpanningTree } from '@tensorweave/circuit-core';
+import type { RandomStream } from '@tensorweave/host';
+import type { Tie } from './find-ties.js';
+import { rewire } from './rewire.js';
+
+/** A tie loses as much at each hidden state on its way as it would to this load. */
+const LOSS_PER_STATE = 0.25;
+/** An edge of the Chow-Liu tree loses this much more with each further state, so that none is pulled far apart. */
+const STRAIN = 0.15;
+/** A full search makes so many moves for each variable, and starts at this share of a variable's mean cost. */
+const FULL = { moves: 1500, heat: 0.2 };
+
+/**
+ * Rearranges a tree by simulated annealing, so that no hidden state has to carry too many ties. A Chow-Liu tree lays
+ * monthly bills, payments and arrears in three chains that meet once. This one lays them out month by month.
+ * `budget` is the most ties to follow, over all the moves.
+ */
+export function easeTree(
+  tree: readonly number[],
+  ties: readonly Tie[],
+  budget: number,
+  stream: RandomStream,
+): number[] {
+  const count = tree.length;
+  const [parents, before, best] = [Int32Array.from(tree), Int32Array.from(tree), Int32Array.from(tree)];
+  const costOf = congestion(ties, count);
+  const pick = (length: number): number => Math.floor(stream.uniform() * length);
+  const moves = Math.min(FULL.moves * count, budget / ties.length, count ** 4);
+  // A short search would not have the time to undo what heat does.
+  const heat = (FULL.heat * Math.sqrt(moves / (FULL.moves * count))) / count;
+  let cost = costOf(parents);
+  for (let move = 0, least = cost; move < moves && ties.length > 0; move++) {
+    const { a, b } = ties[pick(ties.length)];
+    if (pick(2)) rewire(parents, a, b, pick);
+    else rewire(parents, b, a, pick);
+    const tried = costOf(parents);
+    if (tried - cost > -heat * cost * (1 - move / moves) ** 2 * Math.log(stream.uniform())) {
+      parents.set(before);
+      continue;
+    }
+    before.set(parents);
+    cost = tried;
+    if (cost >= least) continue;
+    best.set(parents);
+    least = cost;
+  }
+  // The spanning tree of its own edges is the same tree, rooted at its centre.
+  const edges = new Uint8Array(count * count);
+  best.forEach((parent, child) => parent >= 0 && (edges[child * count + parent] = edges[parent * count + child] = 1));
+  return maximumSpanningTree(edges);
+}
+
+/** Gives a tree's cost. A hidden state's load is the weight of the ties through it, and a tie pays the greatest on its way. */
+export function congestion(ties: readonly Tie[], count: number): (parents: Int32Array) => number {
+  const ends = Int32Array.from(ties.flatMap(({ a, b }) => [a, b]));
+  const weights = Float64Array.from(ties, ({ weight }) => weight);
+  const strains = Float64Array.from(ties, ({ isEdge }) => (isEdge ? STRAIN : 0));
+  const [depths, degrees, loads] = [new Int32Array(count), new Int32Array(count), new Float64Array(count)];
+  const [ways, wayEnds] = [new Uint16Array(ties.length * count), new Int32Array(ties.length)];
+  return (parents) => {
+    depths.fill(0);
+    degrees.fill(0);
+    loads.fill(0);
+    for (let v = 0; v < count; v++) {
+      let depth = 0;
+      let known = v;
+      for (; known >= 0 && depths[known] === 0; known = parents[known]) depth++;
+      if (known >= 0) depth += depths[known];
+      for (let u = v; u !== known; u = parents[u]) depths[u] = depth--;
+      if (parents[v] < 0) continue;
+      degrees[v]++;
+      degrees[parents[v]]++;
+    }
+    for (let tie = 0, at = 0; tie < weights.length; tie++) {
+      let a = ends[2 * tie];
+      let b = ends[2 * tie + 1];
+      for (let isMet = false; !isMet;) {
+        isMet = a === b;
+        const deeper = depths[a] > depths[b] ? a : b;
+        if (deeper === a) a = parents[a];
+        else b = parents[b];
+        // A leaf has no state of its own.
+        if (degrees[deeper] > 1) loads[(ways[at++] = deeper)] += weights[tie];
+      }
+      wayEnds[tie] = at;
+    }
+    let cost = 0;
+    for (let tie = 0, at = 0; tie < weights.length; tie++) {
+      const states = wayEnds[tie] - at;
+      const loss = states * (LOSS_PER_STATE + strains[tie] * states);
+      let greatest = 0;
+      for (; at < wayEnds[tie]; at++) if (loads[ways[at]] > greatest) greatest = loads[ways[at]];
+      cost += weights[tie] * (greatest + loss);
+    }
+    return cost;
+  };
+}
