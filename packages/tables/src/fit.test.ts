@@ -162,7 +162,7 @@ describe('fit', () => {
     const reports: TableFitProgress[] = [];
     await TableModel.fit(shopRows(60), { ...QUICK, onProgress: (report) => reports.push(report) });
     expect(reports.every(({ fraction }, i) => i === 0 || fraction >= reports[i - 1].fraction)).toBe(true);
-    expect(reports.at(-1)).toMatchObject({ fraction: 1, units: 4, epochs: 3 });
+    expect(reports.at(-1)).toMatchObject({ fraction: 1, units: 4, epochs: 2 });
     const signal = AbortSignal.timeout(30);
     await expect(TableModel.fit(shopRows(2000), { ...QUIET, epochs: 1e6, signal })).rejects.toMatchObject({
       name: 'TimeoutError',
