@@ -8,7 +8,7 @@ typedef Ints Lanes;
 #define F(x) ((Floats)(x))
 #define W(x) ((Words)(x))
 
-enum { MOST_ARGUMENTS = 16, MARGIN = 1024 };
+enum { MOST_ARGUMENTS = 16, MARGIN = 8192 };
 typedef bool (*Kernel)(Memory, const uint32_t *);
 
 // Sanitizers leave printed code out, and watch what it calls. It is most of the time of a build, and it touches only
@@ -125,6 +125,7 @@ typedef bool (*Kernel)(Memory, const uint32_t *);
 #define lanes_store STORE
 #define lanes_store_first(address, x, count, offset) store_part(AT(address, offset, sizeof(Lanes)), F(x), PART(count))
 #define lanes_swap(x, distance) SHUFFLE(x, x, SWAPPED, (int)distance)
+#define lanes_zip(a, b, half) SHUFFLE(a, b, ZIPPED, (int)half)
 #define ints_of(bits) ((Lanes){0} + S(bits))
 #define floats_of ints_of
 #define ints_splat ints_of

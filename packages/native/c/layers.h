@@ -37,6 +37,13 @@ UNUSED static void read_soon(Memory memory, int64_t address, int64_t bytes) {
 
 // Fetches some of that memory now, for a product that is not `dense`.
 #define call_read_on(lines) read_ahead(&ahead, lines)
+// The same for one of so many like tiles of a product.
+#define call_read_share(tiles) read_share(tiles)
+
+UNUSED static void read_share(uint32_t tiles) {
+  ReadAhead *const own = &ahead;
+  if (own->first != own->end) read_ahead(own, 1 + (uint32_t)own->lines / (uint32_t)most(1, tiles));
+}
 
 #define call_dense(...) REQUIRE(checked_dense(memory, __VA_ARGS__))
 

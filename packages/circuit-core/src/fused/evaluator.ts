@@ -95,7 +95,7 @@ export class Evaluator {
     const { outputSize } = this;
     const logs = new Float64Array(x.rows * outputSize).fill(NaN);
     const pass = inLogDomain ? undefined : this.passFor(purpose, x);
-    const tileRows = Math.ceil(x.rows / Math.ceil(x.rows / (pass?.capacity ?? x.rows)));
+    const tileRows = pass?.tileFor(x.rows) ?? x.rows;
     for (let start = 0; start < x.rows; start += tileRows) {
       const end = Math.min(x.rows, start + tileRows);
       pass?.forward(x, start, end - start, logs);

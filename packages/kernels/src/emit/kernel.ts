@@ -46,7 +46,7 @@ export function call<S extends Signature>(
 
 /** Calls one of the addon's own loops, which its `layers.h` describes. Only for use where `isNative()`. */
 export function callAddon(
-  name: 'dense' | 'transpose' | 'read_soon' | 'read_on',
+  name: 'dense' | 'transpose' | 'read_soon' | 'read_on' | 'read_share',
   args: readonly (I32 | number)[],
 ): void {
   emit(

@@ -35,6 +35,14 @@ export abstract class Vector<Self extends Vector<Self>> extends Value<Self> {
       other,
     );
   }
+  /** The lanes of this vector and of `other` in turns, as two vectors. */
+  zip(other: Self): [Self, Self] {
+    const half = (i: number): Self =>
+      isNative()
+        ? this.binary(op('lanes_zip', [], i), other)
+        : this.shuffle([2 * i, 2 * i + 4, 2 * i + 1, 2 * i + 5], other);
+    return [half(0), half(1)];
+  }
   /** Zero in the lanes where `mask` does not hold. */
   keep(mask: I32x4): Self {
     return compute(this.type, [this, mask], op('lanes_keep', simd(0x4e)));

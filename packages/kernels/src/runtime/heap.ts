@@ -5,7 +5,7 @@ import { canShareMemory } from './features.js';
 const PAGE = 65536;
 const CACHE_LINE = 64;
 /** The addon refuses addresses this near the end, so that one check covers the accesses that follow an address. */
-const MARGIN = 1024;
+const MARGIN = 8192;
 
 /**
  * The memory that all kernels and threads work in. Addresses count bytes, and 0 is never handed out.

@@ -5,6 +5,7 @@ import type { Allocations } from './allocations.js';
 import { GRADIENT_UNIT, TOLERANCE } from './format.js';
 import { MatrixView } from './hosted-slots.js';
 import type { Instruction } from './instruction.js';
+import { STRIP_ROWS } from './kernels/panels/panel.js';
 import { Shard, type ShardPlan } from './shard.js';
 import { Program, type Stage } from './program.js';
 import { withReadAhead } from './read-ahead.js';
@@ -32,6 +33,8 @@ export interface PassLayout extends ShardLayout {
 export class Pass {
   /** The most rows in a tile. */
   readonly capacity: number;
+  /** Tiles and shards are best cut at multiples of this many rows. */
+  private readonly grain: number;
   private readonly shards: Shard[];
   private readonly program: Program;
   private readonly forwardStages: number;
@@ -46,6 +49,7 @@ export class Pass {
     private readonly workload: Workload,
   ) {
     this.capacity = shards * plan.rows;
+    this.grain = plan.inPanels ? STRIP_ROWS : 1;
     this.shards = Array.from({ length: shards }, (_, index) => new Shard(plan, index));
     const prepare = plan.readsAhead ? withReadAhead : (instructions: Instruction[]) => instructions;
     const stages = (order: Schedule, direction: 'forward' | 'backward'): Stage[] =>
@@ -68,6 +72,11 @@ export class Pass {
     for (const { seeds } of this.shards) for (const seed of seeds) seed.address ||= memory.allocate(seed.bytes);
   }
 
+  /** How many of `rows` to take at a time, so that the tiles are of like size. */
+  tileFor(rows: number): number {
+    return this.grain * Math.ceil(rows / Math.ceil(rows / this.capacity) / this.grain);
+  }
+
   /** Puts the outputs of `count` rows in their place in `logs`, with NaN first in a row that may be inexact. */
   forward(x: Rows, start: number, count: number, logs: Float64Array): void {
     const { graph, rows: shardRows } = this.plan;
@@ -78,7 +87,7 @@ export class Pass {
     const threads = this.workload.threadsFor(
       graph.cost * (count + WEIGHT_ROWS) * (goesBackward(this.plan.purpose) ? 3 : 1),
     );
-    this.tile = { start, count, perShard: Math.ceil(count / used), threads };
+    this.tile = { start, count, perShard: this.grain * Math.ceil(count / used / this.grain), threads };
     this.eachShard((shard, first, rows) => {
       this.program.setRows(shard.index, rows);
       this.copyRows(x, 1, first, rows, shard.x.address);

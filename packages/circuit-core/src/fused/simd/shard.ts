@@ -5,6 +5,7 @@ import { Block, type Instruction, type Operand } from './instruction.js';
 import { addGradient } from './kernels/blend.js';
 import type { Semiring } from './kernels/matmul.js';
 import { lookupConditional } from './kernels/inputs.js';
+import { panelBytes, panelsToRows } from './kernels/panels/panel.js';
 import { splitColumns } from './kernels/transpose.js';
 import type { StepGraph } from './lower.js';
 import type { Action, ParameterBank } from './parameter-bank.js';
@@ -28,6 +29,8 @@ export interface ShardPlan {
   readonly update?: readonly Action[];
   /** Whether to ask for parameters ahead of their use. */
   readonly readsAhead: boolean;
+  /** Whether the lanes hold rows, which serves only to score. */
+  readonly inPanels?: boolean;
   constant(value: number): number;
 }
 
@@ -56,6 +59,7 @@ export class Shard implements Wiring {
   private readonly columns: Block;
   private readonly columnBytes: number;
   private readonly values = new Map<Step, Block>();
+  private readonly valuesInPanels = new Map<Step, Block>();
   private readonly gradients = new Map<Step, Block[]>();
   private readonly conditionals: Block[][] = [];
   private updating?: { slot: Slot; block: Block };
@@ -68,7 +72,7 @@ export class Shard implements Wiring {
     this.semiring = purpose === 'traceMax' ? 'max' : 'sum';
     this.x = new Block(4 * rows * width, true);
     this.soft = new Block(4 * rows * width * graph.softCategories, true);
-    this.columnBytes = 4 * rows + 16; // off a power of two, at which the columns would contend for one cache set
+    this.columnBytes = 4 * rows + (plan.inPanels ? 64 : 16); // off a power of two, at which the columns would contend for one cache set
     this.columns = new Block(this.columnBytes * width);
     this.seeds = goesBackward(purpose) ? graph.outputs.map((output) => this.addGradient(output, true)) : [];
   }
@@ -80,7 +84,14 @@ export class Shard implements Wiring {
   }
 
   forward(steps: readonly Step[]): Instruction[] {
-    return steps.map((step) => step.forward(this));
+    if (!this.plan.inPanels) return steps.map((step) => step.forward(this));
+    const instructions: Instruction[] = [];
+    for (const step of steps) {
+      instructions.push(step.inPanels!(this));
+      if (this.plan.pinned.has(step))
+        instructions.push(panelsToRows({ width: step.units, from: this.panels(step), out: this.value(step) }));
+    }
+    return instructions;
   }
 
   /** Call it on the groups of later stages first. */
@@ -97,6 +108,16 @@ export class Shard implements Wiring {
   value(step: Step): Block {
     if (!this.values.has(step)) this.values.set(step, this.block(step, this.plan.pinned.has(step)));
     return this.values.get(step)!;
+  }
+
+  panels(step: Step): Block {
+    if (!this.valuesInPanels.has(step))
+      this.valuesInPanels.set(step, new Block(panelBytes(this.plan.rows, step.units)));
+    return this.valuesInPanels.get(step)!;
+  }
+
+  words(): Block {
+    return new Block(4 * this.plan.rows);
   }
 
   gradient(step: Step): Block {

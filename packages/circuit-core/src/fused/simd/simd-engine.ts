@@ -5,6 +5,7 @@ import { type Rows, widthOf } from '../rows.js';
 import type { Allocations } from './allocations.js';
 import { HEADER, strideOf } from './format.js';
 import { type ShardPlan, pinnedSteps, recomputedSteps } from './shard.js';
+import { PANEL_ROWS } from './kernels/panels/panel.js';
 import { LeafTables } from './leaf-tables.js';
 import { lower, type StepGraph } from './lower.js';
 import { type Action, nameOf, ParameterBank } from './parameter-bank.js';
@@ -27,6 +28,8 @@ const LARGE_TILE = 256;
 interface Division {
   graph: StepGraph;
   subtrees?: Schedule;
+  /** Whether many rows are scored in panels. In WebAssembly that would be more code to write at run time, for less gain. */
+  hasPanels?: boolean;
 }
 
 /** Builds each kind of pass on first use, and keeps what it reads up to date. */
@@ -92,8 +95,9 @@ export class SimdEngine {
     const many = rows >= 2 * LEAST_SHARD_ROWS;
     const divides = many && !division.subtrees && (purpose !== 'learn' || worthOwnSums(3 * division.graph.cost * rows));
     const [shards, readsAhead] = [divides ? this.workload.threads : 1, many && this.readsAhead];
-    const key = `${purpose} ${shards} ${readsAhead} ${division === this.plain} ${division.graph.softCategories}`;
-    if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, { shards, readsAhead }));
+    const inPanels = purpose === 'score' && rows >= PANEL_ROWS && division.hasPanels;
+    const key = `${purpose} ${shards} ${readsAhead} ${inPanels} ${division === this.plain} ${division.graph.softCategories}`;
+    if (!this.passes.has(key)) this.passes.set(key, this.build(purpose, division, { shards, readsAhead, inPanels }));
     return this.passes.get(key)!;
   }
 
@@ -131,6 +135,7 @@ export class SimdEngine {
   private divide(graph: StepGraph): Division {
     return {
       graph,
+      hasPanels: activeTarget().name === 'native' && graph.steps.every(({ inPanels }) => inPanels),
       subtrees: this.isLarge && this.workload.threads > 1 ? subtrees(graph, this.workload.threads) : undefined,
     };
   }
@@ -138,7 +143,12 @@ export class SimdEngine {
   private build(
     purpose: Purpose,
     { graph, subtrees }: Division,
-    { shards, readsAhead, update }: Pick<ShardPlan, 'readsAhead' | 'update'> & { shards: number },
+    {
+      shards,
+      readsAhead,
+      inPanels,
+      update,
+    }: Pick<ShardPlan, 'readsAhead' | 'inPanels' | 'update'> & { shards: number },
   ): Pass {
     const pinned = pinnedSteps(graph, purpose);
     const recomputed = recomputedSteps(graph, pinned);
@@ -157,9 +167,16 @@ export class SimdEngine {
       : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
     const room = Math.floor(KEPT_BYTES / (shards * rowBytes));
     const unread = givesConditionals(purpose) ? Math.max(LEAST_SHARD_ROWS, Math.floor(UNREAD_BYTES / rowBytes)) : room;
-    const rows = Math.max(1, Math.min(wanted, room, unread));
+    const panels = Math.min(
+      this.isLarge ? LARGE_TILE / PANEL_ROWS : 2,
+      Math.ceil(widest / 2),
+      Math.floor(room / PANEL_ROWS),
+    );
+    inPanels &&= panels > 0;
+    const rows = inPanels ? panels * PANEL_ROWS : Math.max(1, Math.min(wanted, room, unread));
     const plan = {
       readsAhead,
+      inPanels,
       graph,
       purpose,
       bank: this.bank,

@@ -2,6 +2,7 @@ import { getHeap } from '@tensorweave/kernels';
 import { type Pattern, type PatternView, transposed } from '../../symbolic/sparse.js';
 import type { Allocations } from './allocations.js';
 import { Block, type Instruction, type Operand, streaming } from './instruction.js';
+import { sparsePanels } from './kernels/panels/sums.js';
 import { sparse, sparseWeightGradient, TERM_BYTES, tileBytes } from './kernels/sparse.js';
 import type { Semiring } from './kernels/matmul.js';
 import { learning, type MatrixRows, ROW_COST, type Step } from './steps.js';
@@ -45,6 +46,11 @@ export class SparseBlock {
     return streaming(sparse[semiring](operands), TERM_BYTES * this.view.columns.length, operands.pattern);
   }
 
+  productOfPanels(at: { input: Operand; weights: number; out: Operand }): Instruction {
+    const operands = { ...this.operands(), ...at };
+    return streaming(sparsePanels(operands), TERM_BYTES * this.view.columns.length, operands.pattern);
+  }
+
   weightGradient(at: { input: Operand; gradient: Operand; sums: Operand }): Instruction {
     return sparseWeightGradient({ ...this.operands(), ...at });
   }
@@ -84,6 +90,7 @@ export function sparseStep(input: Step, matrix: MatrixRows, block: SparseBlock):
     height: input.height + 1,
     cost: ROW_COST + block.cost,
     forward: (w) => block.product(w.semiring, { input: w.value(input), weights, out: w.value(step) }),
+    inPanels: (w) => block.productOfPanels({ input: w.panels(input), weights, out: w.panels(step) }),
     backward: (w) => [
       ...learning(w.sums(matrix), (sums) =>
         block.weightGradient({ input: w.value(input), gradient: w.gradient(step), sums }),

@@ -6,6 +6,9 @@ import { dense, denseInputGradient, denseWeightGradient } from './kernels/dense.
 import { exactHadamard, exactHadamardBackward } from './kernels/exact-product.js';
 import { gaussian, gaussianBackward, lookup, lookupBackward } from './kernels/inputs.js';
 import type { Semiring } from './kernels/matmul.js';
+import { gaussianPanels, lookupPanels } from './kernels/panels/inputs.js';
+import { hadamardPanels, kroneckerPanels } from './kernels/panels/products.js';
+import { blendPanels, densePanels } from './kernels/panels/sums.js';
 import { hadamard, hadamardBackward, kronecker, kroneckerBackward } from './kernels/products.js';
 import { softLookup, softLookupBackward } from './kernels/soft-inputs.js';
 import type { Slot } from './slots.js';
@@ -14,6 +17,10 @@ import type { Slot } from './slots.js';
 export interface Wiring {
   readonly semiring: Semiring;
   value(step: Step): Block;
+  /** Its value in a pass whose lanes hold rows. */
+  panels(step: Step): Block;
+  /** A new block with a word for each row of those panels. */
+  words(): Block;
   /** The gradient that has reached a step from all its readers. */
   gradient(step: Step): Block;
   /** A new block for what one reader passes back to `step`. */
@@ -35,6 +42,8 @@ export interface Step {
   /** For one row, in multiply-adds. */
   readonly cost: number;
   forward(wiring: Wiring): Instruction;
+  /** `forward` for sums, on panels. A circuit is scored that way if all its steps have it. */
+  inPanels?(wiring: Wiring): Instruction;
   backward(wiring: Wiring): Instruction[];
 }
 
@@ -72,6 +81,19 @@ export function lookupStep(slot: Slot, table: MatrixRows, units: number): Step {
       });
       return streaming(instruction, categories * strideOf(units), table.address);
     },
+    inPanels: (w) =>
+      streaming(
+        lookupPanels({
+          width: units,
+          ...w.source(slot),
+          table: table.address,
+          categories,
+          addresses: w.words(),
+          out: w.panels(step),
+        }),
+        categories * strideOf(units),
+        table.address,
+      ),
     backward: (w) => [
       ...learning(w.sums(table), (sums) =>
         lookupBackward({ units, ...w.source(slot), gradient: w.gradient(step), categories, sums }),
@@ -114,6 +136,8 @@ export function gaussianStep(slot: Slot, matrix: MatrixRows): Step {
     height: 0,
     cost: ROW_COST + 12 * units,
     forward: (w) => gaussian[w.semiring]({ units, ...w.source(slot), parameters: matrix.address, out: w.value(step) }),
+    inPanels: (w) =>
+      gaussianPanels({ width: units, ...w.source(slot), parameters: matrix.address, out: w.panels(step) }),
     backward: (w) =>
       learning(w.sums(matrix), (sums) =>
         gaussianBackward({
@@ -144,6 +168,12 @@ export function denseStep(input: Step, matrix: MatrixRows, units: number): Step 
         inputs * strideOf(units),
         weights,
       ),
+    inPanels: (w) =>
+      streaming(
+        densePanels({ inputs, units, input: w.panels(input), weights, out: w.panels(step) }),
+        inputs * strideOf(units),
+        weights,
+      ),
     backward(w) {
       const [gradient, scratch] = [w.gradient(step), new Block(units * strideOf(inputs))];
       return [
@@ -165,14 +195,15 @@ export function productStep(type: string, a: Step, b: Step, { exact, floor }: { 
   const elementwise = type === 'hadamard';
   const [entrywise, entrywiseBackward] = exact ? [exactHadamard, exactHadamardBackward] : [hadamard, hadamardBackward];
   const units = elementwise ? a.units : a.units * b.units;
-  const operands = (w: Wiring) => ({
+  const operands = (w: Wiring, layout: 'value' | 'panels' = 'value') => ({
+    width: b.units,
     units: b.units,
     aUnits: a.units,
     outUnits: units,
     log2Floor: Math.log2(floor),
-    a: w.value(a),
-    b: w.value(b),
-    out: w.value(step),
+    a: w[layout](a),
+    b: w[layout](b),
+    out: w[layout](step),
   });
   const step: Step = {
     kind: 'product',
@@ -181,6 +212,7 @@ export function productStep(type: string, a: Step, b: Step, { exact, floor }: { 
     height: Math.max(a.height, b.height) + 1,
     cost: 2 * ROW_COST + 4 * units,
     forward: (w) => (elementwise ? entrywise : kronecker)(operands(w)),
+    inPanels: exact ? undefined : (w) => (elementwise ? hadamardPanels : kroneckerPanels)(operands(w, 'panels')),
     backward: (w) => [
       (elementwise ? entrywiseBackward : kroneckerBackward)({
         ...operands(w),
@@ -200,21 +232,23 @@ export interface Term {
 
 export function blendStep(a: Term, b: Term, exact: boolean): Step {
   const { units } = a.input;
+  const operands = (w: Wiring, layout: 'value' | 'panels') => ({
+    width: units,
+    units,
+    a: w[layout](a.input),
+    aWeights: a.weights.address,
+    b: w[layout](b.input),
+    bWeights: b.weights.address,
+    out: w[layout](step),
+  });
   const step: Step = {
     kind: 'blend',
     units,
     inputs: [a.input, b.input],
     height: Math.max(a.input.height, b.input.height) + 1,
     cost: 2 * ROW_COST + 4 * units,
-    forward: (w) =>
-      (exact ? exactBlend : blend)[w.semiring]({
-        units,
-        a: w.value(a.input),
-        aWeights: a.weights.address,
-        b: w.value(b.input),
-        bWeights: b.weights.address,
-        out: w.value(step),
-      }),
+    forward: (w) => (exact ? exactBlend : blend)[w.semiring](operands(w, 'value')),
+    inPanels: exact ? undefined : (w) => blendPanels(operands(w, 'panels')),
     backward: (w) =>
       [a, b].map(({ input, weights }) => {
         const sums = w.sums(weights) ?? 0;

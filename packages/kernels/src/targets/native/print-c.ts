@@ -14,8 +14,20 @@ function literal(name: string, value: number): string {
   return `${(name === 'f32_of' || name === 'floats_of' ? bitsOf(value) : value) >>> 0}u`;
 }
 
-function printStatement({ instruction: { name, constant }, operands, target }: Statement): string {
-  const args = operands.map((local) => `v${local}`);
+/** The locals that hold results of float arithmetic. As integers, GCC would keep each sum of a loop in two registers. */
+function floatLocals(statements: readonly Statement[]): Set<number> {
+  const floats = new Set<number>();
+  for (const { instruction, operands, target } of statements) {
+    const { name } = instruction;
+    if (name === 'copy' ? floats.has(operands[0]) : /^floats_(add|sub|mul|at_)/.test(name)) floats.add(target!);
+  }
+  return floats;
+}
+
+function printStatement({ instruction: { name, constant }, operands, target }: Statement, floats: Set<number>): string {
+  const args = operands.map((local) =>
+    floats.has(local) && name !== 'lanes_store' ? `((Lanes)v${local})` : `v${local}`,
+  );
   if (name === 'if') return `if (${args}) {`;
   if (name === 'else') return '} else {';
   if (name === 'end') return '}';
@@ -25,13 +37,14 @@ function printStatement({ instruction: { name, constant }, operands, target }: S
   if (name === 'call_at') return `call_at(${[args.pop(), ...args].join(', ')});`;
   if (constant !== undefined) args.push(literal(name, constant));
   const value = name === 'copy' ? args[0] : `${name}(${args.join(', ')})`;
-  return target === undefined ? `${value};` : `v${target} = ${value};`;
+  return target === undefined ? `${value};` : `v${target} = ${floats.has(target) ? `F(${value})` : value};`;
 }
 
 function printBody({ locals, statements }: Recording, parameters: number, argument: (i: number) => string): string {
+  const floats = floatLocals(statements);
   const declare = (type: number, i: number): string =>
-    `${TYPES[type] ?? 'Lanes'} v${i} UNUSED = ${i < parameters ? argument(i) : '{0}'};`;
-  return [...locals.map(declare), ...statements.map(printStatement)].join('\n');
+    `${TYPES[type] ?? (floats.has(i) ? 'Floats' : 'Lanes')} v${i} UNUSED = ${i < parameters ? argument(i) : '{0}'};`;
+  return [...locals.map(declare), ...statements.map((each) => printStatement(each, floats))].join('\n');
 }
 
 /** The header that gives the addon these kernels, which take only integers, and every `precompiled` formula. */
@@ -51,7 +64,7 @@ export function printC(kernels: Readonly<Record<string, Kernel>>, lanes: number)
       group * inputs.length,
       (i) => `${'abc'[i % inputs.length]}[${Math.floor(i / inputs.length)}]`,
     );
-    const results = recording.results.map((local, v) => `results[${v}] = v${local};`);
+    const results = recording.results.map((local, v) => `results[${v}] = (Lanes)v${local};`);
     parts.push(`FORMULA(${name}) {\n${body}\n${results.join('\n')}\n}`);
   }
 

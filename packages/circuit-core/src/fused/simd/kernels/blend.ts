@@ -7,7 +7,7 @@ import { type Semiring, SEMIRINGS } from './matmul.js';
 import { eachRow, flush, flushSigned, noteLoss, powerOfTwo, scaleOf } from './rows.js';
 
 /** A term this many doublings below the other is under the floor throughout. */
-const OUT_OF_SIGHT = 2 * PEAK + 2;
+export const OUT_OF_SIGHT = 2 * PEAK + 2;
 
 const termScale = (input: I32, weights: I32): F64 => scaleOf(input).add(scaleOf(weights));
 

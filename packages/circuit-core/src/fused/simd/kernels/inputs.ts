@@ -12,7 +12,7 @@ import { gaussianLog2, gaussianMoments, standardised } from './unit-formulas.js'
 type Source = 'x' | 'xStride';
 
 /** Beyond this float32 has too few bits of a log₂-density to tell how the units compare. */
-const FARTHEST = 2 ** 11;
+export const FARTHEST = 2 ** 11;
 
 function eachValue(
   at: Record<Source | 'rows', I32>,

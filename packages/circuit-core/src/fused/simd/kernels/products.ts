@@ -45,26 +45,38 @@ export class Factor {
 }
 
 /** What a product may lose by underflow. */
-const UNDERFLOW = 2 ** (PEAK - 126);
+export const UNDERFLOW = 2 ** (PEAK - 126);
 const EXPONENT_BITS = 0x7f800000;
 
 /** An error this large is as good as infinite, and its square still fits a float32. */
-const HOPELESS = 2 ** 60;
+export const HOPELESS = 2 ** 60;
 
 /**
  * The error of an entrywise product. A factor's error counts only in the units where it is more than rounding, and
  * there times the other factor's unit, which is seldom its largest. The tiny units of sparse circuits need that bound.
  */
+export function errorOfUnit(a: F32x4, b: F32x4): (x: F32x4, y: F32x4) => F32x4 {
+  const [aError, bError] = [a.atMost(HOPELESS), b.atMost(HOPELESS)];
+  const [aLimit, bLimit] = [aError, bError].map((error) => error.mul(1 / NEGLIGIBLE));
+  return (x, y) =>
+    y
+      .add(bError)
+      .mul(aError)
+      .keep(x.lt(aLimit))
+      .add(x.add(aError).mul(bError).keep(y.lt(bLimit)));
+}
+
+/** The power of two that brings the float with these bits to the peak. */
+export const factorToPeak = (bits: I32x4): F32x4 =>
+  I32x4.of((2 * 127 + PEAK) << 23)
+    .sub(bits.and(EXPONENT_BITS))
+    .asF32x4();
+
 function errorByUnit(a: I32, b: I32, units: Width): F64 {
   const errors = [a, b].map((row) => F64.load(row, ERROR));
-  const [aError, bError] = errors.map((error) => F32x4.splat(error.toF32()).atMost(HOPELESS));
-  const [aLimit, bLimit] = [aError, bError].map((error) => error.mul(1 / NEGLIGIBLE));
+  const ofUnit = errorOfUnit(F32x4.splat(errors[0].toF32()), F32x4.splat(errors[1].toF32()));
   const worst = I32x4.of(0).mutable();
-  units.eachVector(({ load }) => {
-    const [x, y] = [load(a), load(b)];
-    const [ofA, ofB] = [y.add(bError).mul(aError).keep(x.lt(aLimit)), x.add(aError).mul(bError).keep(y.lt(bLimit))];
-    worst.set(worst.max(ofA.add(ofB).bits()));
-  });
+  units.eachVector(({ load }) => worst.set(worst.max(ofUnit(load(a), load(b)).bits())));
   return errors[0].add(errors[1]).lt(HOPELESS).select(greatest(worst).asF32x4().lane(0).toF64(), Infinity);
 }
 
@@ -96,9 +108,7 @@ export function rescale(
     error.set(inherited.add(UNDERFLOW));
     top.set(top.max(F32x4.splat(error.toF32()).bits()));
   });
-  const factor = I32x4.of((2 * 127 + PEAK) << 23)
-    .sub(top.and(EXPONENT_BITS))
-    .asF32x4();
+  const factor = factorToPeak(top);
   const shift = exponentOf(top.lane(0)).sub(PEAK);
   scaleOf(a.row).add(scaleOf(b.row)).add(shift.toF64()).store(out, SCALE);
   error.mul(factor.lane(0).toF64()).add(floor).store(out, ERROR);

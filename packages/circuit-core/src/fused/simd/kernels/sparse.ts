@@ -10,6 +10,8 @@ import { transpose } from './transpose.js';
 
 /** The most rows in a tile. */
 const TILE = 64;
+/** The most sums that a unit keeps in registers. */
+export const VECTORS_AT_ONCE = 8;
 
 /** The cache lines of coming parameters that each unit of a tile fetches: about its share of a table of 256 rows. */
 const LINES_PER_UNIT = 6;
@@ -25,7 +27,7 @@ export const TERM_BYTES = 8;
 
 /** A tile of rows as one run of vectors for each unit. */
 class Tiles {
-  readonly vectors = Math.min(8, TILE / laneCount());
+  readonly vectors = Math.min(VECTORS_AT_ONCE, TILE / laneCount());
   readonly rows = this.vectors * laneCount();
   readonly runBytes = 4 * this.rows;
 
@@ -41,48 +43,62 @@ class Tiles {
   load(run: I32): F32x4[] {
     return unroll(this.vectors, (v) => F32x4.load(run, 4 * laneCount() * v));
   }
+}
 
-  /** Gives `body` the run of each unit among `runs`, and a loop over that unit's terms. */
-  eachUnit(
-    at: { pattern: I32; inputRuns: I32; runs: I32; units: Width },
-    body: (run: I32, eachTerm: (visit: (inputRun: I32, place: I32) => void) => void) => void,
-  ): void {
-    const next = at.pattern.mutable();
-    loop(at.runs, at.runs.add(at.units.units.mul(this.runBytes)), this.runBytes, (run) => {
-      const start = next.add(4);
-      next.set(start.add(I32.load(next)));
-      if (isNative()) callAddon('read_on', [LINES_PER_UNIT]);
-      body(run, (visit) =>
-        loop(start, next, TERM_BYTES, (term) =>
-          visit(at.inputRuns.add(I32.load(term).mul(this.runBytes)), I32.load(term, 4)),
-        ),
-      );
+type EachTerm = (visit: (inputRun: I32, place: I32) => void) => void;
+
+/** Gives `body` the run of each unit among `runs`, and a loop over that unit's terms. */
+export function eachUnit(
+  { runBytes, ...at }: Record<'pattern' | 'inputRuns' | 'runs' | 'units', I32> & { runBytes: number },
+  body: (run: I32, eachTerm: EachTerm) => void,
+): void {
+  const next = at.pattern.mutable();
+  loop(at.runs, at.runs.add(at.units.mul(runBytes)), runBytes, (run) => {
+    const start = next.add(4);
+    next.set(start.add(I32.load(next)));
+    if (isNative()) callAddon('read_on', [LINES_PER_UNIT]);
+    body(run, (visit) =>
+      loop(start, next, TERM_BYTES, (term) => visit(at.inputRuns.add(I32.load(term).mul(runBytes)), I32.load(term, 4))),
+    );
+  });
+}
+
+const KINDS = ['sum', 'max', 'gradient'] as const;
+
+/** Writes one unit's `run` of `vectors` vectors. */
+export function sumTerms(
+  kind: (typeof KINDS)[number],
+  vectors: number,
+  weights: I32,
+  run: I32,
+  eachTerm: EachTerm,
+): void {
+  const sums = unroll(vectors, () => F32x4.of(0).mutable());
+  eachTerm((inputRun, place) => {
+    const weight = F32x4.loadSplat(weights.add(place), HEADER);
+    sums.forEach((sum, v) => {
+      const x = F32x4.load(inputRun, 4 * laneCount() * v);
+      sum.set(kind === 'max' ? sum.atLeast(x.mul(weight)) : x.mulAdd(weight, sum));
     });
-  }
+  });
+  sums.forEach((sum, v) => (kind === 'gradient' ? flushSigned(sum) : sum).store(run, 4 * laneCount() * v));
 }
 
 /** The widths are plain operands: a sparse circuit has too many of them to write code for each. */
 const SHARED = ['inputs', 'outputs', 'input', 'pattern', 'scratch'] as const;
 
 /** out[k] = Σ weight · input[i] over the terms of k. The 'gradient' is that with the transposed pattern, and no header. */
-export const sparse = /* @__PURE__ */ variants(['sum', 'max', 'gradient'], (kind) =>
+export const sparse = /* @__PURE__ */ variants(KINDS, (kind) =>
   operation(`sparse ${kind}`, [], [...SHARED, 'weights', 'out'], (at) => {
     const { input, weights, scratch, out } = at;
     const [inputs, units, tiles] = [anyWidth(at.inputs), anyWidth(at.outputs), new Tiles()];
     const runs = scratch.add(inputs.units.mul(tiles.runBytes));
     tiles.each(at.rows, (first, count) => {
       tiles.read(input, inputs, first, count, scratch);
-      tiles.eachUnit({ pattern: at.pattern, inputRuns: scratch, runs, units }, (run, eachTerm) => {
-        const sums = unroll(tiles.vectors, () => F32x4.of(0).mutable());
-        eachTerm((inputRun, place) => {
-          const weight = F32x4.loadSplat(weights.add(place), HEADER);
-          sums.forEach((sum, v) => {
-            const x = F32x4.load(inputRun, 4 * laneCount() * v);
-            sum.set(kind === 'max' ? sum.atLeast(x.mul(weight)) : x.mulAdd(weight, sum));
-          });
-        });
-        sums.forEach((sum, v) => (kind === 'gradient' ? flushSigned(sum) : sum).store(run, 4 * laneCount() * v));
-      });
+      eachUnit(
+        { pattern: at.pattern, inputRuns: scratch, runs, units: at.outputs, runBytes: tiles.runBytes },
+        (run, eachTerm) => sumTerms(kind, tiles.vectors, weights, run, eachTerm),
+      );
       const target = out.add(first.mul(units.stride)).add(HEADER);
       transpose(runs, I32.of(tiles.runBytes), target, units.stride, units.units, count);
     });
@@ -114,15 +130,18 @@ export const sparseWeightGradient = /* @__PURE__ */ operation(
     tiles.each(at.rows, (first, count) => {
       tiles.read(at.input, inputs, first, count, scratch);
       tiles.read(at.gradient, units, first, count, runs);
-      tiles.eachUnit({ pattern: at.pattern, inputRuns: scratch, runs, units }, (run, eachTerm) => {
-        const gradients = tiles.load(run);
-        eachTerm((inputRun, place) => {
-          const [x, sum] = [tiles.load(inputRun), at.sums.add(place)];
-          const products = x.reduce((total, value, v) => value.mulAdd(gradients[v], total), F32x4.of(0));
-          const total = products.reduce((a, b) => a.add(b)).lane(0);
-          F32.load(sum, HEADER).add(total).store(sum, HEADER);
-        });
-      });
+      eachUnit(
+        { pattern: at.pattern, inputRuns: scratch, runs, units: at.outputs, runBytes: tiles.runBytes },
+        (run, eachTerm) => {
+          const gradients = tiles.load(run);
+          eachTerm((inputRun, place) => {
+            const [x, sum] = [tiles.load(inputRun), at.sums.add(place)];
+            const products = x.reduce((total, value, v) => value.mulAdd(gradients[v], total), F32x4.of(0));
+            const total = products.reduce((a, b) => a.add(b)).lane(0);
+            F32.load(sum, HEADER).add(total).store(sum, HEADER);
+          });
+        },
+      );
     });
   },
 );
