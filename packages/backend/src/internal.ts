@@ -23,6 +23,7 @@ export {
   isInsideScope,
   isTemporary,
   keepHandle,
+  keepingOnlyResult,
   Lease,
   moveToScope,
   openScope,

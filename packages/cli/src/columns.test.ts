@@ -1,18 +1,15 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Writable } from 'node:stream';
-import { run } from './index.js';
+import { runCommand } from './testing/command.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'tensorweave-cli-'));
 const [TABLE, MODEL] = ['table.csv', 'table.model'].map((name) => join(folder, name));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 async function tensorweave(...argv: string[]) {
-  const text = { stdout: '', stderr: '' };
-  const sink = (name: keyof typeof text) =>
-    new Writable({ write: (chunk, _, done) => ((text[name] += chunk), done()) });
-  expect(await run(argv, { stdout: sink('stdout'), stderr: sink('stderr') })).toBe(0);
+  const { status, ...text } = await runCommand(...argv);
+  expect(status).toBe(0);
   return text;
 }
 

@@ -1,11 +1,10 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Writable } from 'node:stream';
 import { RandomStream, Table } from '@tensorweave/host';
 import { formatCsv, readTable } from '@tensorweave/io/tables';
 import { TableModel } from '@tensorweave/tables/inference';
-import { run } from './index.js';
+import { runCommand as tensorweave } from './testing/command.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'tensorweave-questions-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -13,13 +12,6 @@ afterAll(() => rmSync(folder, { recursive: true }));
 function file(name: string, text: string) {
   writeFileSync(join(folder, name), text);
   return join(folder, name);
-}
-
-async function tensorweave(...argv: string[]) {
-  const text = { stdout: '', stderr: '' };
-  const sink = (name: keyof typeof text) =>
-    new Writable({ write: (chunk, _, done) => ((text[name] += chunk), done()) });
-  return { status: await run(argv, { stdout: sink('stdout'), stderr: sink('stderr') }), ...text };
 }
 
 async function rowsOf(...argv: string[]) {

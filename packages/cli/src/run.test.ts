@@ -2,10 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Writable } from 'node:stream';
 import { readTable } from '@tensorweave/io/tables';
 import { TableModel } from '@tensorweave/tables/inference';
-import { run } from './index.js';
+import { runCommand } from './testing/command.js';
 
 const PENGUINS = join(__dirname, '../../../examples/demo/data/penguins.csv');
 const folder = mkdtempSync(join(tmpdir(), 'tensorweave-cli-'));
@@ -18,11 +17,8 @@ function file(name: string, text: string) {
 }
 
 async function tensorweave(...argv: string[]) {
-  const text = { stdout: '', stderr: '' };
-  const sink = (name: keyof typeof text) =>
-    new Writable({ write: (chunk, _, done) => ((text[name] += chunk), done()) });
-  const status = await run(argv, { stdout: sink('stdout'), stderr: sink('stderr') });
-  return { status, ...text, lines: text.stdout.trimEnd().split('\n') };
+  const result = await runCommand(...argv);
+  return { ...result, lines: result.stdout.trimEnd().split('\n') };
 }
 
 async function fitted(name: string, csv: string, ...flags: string[]) {

@@ -20,6 +20,6 @@ export type {
   PlanBuffer,
   PlanStep,
 } from './plan/plan.js';
-export { mergeAxes, type PreparedStep, prepareStep } from './plan/prepare.js';
+export { mergeAxes, type PreparedStep, prepareStep, quickestTarget } from './plan/prepare.js';
 export { type LoopProgram, recordProgram } from './plan/program.js';
 export { IDENTITY, type Reducer } from './targets/wasm/emit-loop.js';

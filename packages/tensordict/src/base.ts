@@ -1,5 +1,6 @@
 import { FLATTEN, type NodeParts } from '@tensorweave/backend';
-import { NodeWrapper, installMethods, NODE, nodeOf } from './core/wrapper.js';
+import { installMethods } from './core/install-methods.js';
+import { NodeWrapper, NODE, nodeOf } from './core/wrapper.js';
 import type { Handle } from './core/ownership.js';
 import { treeParts } from './core/tree.js';
 import { ApplyingMethods } from './methods/applying.js';

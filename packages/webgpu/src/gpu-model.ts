@@ -3,6 +3,7 @@ import {
   checkInteger,
   checkRows,
   type FusedModel,
+  inputWithoutKernel,
   isNormalised,
   requireDistribution,
   type Rows,
@@ -34,7 +35,7 @@ export class GpuModel {
   private constructor(private readonly cpu: FusedModel) {
     const { circuit } = cpu;
     this.normalised = isNormalised(circuit);
-    if (circuit.layers.every(({ type }) => type !== 'polynomial')) this.plan = new Plan(circuit);
+    if (!inputWithoutKernel(circuit)) this.plan = new Plan(circuit);
   }
 
   /** Rejects if there is no adapter, or the model does not fit it. */
@@ -112,7 +113,9 @@ export class GpuModel {
     requireDistribution(this.cpu.circuit, 'fit');
     checkInteger('batchSize', batchSize, 1);
     const machine = await this.connect(x);
-    const obstacle = machine ? machine.plan.parameters.obstacle : 'it has no polynomial inputs';
+    const obstacle = machine
+      ? machine.plan.parameters.obstacle
+      : `it has no ${inputWithoutKernel(this.cpu.circuit)} inputs`;
     if (obstacle) throw new CircuitError(`The GPU cannot train this circuit: ${obstacle}. Use the engine 'fused'.`);
     return new GpuTrainer(machine!, this.cpu, x, batchSize, (rows) => (this.cpuRows += rows));
   }

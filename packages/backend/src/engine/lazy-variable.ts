@@ -1,4 +1,5 @@
 import { tf } from '../tf.js';
+import { allocate, spanOf } from './direct-memory.js';
 
 /** Writes every value of a float32 variable. It must not make tensors, which could move the memory under `into`. */
 export type Fill = (into: Float32Array) => void;
@@ -8,22 +9,20 @@ interface Pending {
   readonly fill: Fill;
 }
 
-interface HeapBackend {
-  makeOutput(shape: number[], dtype: 'float32'): tf.TensorInfo;
-  typedArrayFromHeap(info: tf.TensorInfo): Float32Array;
-}
-
 /** Backends that keep the array that they are given, and first look at it when the tensor is used. */
 const SHARING_BACKENDS = ['cpu', 'tensorflow'];
 
 const pendingFills = /* @__PURE__ */ new WeakMap<tf.Variable, Pending>();
 
 /** A tensor and the way to its unwritten memory, or, on a backend that has no such way, one that `fill` has written. */
-function allocate(shape: readonly number[], fill: Fill): { tensor: tf.Tensor; memory?: () => Float32Array } {
+function unwritten(shape: readonly number[], fill: Fill): { tensor: tf.Tensor; memory?: () => Float32Array } {
   if (tf.getBackend() === 'wasm') {
-    const backend = tf.backend() as unknown as HeapBackend;
-    const info = backend.makeOutput([...shape], 'float32');
-    return { tensor: tf.engine().makeTensorFromTensorInfo(info), memory: () => backend.typedArrayFromHeap(info) };
+    const tensor = allocate(shape, 'float32');
+    const memory = (): Float32Array => {
+      const { data, start } = spanOf(tensor);
+      return data.subarray(start, start + tensor.size) as Float32Array;
+    };
+    return { tensor, memory };
   }
   const values = new Float32Array(tf.util.sizeFromShape([...shape]));
   const shares = SHARING_BACKENDS.includes(tf.getBackend());
@@ -57,7 +56,7 @@ function cancelFill(variable: tf.Variable): void {
 
 /** A float32 variable whose values `fill` writes, straight into the backend's memory, when they are first used. */
 export function lazyVariable(shape: readonly number[], fill: Fill, trainable = true): tf.Variable {
-  const { tensor, memory } = allocate(shape, fill);
+  const { tensor, memory } = unwritten(shape, fill);
   const variable = tf.variable(tensor, trainable);
   tensor.dispose();
   if (memory) postpone(variable, memory, fill);
@@ -69,7 +68,7 @@ export function lazyVariable(shape: readonly number[], fill: Fill, trainable = t
  * lazy assignment comes first. Until then it must stay able to give these same values.
  */
 export function assignLazily(variable: tf.Variable, fill: Fill): void {
-  const { tensor, memory } = allocate(variable.shape, fill);
+  const { tensor, memory } = unwritten(variable.shape, fill);
   cancelFill(variable);
   variable.assign(tensor);
   tensor.dispose();

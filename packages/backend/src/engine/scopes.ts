@@ -86,6 +86,17 @@ export function scoped<T>(work: () => T): T {
   }
 }
 
+/** `scoped` for work that mostly makes no tensor but its result, and so needs no scope of its own. Call it inside one. */
+export function keepingOnlyResult<Args>(work: (args: Args) => tf.Tensor, args: Args): tf.Tensor {
+  const { id, track } = engine.state.activeScope;
+  const start = track.length;
+  const result = work(args);
+  for (let i = start; i < track.length; i++) {
+    if (track[i] !== result && track[i].scopeId === id && !track[i].kept) track[i].dispose();
+  }
+  return result;
+}
+
 /** Frees all that `work` makes, and does not search its result, which must be plain data. */
 export function transient<T>(work: () => T): T {
   let result!: T;

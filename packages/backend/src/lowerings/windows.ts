@@ -9,6 +9,19 @@ export type Geometry = tf.backend_util.Conv2DInfo;
 export type WindowAttrs = Partial<tf.Conv2DAttrs & tf.MaxPoolAttrs & Record<'inputShape' | 'filterShape', number[]>>;
 type Four = [number, number, number, number];
 
+export function convolutionGeometry(image: Shape, filter: Shape, attrs: WindowAttrs, depthwise: boolean): Geometry {
+  const { strides, dilations, pad, dimRoundingMode } = attrs;
+  return tf.backend_util.computeConv2DInfo(
+    image as Four,
+    filter as Four,
+    strides!,
+    dilations ?? 1,
+    pad!,
+    dimRoundingMode,
+    depthwise,
+  );
+}
+
 /** Nothing for channels first, or for an empty result. */
 export function geometryOf(
   image: Shape,
@@ -16,18 +29,10 @@ export function geometryOf(
   attrs: WindowAttrs,
   depthwise = false,
 ): Geometry | undefined {
-  const { filterSize, strides, dilations, pad, dimRoundingMode, dataFormat = 'NHWC' } = attrs;
+  const { filterSize, strides, pad, dimRoundingMode, dataFormat = 'NHWC' } = attrs;
   if (dataFormat !== 'NHWC') return undefined;
   const at = filter
-    ? tf.backend_util.computeConv2DInfo(
-        image as Four,
-        filter as Four,
-        strides!,
-        dilations ?? 1,
-        pad!,
-        dimRoundingMode,
-        depthwise,
-      )
+    ? convolutionGeometry(image, filter, attrs, depthwise)
     : tf.backend_util.computePool2DInfo(image as Four, filterSize!, strides!, 1, pad!, dimRoundingMode);
   return at.outHeight > 0 && at.outWidth > 0 && at.padInfo.top >= 0 && at.padInfo.left >= 0 ? at : undefined;
 }

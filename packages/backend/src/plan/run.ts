@@ -1,4 +1,4 @@
-import { buffersOf, prepareStep } from '@tensorweave/kernels/internal';
+import { buffersOf, prepareStep, quickestTarget } from '@tensorweave/kernels/internal';
 import type { BackendStep, Operand, PlanBuffer, PreparedStep } from '@tensorweave/kernels/internal';
 import { share } from '../engine/handles.js';
 import { sameShape } from '../shapes.js';
@@ -37,7 +37,7 @@ function stagesOf({ plan }: LinkedPlan, threads?: number): Stage[] {
     if (step.kind === 'backend') return { backend: step, loads: [], makes: [], wraps: [], frees };
     const [loads, makes] = [reads.filter(firstAddressed), writes.filter(firstAddressed)];
     const wraps = writes.filter((i) => lives[i].complete === position);
-    return { kernel: prepareStep(step, threads), loads, makes, wraps, frees };
+    return { kernel: prepareStep(step, threads, quickestTarget(step)), loads, makes, wraps, frees };
   });
 }
 

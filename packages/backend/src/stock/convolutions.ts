@@ -1,26 +1,10 @@
 // The gradients of convolutions that the wasm backend has no kernels for, on hosts that cannot compile our plans.
 // Like its own kernels, they take channels last.
 import { tensorOf } from '../engine/host-data.js';
+import { convolutionGeometry, type Geometry, type WindowAttrs } from '../lowerings/windows.js';
 import { matMul } from '../ops/mat-mul.js';
 import { sizeOf } from '../shapes.js';
 import { tf } from '../tf.js';
-
-type Geometry = tf.backend_util.Conv2DInfo;
-type Attrs = Partial<tf.DepthwiseConv2dNativeBackpropFilterAttrs & tf.DepthwiseConv2dNativeBackpropInputAttrs>;
-type Four = [number, number, number, number];
-
-function geometryOf(inputShape: number[], filterShape: number[], attrs: Attrs, depthwise: boolean): Geometry {
-  const { strides, dilations = 1, pad, dimRoundingMode } = attrs;
-  return tf.backend_util.computeConv2DInfo(
-    inputShape as Four,
-    filterShape as Four,
-    strides!,
-    dilations,
-    pad!,
-    dimRoundingMode,
-    depthwise,
-  );
-}
 
 /** Visits each pair of an output pixel and a tap of the filter, with the input pixel under it, unless that is padding. */
 function forEachTap(at: Geometry, visit: (input: number, output: number, tap: number) => void): void {
@@ -40,8 +24,8 @@ function forEachTap(at: Geometry, visit: (input: number, output: number, tap: nu
 
 /** One matrix product, of the patches under the filter with `dy`. */
 const filterGradient: tf.KernelFunc = ({ inputs, attrs }) => {
-  const [{ x, dy }, { filterShape }] = [inputs as Record<string, tf.Tensor>, attrs as Required<Attrs>];
-  const at = geometryOf(x.shape, filterShape, attrs as Attrs, false);
+  const [{ x, dy }, { filterShape }] = [inputs as Record<string, tf.Tensor>, attrs as Required<WindowAttrs>];
+  const at = convolutionGeometry(x.shape, filterShape, attrs as WindowAttrs, false);
   const [values, pixels, width] = [x.dataSync(), dy.size / at.outChannels, sizeOf(filterShape.slice(0, 3))];
   const patches = new Float32Array(pixels * width);
   const channels = at.inChannels;
@@ -56,8 +40,8 @@ const filterGradient: tf.KernelFunc = ({ inputs, attrs }) => {
 /** The gradient for whichever of the input and the filter the kernel is not given. */
 const depthwiseGradient: tf.KernelFunc = ({ inputs, attrs }) => {
   const { x, filter, dy } = inputs as Record<string, tf.Tensor | undefined>;
-  const { inputShape = x!.shape, filterShape = filter!.shape } = attrs as Attrs;
-  const at = geometryOf(inputShape, filterShape, attrs as Attrs, true);
+  const { inputShape = x!.shape, filterShape = filter!.shape } = attrs as WindowAttrs;
+  const at = convolutionGeometry(inputShape, filterShape, attrs as WindowAttrs, true);
   const [given, slopes, shape] = [(x ?? filter)!.dataSync(), dy!.dataSync(), x ? filterShape : inputShape];
   const sums = new Float64Array(sizeOf(shape));
   forEachTap(at, (input, output, tap) => {

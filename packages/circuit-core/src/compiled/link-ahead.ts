@@ -2,6 +2,7 @@ import type { Recording } from '@tensorweave/kernels/internal';
 import { CircuitError } from '../errors.js';
 import { Evaluator } from '../fused/evaluator.js';
 import { whyNotFused } from '../fused/fixed-model.js';
+import { inputWithoutKernel } from '../fused/simd/slots.js';
 import type { Purpose } from '../fused/row-view.js';
 import { emptyRow, widthOf } from '../fused/rows.js';
 import { requireDistribution } from '../symbolic/analysis.js';
@@ -20,8 +21,8 @@ export function linkAhead(recording: Recording, circuits: readonly CircuitToLink
   const evaluators: Evaluator[] = [];
 
   function link({ circuit, purposes }: CircuitToLink): LinkedPasses {
-    const hasPolynomial = circuit.layers.some(({ type }) => type === 'polynomial');
-    const obstacle = hasPolynomial ? 'the layer type "polynomial" has no fused kernel' : whyNotFused(circuit);
+    const type = inputWithoutKernel(circuit);
+    const obstacle = type ? `the layer type "${type}" has no fused kernel` : whyNotFused(circuit);
     if (obstacle) throw new CircuitError(`This circuit cannot be compiled: ${obstacle}.`);
     const evaluator = new Evaluator(circuit, { seed: 0, threads: 1, optimize: true, simd: true, queries: [] });
     evaluators.push(evaluator);

@@ -12,6 +12,7 @@ import { Allocations } from './simd/allocations.js';
 import type { Action, Settings } from './simd/parameter-bank.js';
 import type { Pass } from './simd/pass.js';
 import { SimdEngine } from './simd/simd-engine.js';
+import { inputWithoutKernel } from './simd/slots.js';
 import { Workload } from './simd/workload.js';
 import { TensorStore } from './tensor-store.js';
 
@@ -70,8 +71,7 @@ export class Evaluator {
   ) {
     checkSize(circuit);
     if (simd && !canCompile()) warnOfInterpreter();
-    if (simd && canCompile() && circuit.layers.every(({ type }) => type !== 'polynomial'))
-      this.memory = new Allocations();
+    if (simd && canCompile() && !inputWithoutKernel(circuit)) this.memory = new Allocations();
     this.outputSize = circuit.outputs.length * circuit.layers[circuit.outputs[0]].units;
     const workload = new Workload(threads);
     try {

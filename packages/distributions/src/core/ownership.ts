@@ -1,20 +1,5 @@
 import { FLATTEN, ops, tf, tree } from '@tensorweave/backend';
-
-/** As written, or as TypeScript, esbuild, swc and Babel lower it for older targets. */
-const PRIVATE_ACCESS = /this\.#|_(class_?)?private_?(field_?)?(get|add|init)/i;
-const privateByPrototype = new WeakMap<object, boolean>();
-
-/** Only a constructor can give an object `#private` members, so such an object cannot be copied. */
-export function hasPrivateMembers(object: object): boolean {
-  const prototype = Object.getPrototypeOf(object) as object | null;
-  if (!prototype) return false;
-  let found = privateByPrototype.get(prototype);
-  if (found === undefined) {
-    found = PRIVATE_ACCESS.test(String(prototype.constructor)) || hasPrivateMembers(prototype);
-    privateByPrototype.set(prototype, found);
-  }
-  return found;
-}
+import { hasPrivateMembers } from './private-members.js';
 
 /** A copy of a tree with new handles on the same data, so that either can be disposed alone. Variables stay. */
 export function withOwnHandles<T>(value: T): T {
@@ -53,24 +38,3 @@ export function temporary<T extends object>(owner: { name: string }, make: () =>
 }
 
 export const isTemporary = (part: object): boolean => temporaries.has(part);
-
-/** The derived properties of one object, which it lends and later frees. */
-export class PropertyCache {
-  private readonly byName = new Map<string, { tensor: tf.Tensor; sources: object[] }>();
-
-  get tensors(): tf.Tensor[] {
-    return Array.from(this.byName.values(), (cached) => cached.tensor);
-  }
-
-  /** Computes the property again only when a variable among `leaves` has been assigned since. */
-  lend(name: string, leaves: tf.Tensor[], compute: () => tf.Tensor): tf.Tensor {
-    const sources = leaves.map((leaf) => leaf.dataId);
-    const last = this.byName.get(name);
-    if (last && !last.tensor.isDisposed && last.sources.every((id, i) => id === sources[i])) return last.tensor;
-    const tensor = tf.tidy(compute);
-    if (leaves.includes(tensor)) return tensor;
-    last?.tensor.dispose();
-    this.byName.set(name, { tensor, sources });
-    return tensor;
-  }
-}

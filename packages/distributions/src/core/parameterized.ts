@@ -4,7 +4,9 @@ import { canReadAtOnce, isInsideScope, nextTensorId } from '@tensorweave/backend
 import type { AxisChange, NodeParts } from '@tensorweave/backend';
 import { aligning, expanding } from './batch-maps.js';
 import type { BatchMap } from './batch-maps.js';
-import { hasPrivateMembers, isTemporary, PropertyCache, withOwnHandles } from './ownership.js';
+import { isTemporary, withOwnHandles } from './ownership.js';
+import { hasPrivateMembers } from './private-members.js';
+import { PropertyCache } from './property-cache.js';
 import { toParameter } from './parameters.js';
 import type { ParameterSpec, Validated } from './parameters.js';
 import { broadcastShapes, leading, sameShape, show, trailing } from './shapes.js';

@@ -1,7 +1,9 @@
 // Makes the steps of a plan ready to run on a target.
+import { canCompile } from '../runtime/features.js';
 import { activeTarget } from '../targets/registry.js';
 import type { LoopNest, PlannedLoop, Target, Workspace } from '../targets/target.js';
 import { wasmLoop } from '../targets/wasm/loop.js';
+import { wasmTarget } from '../targets/wasm/wasm-target.js';
 import { bytesPer, type FillStep, type KernelStep, type LoopStep, type Place, type ProductStep } from './plan.js';
 import { bodyOf, type LoopProgram } from './program.js';
 
@@ -85,6 +87,28 @@ function prepareFill({ buffer, dtype, size, values }: FillStep): PreparedStep {
     if (typeof values === 'number') view.fill(values);
     else view.set(values);
   };
+}
+
+/** A call of the addon costs a microsecond, which its wide vectors win back only on more arithmetic or more values. */
+const LIGHT_LOOP = { mostLines: 4, mostValues: 2 ** 14 };
+
+/** The active target, or WebAssembly for a light loop of one level that gives the same bits on both. */
+export function quickestTarget(step: KernelStep): Target {
+  if (step.kind !== 'loop' || !canCompile()) return activeTarget();
+  const { shape, program, inputs, outputs } = step;
+  const { lengths, steps } = mergeAxes(
+    shape,
+    [...inputs, ...outputs].map(({ strides }) => strides),
+  );
+  const isLight =
+    lengths.length <= 1 &&
+    (lengths[0] ?? 1) <= LIGHT_LOOP.mostValues &&
+    steps.flat().every((stride) => stride === 0 || stride === 1) &&
+    program.lines.length <= LIGHT_LOOP.mostLines;
+  const isExact =
+    outputs.every(({ reduce }) => !reduce) &&
+    program.lines.every(([name]) => name !== 'floats_mul_add' && !program.formulas?.[name]);
+  return isLight && isExact ? wasmTarget : activeTarget();
 }
 
 /** Without `threads`, `native` takes all and `wasm`, whose workers take long to start, takes one. */

@@ -93,11 +93,17 @@ export function flattenNode(node: DictNode, separator: string): DictNode {
     const result = new DenseNode(root.batchSize, root.names);
     const addLevel = (level: DictNode, prefix: string): void => {
       for (const key of level.keys()) {
-        const [entry, name] = [level.entry(key)!, prefix + key];
-        if (entry instanceof DictNode) addLevel(entry, name + separator);
-        else if (result.peek(name)) {
+        const entry = level.entry(key)!;
+        const name = prefix + key;
+        if (entry instanceof DictNode) {
+          addLevel(entry, name + separator);
+          continue;
+        }
+        const count = result.entries.size;
+        result.add(name, level === root ? shareEntry(entry) : fitEntry(shareEntry(entry), root, [], name));
+        if (result.entries.size === count) {
           throw new KeyError(`Two entries would have the key ${showKey([name])}. Choose another separator.`);
-        } else result.add(name, level === root ? shareEntry(entry) : fitEntry(shareEntry(entry), root, [], name));
+        }
       }
     };
     addLevel(root, '');

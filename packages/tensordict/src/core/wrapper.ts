@@ -1,6 +1,6 @@
 // The bond between the public objects and the nodes behind them.
 import type { tf } from '@tensorweave/backend';
-import { InputError, InputTypeError } from '@tensorweave/host/internal';
+import { InputTypeError } from '@tensorweave/host/internal';
 import type { CreateOptions } from '../functions/creating.js';
 import type { NonTensorDataBase } from '../leaves/non-tensor.js';
 import type { LeafStorage } from '../leaves/storage.js';
@@ -91,25 +91,4 @@ export function produce<T>(build: () => DictNode): T {
 
 export function produceAll<T>(build: () => DictNode[]): T[] {
   return scoped(build).map((node) => wrapperOf(node));
-}
-
-/** Copies the methods and accessors of classes onto a prototype. */
-export function installMethods(target: object, groups: readonly { prototype: object }[]): void {
-  for (const { prototype } of groups) {
-    for (const name of Reflect.ownKeys(prototype)) {
-      if (name === 'constructor') continue;
-      if (Object.hasOwn(target, name)) throw new InputError(`The method ${String(name)} is defined twice.`);
-      Object.defineProperty(target, name, Object.getOwnPropertyDescriptor(prototype, name)!);
-    }
-  }
-}
-
-/** Adds a method that a table describes, as a class body would. */
-export function defineMethod<Args extends unknown[]>(
-  group: { prototype: object },
-  name: string,
-  method: (this: NodeWrapper, ...args: Args) => unknown,
-): void {
-  const value = Object.defineProperty(method, 'name', { value: name });
-  Object.defineProperty(group.prototype, name, { value, writable: true, configurable: true });
 }

@@ -4,7 +4,8 @@ import { InputTypeError } from '@tensorweave/host/internal';
 import { isTensor } from '../core/ownership.js';
 import { tensorOver } from '../leaves/memory.js';
 import { asDType } from '../leaves/numeric.js';
-import { type Formula, promote, resultDType } from './pointwise.js';
+import type { Formula } from './pointwise.js';
+import { promote, resultDType } from './promotion.js';
 import type { Input } from './zip.js';
 
 type OnTensors = (...inputs: tf.Tensor[]) => tf.Tensor;

@@ -1,4 +1,4 @@
-// Broadcasting and dtype rules that all pointwise methods share.
+// The broadcasting that all pointwise methods share.
 import type { tf } from '@tensorweave/backend';
 import { InputTypeError } from '@tensorweave/host/internal';
 import { isSource, NO_BATCH, toEntry, toNode } from '../core/convert.js';
@@ -12,8 +12,7 @@ import { broadcastShapes, repeated, sameShape, type Shape } from '../core/shapes
 import { planWrite } from '../layout/assign.js';
 import { broadcastNode } from '../layout/move-nodes.js';
 import { WHOLE } from '../layout/moves.js';
-import { tensorOver } from '../leaves/memory.js';
-import { asDType, tensorOf, widerDType } from '../leaves/numeric.js';
+import { tensorOf, widerDType } from '../leaves/numeric.js';
 import { LeafStorage } from '../leaves/storage.js';
 import { UnbatchedTensor } from '../leaves/unbatched.js';
 import { type Input, type LeafContext, type Operand, type Zip, zipLevels } from './zip.js';
@@ -23,28 +22,6 @@ export type Default = 'intersection' | tf.Tensor | number | boolean;
 
 /** A function of leaves that are lined up for broadcasting. */
 export type Formula = (...inputs: Input[]) => tf.Tensor;
-
-function dtypeOf(input: Input): tf.DataType {
-  if (typeof input === 'number') return (input | 0) === input ? 'int32' : 'float32';
-  return typeof input === 'boolean' ? 'bool' : input.dtype;
-}
-
-/** The dtype of a result by PyTorch's rules, where a whole number counts as int32. */
-export function resultDType(inputs: readonly Input[]): tf.DataType {
-  return inputs.reduce<tf.DataType>((dtype, input) => widerDType(dtype, dtypeOf(input)), 'bool');
-}
-
-export function asTensor(input: Input, dtype: tf.DataType): tf.Tensor {
-  if (isTensor(input)) return asDType(input, dtype);
-  if (dtype === 'int32') return tensorOver(Int32Array.of(Number(input)), [], dtype);
-  return asDType(tensorOver(Float32Array.of(Number(input)), [], 'float32'), dtype);
-}
-
-/** The inputs as tensors of one dtype, which is at least `least`. */
-export function promote(inputs: readonly Input[], least: tf.DataType = 'bool'): tf.Tensor[] {
-  const dtype = widerDType(resultDType(inputs), least);
-  return inputs.map((input) => asTensor(input, dtype));
-}
 
 export function toOperand(value: unknown, node: DictNode): Operand {
   if (typeof value === 'number' || typeof value === 'boolean') return value;
@@ -100,7 +77,7 @@ function lineUp(inputs: Input[], { operands, level, leaf, path, key }: LeafConte
 
 export function pointwiseZip(formula: Formula, fallback?: Default): Zip {
   const compute: Zip['compute'] = (inputs, context) => formula(...lineUp(inputs, context));
-  if (fallback === undefined) return { compute, computeAligned: formula };
+  if (fallback === undefined) return { compute, computeAligned: (inputs) => formula(...inputs) };
   if (fallback === 'intersection') return { compute, keys: fallback };
   if (isTensor(fallback) || typeof fallback === 'number' || typeof fallback === 'boolean') {
     return { compute, keys: 'union', fill: () => fallback };

@@ -1,5 +1,6 @@
 // Runs a function over the leaves that several tensordicts have under each key.
 import type { tf } from '@tensorweave/backend';
+import { keepingOnlyResult } from '@tensorweave/backend/internal';
 import { InputTypeError } from '@tensorweave/host/internal';
 import { DenseNode } from '../core/dense-node.js';
 import { describeEntry, type Entry, type Leaf, numbersOf, shareEntry } from '../core/entries.js';
@@ -41,7 +42,7 @@ export interface Zip {
   /** Gives the new leaf, or undefined to leave the key out. What else it makes is freed. */
   compute(inputs: Input[], context: LeafContext): tf.Tensor | undefined;
   /** A short cut that gives the same as `compute`, where the inputs are numbers and float32 tensors of one shape. */
-  computeAligned?(...inputs: Input[]): tf.Tensor;
+  computeAligned?: (inputs: Input[]) => tf.Tensor;
   /** Which keys the result has where the operands differ in theirs. By default that is an error. */
   keys?: 'first' | 'intersection' | 'union';
   /** Stands in for a leaf that an operand lacks. */
@@ -105,11 +106,6 @@ function alignedInputs(operands: readonly Operand[], key: string): Input[] | und
   return inputs;
 }
 
-/** A result that the new tensordict can own. Call it in the scope in which that was computed. */
-function owned(result: tf.Tensor, inputs: readonly Input[]): tf.Tensor {
-  return isTemporary(result) || (isVariable(result) && !inputs.includes(result)) ? result : alias(result);
-}
-
 function computeLeaf(entries: (Entry | undefined)[], zip: Zip, context: LeafContext): Entry | undefined {
   const { operands, path, key, leaf } = context;
   const tensorFor = (entry: Entry): tf.Tensor => {
@@ -126,7 +122,8 @@ function computeLeaf(entries: (Entry | undefined)[], zip: Zip, context: LeafCont
       throw unmatched(path, key, operand);
     });
     const result = zip.compute(inputs, context);
-    return result && owned(result, inputs);
+    if (!result || isTemporary(result)) return result;
+    return isVariable(result) && !inputs.includes(result) ? result : alias(result);
   });
   return tensor && leaf instanceof UnbatchedTensor ? new UnbatchedTensor(tensor) : tensor;
 }
@@ -143,10 +140,8 @@ export function zipLevels(operands: readonly Operand[], zip: Zip, path: Path = [
   for (const key of keysOf(levels, zip, path)) {
     const aligned = zip.computeAligned && alignedInputs(operands, key);
     if (aligned) {
-      result.add(
-        key,
-        scoped(() => owned(zip.computeAligned!(...aligned), aligned)),
-      );
+      const leaf = keepingOnlyResult(zip.computeAligned!, aligned);
+      result.add(key, aligned.includes(leaf) ? alias(leaf) : leaf);
       continue;
     }
     const entries = operands.map((operand) => (operand instanceof DictNode ? operand.entry(key) : undefined));

@@ -2,19 +2,14 @@ import type { tf } from '@tensorweave/backend';
 import { InputTypeError } from '@tensorweave/host/internal';
 import { refuseMisspelt } from '../core/arguments.js';
 import { numbersOf } from '../core/entries.js';
-import { defineMethod, NodeWrapper } from '../core/wrapper.js';
+import { defineMethod } from '../core/install-methods.js';
+import { NodeWrapper } from '../core/wrapper.js';
 import { WHOLE } from '../layout/moves.js';
 import { checkScalar } from '../leaves/filled.js';
 import { refuseOverflow } from '../leaves/precision.js';
 import { BINARY, BINARY_TESTS, clamp, lerp, TERNARY, UNARY, UNARY_TESTS } from '../maths/formulas.js';
-import {
-  computePointwise,
-  type Default,
-  type Formula,
-  pointwiseZip,
-  promote,
-  writePointwise,
-} from '../maths/pointwise.js';
+import { computePointwise, type Default, type Formula, pointwiseZip, writePointwise } from '../maths/pointwise.js';
+import { promote } from '../maths/promotion.js';
 import type { Zip } from '../maths/zip.js';
 import type { Nested, TensorCollection } from '../types/schema.js';
 import { writeRows } from './indexing.js';

@@ -1,4 +1,5 @@
 // Prints a formula of @tensorweave/kernels as a WGSL function. A thread is one lane, and every value is held as its bits.
+import { InputError } from '@tensorweave/host/internal';
 import type { F32x4, I32x4 } from '@tensorweave/kernels';
 import { record } from '@tensorweave/kernels/internal';
 import { bitsOf } from '../jobs.js';
@@ -32,7 +33,11 @@ const INSTRUCTIONS: Readonly<Record<string, Print>> = {
   floats_at_least: (a, b) => `select(${a}, ${b}, ${float(b)} > ${float(a)})`,
   floats_at_most: (a, b) => `select(${a}, ${b}, ${float(a)} > ${float(b)})`,
   ...each('ints', COMPARISONS, (sign) => (a, b) => mask(`${int(a)} ${sign} ${int(b)}`)),
-  ...each('ints', { add: '+', sub: '-', mul: '*', and: '&', or: '|', xor: '^' }, (sign) => (a, b) => `${a} ${sign} ${b}`),
+  ...each(
+    'ints',
+    { add: '+', sub: '-', mul: '*', and: '&', or: '|', xor: '^' },
+    (sign) => (a, b) => `${a} ${sign} ${b}`,
+  ),
   ...each('ints', { shift_left: '<<', shift_right: '>>' }, (sign) => (a, b) => `${a} ${sign} ${b}`),
   ints_shift_right_signed: (a, b) => bits(`${int(a)} >> ${b}`),
   ints_not: (a) => `~${a}`,
@@ -46,7 +51,7 @@ const INSTRUCTIONS: Readonly<Record<string, Print>> = {
 function printValue(name: string, operands: string[], constant?: number): string {
   if (name === 'floats_of') return `${bitsOf(constant!)}u`;
   if (name === 'ints_of' || name === 'i32_of') return `${constant! >>> 0}u`;
-  if (!INSTRUCTIONS[name]) throw new Error(`There is no WGSL for ${name}. Add it to the table of instructions.`);
+  if (!INSTRUCTIONS[name]) throw new InputError(`There is no WGSL for ${name}. Add it to the table of instructions.`);
   return INSTRUCTIONS[name](...operands);
 }
 
@@ -73,7 +78,9 @@ export function printWgsl<const Types extends readonly LaneType[]>(
   const lines = statements.map(({ instruction, operands, target }) => {
     const names = operands.map((local) => `v${local}`);
     if (instruction.name === 'if') return `if (${names} != 0) {`;
-    return instruction.name === 'end' ? '}' : `v${target} = ${printValue(instruction.name, names, instruction.constant)};`;
+    return instruction.name === 'end'
+      ? '}'
+      : `v${target} = ${printValue(instruction.name, names, instruction.constant)};`;
   });
 
   const typeOf = ({ kind }: Lane): string => (kind === 'f32x4' ? 'f32' : 'u32');

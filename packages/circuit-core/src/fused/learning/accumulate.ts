@@ -30,7 +30,11 @@ export interface Accumulated {
 }
 
 /** Takes batches forward and backward, and gathers what they leave for the parameters. */
-export function accumulate(evaluator: Evaluator, batches: readonly Batch[], options: AccumulateOptions): Accumulated {
+export function accumulateSums(
+  evaluator: Evaluator,
+  batches: readonly Batch[],
+  options: AccumulateOptions,
+): Accumulated {
   const { quantity, receive, mayStay = false, observedOnly = false } = options;
   const { outputSize, simd: { bank } = {} } = evaluator;
   const result: Accumulated = {

@@ -3,7 +3,7 @@ import { type EmRole, emRoles } from '../../symbolic/em-roles.js';
 import type { Evaluator } from '../evaluator.js';
 import { type Tallies, tallyOf } from '../layers/learner.js';
 import type { Rows } from '../rows.js';
-import { addInto, type Accumulated, accumulate, requireRows } from './accumulate.js';
+import { addInto, type Accumulated, accumulateSums, requireRows } from './accumulate.js';
 import { type CountsOfLayer, maximise, pooledCounts } from './maximise.js';
 import { type EmOptions, emSettings } from './options.js';
 
@@ -104,7 +104,7 @@ export class Em {
     const total = (): Float64Array => (all ??= new Float64Array(this.size));
     const logPartition = this.evaluator.logPartition();
     const receive = (id: string, values: Float32Array): void => addInto(this.countsOf(total(), id), values);
-    const result = accumulate(this.evaluator, [{ x, cotangent: 1 }], {
+    const result = accumulateSums(this.evaluator, [{ x, cotangent: 1 }], {
       quantity: 'counts',
       receive,
       mayStay,

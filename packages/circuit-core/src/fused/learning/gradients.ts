@@ -2,7 +2,7 @@ import { CircuitError } from '../../errors.js';
 import { backpropagateGraph } from '../../symbolic/evaluate.js';
 import type { Evaluator } from '../evaluator.js';
 import { emptyRow, type Rows } from '../rows.js';
-import { addInto, type Batch, type Accumulated, accumulate } from './accumulate.js';
+import { addInto, type Batch, type Accumulated, accumulateSums } from './accumulate.js';
 
 export type Gradients = Map<string, Float32Array>;
 
@@ -23,7 +23,7 @@ export function accumulateGradients(
     if (gradients.has(id)) addInto(gradients.get(id)!, values);
     else gradients.set(id, new Float32Array(values));
   }
-  const result = accumulate(evaluator, batches, { quantity: 'gradient', receive, mayStay });
+  const result = accumulateSums(evaluator, batches, { quantity: 'gradient', receive, mayStay });
   for (const [position, tally] of result.tallies) {
     for (const [graph, cotangent] of host.learner(position).gradients(tally))
       backpropagateGraph(graph, host.readTensor, cotangent, receive);

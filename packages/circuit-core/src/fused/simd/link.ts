@@ -74,7 +74,7 @@ function inWebAssembly(instructions: readonly Instruction[], target: Target): Li
 export function linkFormulas(instructions: readonly Instruction[]): Linked {
   const target = activeTarget();
   const kernels =
-    target.name === 'native' && target.link(forAnyWidth(new Set(instructions.map(({ formula }) => formula))));
+    target.name !== 'wasm' && target.link(forAnyWidth(new Set(instructions.map(({ formula }) => formula))));
   return kernels
     ? { kernels, positionOf: ({ formula }) => kernels.positionOf(formula.name) }
     : inWebAssembly(instructions, target.name === 'wasm' ? target : wasmTarget);

@@ -1,6 +1,6 @@
 import { mixingWeights } from '../../symbolic/analysis.js';
 import type { Circuit } from '../../symbolic/circuit.js';
-import { domainSize, type Layer } from '../../symbolic/layer.js';
+import { domainSize, kindOf, type Layer } from '../../symbolic/layer.js';
 import type { ParameterGraph } from '../../symbolic/parameter-graph.js';
 import { sparseWeights } from '../../symbolic/sparse.js';
 import { reachableLayers } from '../../symbolic/structure.js';
@@ -19,6 +19,10 @@ export interface Slot {
   /** Set where kernels derive and update the matrix. The others go through float64 on the host. */
   readonly direct?: { id: string; softmax: boolean };
 }
+
+/** The type of an input that the kernels, on any target, cannot compute. They take a discrete one as a table. */
+export const inputWithoutKernel = ({ layers }: Circuit): string | undefined =>
+  layers.find((layer) => kindOf(layer) === 'input' && layer.type !== 'gaussian' && !domainSize(layer))?.type;
 
 /** A tensor as it is, or its softmax along the last axis. */
 function simpleForm({ nodes, shape }: ParameterGraph): Slot['direct'] {
