@@ -1,5 +1,5 @@
-import { availableTargets, exp, type F32x4, getHeap, patch } from '../index.js';
-import { prepareStep } from './prepare.js';
+import { activeTarget, availableTargets, exp, type F32x4, getHeap, patch } from '../index.js';
+import { prepareStep, quickestTarget } from './prepare.js';
 import { recordProgram } from './program.js';
 
 it.each(availableTargets().map((target) => [target.instructions, target] as const))(
@@ -26,3 +26,17 @@ it.each(availableTargets().map((target) => [target.instructions, target] as cons
     heap.floats(addresses[1], 8).forEach((value, i) => expect(value).toBeCloseTo(expected[i], 5));
   },
 );
+
+it('gives WebAssembly only the light loops whose bits no target changes', () => {
+  const targetOf = (size: number, write: (x: F32x4) => F32x4, reduce?: 'sum') => {
+    const port = { buffer: 0, offset: 0, element: 'float32', strides: [1] } as const;
+    const program = recordProgram(['float32'], ([x]) => [write(x as F32x4)]);
+    return quickestTarget({ kind: 'loop', shape: [size], program, inputs: [port], outputs: [{ ...port, reduce }] });
+  };
+  const twice = (x: F32x4) => x.add(x);
+  expect(targetOf(100, twice).name).toBe('wasm');
+  expect(targetOf(10 ** 6, twice)).toBe(activeTarget());
+  expect(targetOf(100, twice, 'sum')).toBe(activeTarget());
+  expect(targetOf(100, (x) => x.mulAdd(x, x))).toBe(activeTarget());
+  expect(targetOf(100, exp)).toBe(activeTarget());
+});
