@@ -24,7 +24,8 @@ export const FIT_FLAGS: Flags = {
   device: { value: 'cpu|gpu', help: 'gpu trains the trees through WebGPU (default: cpu)' },
 };
 
-const KEPT_BYTES = 100e6;
+/** They stay for the whole fit, beside which reading a larger file again takes little time. */
+const KEPT_BYTES = 32e6;
 
 function bytesOf({ type, values }: Column): number {
   return type === 'text' ? values.reduce((bytes, text) => bytes + 24 + (text?.length ?? 0), 0) : values.byteLength;
