@@ -89,7 +89,7 @@ async function inWorkerd(date: string, flags: string[], opensAtStart: boolean): 
   assert(response.ok, worker.output());
   assertNear(await response.json(), served);
   const warnings = worker.output().split('plain JavaScript').length - 1;
-  assert(opensAtStart ? warnings <= 1 : warnings === 1, worker.output());
+  assert.equal(warnings, opensAtStart ? 0 : 1, worker.output());
 }
 
 async function wranglerExample(): Promise<void> {
@@ -164,6 +164,11 @@ async function shakesOut(): Promise<void> {
   );
 }
 
+function tableIsSmall(): void {
+  const { size } = statSync(at('table/model.js'));
+  assert(size <= 80_000, `model.js has ${size} bytes. Put what the penguins do not need under a name in HAS.`);
+}
+
 function policyIsSmall(): void {
   const bytes = statSync(at('policy/model.js')).size + statSync(at('policy/model.wasm')).size;
   const weights = 4 * (5 * 64 + 65 * 64 + 65 * 2);
@@ -179,6 +184,7 @@ async function typesRows(): Promise<void> {
     const model = await load();
     const share: number = model.query('Species', { where: { 'Body Mass (g)': { above: 4 } } }).probabilities.Gentoo;
     const mass: number = model.impute({ Island: 'Dream' })['Body Mass (g)'];
+    const written: string = model.speller('Sex')(model.imputations({}).toRecords()[0].Sex ?? null);
     const action: Int32Array = (await policy.load())({ cart: [0, 0], pole: [0, 0] }, { seed: 1 }).action;
     // @ts-expect-error
     model.score({ Island: 'Atlantis' });
@@ -200,5 +206,6 @@ test('esbuild', byEsbuild);
 test('Vite', byVite);
 test('Next.js', byNext);
 test('unused distributions shake out', shakesOut);
+test('the size of the compiled table model', tableIsSmall);
 test('the size of the exported policy', policyIsSmall);
 test('the types of rows', typesRows);

@@ -1,4 +1,4 @@
-import { CircuitError, type TabularEngine } from '@tensorweave/circuit-core/internal/inference';
+import { CircuitError, compilesOnlyAtStart, type TabularEngine } from '@tensorweave/circuit-core/internal/inference';
 import { gapShareOf } from './columns/column-summary.js';
 import { Pool } from './estimators/pool.js';
 import { HAS } from './features.js';
@@ -35,6 +35,8 @@ export class RunningModel implements Filler {
     this.trees = new HiddenTrees('engines' in parts ? parts.engines[0] : parts.circuit, relations.variables, options);
     this.joint = new Joint(relations, structureOf(this.trees, relations.variables, members.gaussians), this.trees);
     this.gapShares = schema.columns.map((column) => gapShareOf(column, training.rows));
+    // Such a host would refuse the critics' kernels when they are first asked.
+    if (HAS.circuits && compilesOnlyAtStart() && members.criticism) void this.anomalies;
   }
 
   get pool(): Pool {

@@ -1,4 +1,5 @@
 // What answering from a model file needs. It is apart from `internal` so that a cold start loads nothing that learns.
+export { compilesOnlyAtStart } from '@tensorweave/kernels';
 export { quoteDot } from '../draw/to-dot.js';
 export { CircuitError, locate, show } from '../errors.js';
 export { FixedModel } from '../fused/fixed-model.js';

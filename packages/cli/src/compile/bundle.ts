@@ -51,6 +51,8 @@ export async function bundleModel(entry: string, opener: string, tailoring: Tail
     minify: true,
     format: 'esm',
     target: 'es2022',
+    // As literals, such patterns would be looked up in Unicode's tables on every start, even if they never ran.
+    supported: { 'regexp-unicode-property-escapes': false },
     write: false,
     logLevel: 'silent',
     banner: { js: '// Written by "tensorweave compile". The code is under the Apache License 2.0.' },

@@ -78,19 +78,40 @@ export type Prediction<C extends Column> = { prediction: Values[C]; reasons?: Fi
   C extends Category ? { probability: number; probabilities: Probabilities<C> } : { low: Values[C]; high: Values[C] }
 );
 export interface Table {
+  readonly names: readonly Column[];
   readonly numRows: number;
+  cell<C extends Column>(row: number, column: C): Values[C] | null;
   toRecords(): Row[];
 }
+export type SampleOptions = EvidenceOptions & { count?: number; seed?: Seed; gaps?: boolean };
 
 /** A TableModel without fit, toBytes and circuit. */
 export interface Model {
-  readonly columns: readonly { name: Column; kind: 'number' | 'date' | 'category' | 'boolean' }[];
+  readonly columns: readonly {
+    name: Column;
+    kind: 'number' | 'date' | 'category' | 'boolean';
+    categories?: readonly Values[Category][];
+    spelling?: string;
+    gaps?: number;
+  }[];
+  readonly ignored: readonly { name: string; reason: string }[];
+  readonly missing: readonly string[];
+  readonly relations: readonly { kind: string; columns: readonly Column[]; isLaw: boolean; description: string }[];
+  readonly training: { rows: number; columns: readonly string[]; valid?: number; target?: Column };
+  /** The cells as the model reads them, from any spelling. */
+  values(rows: object | readonly object[], options?: ReadingOptions): Table;
+  /** Writes answers as the column's own cells are written. */
+  speller<C extends Column>(
+    column: C,
+    options?: { like?: readonly (string | null)[]; decimal?: '.' | ',' },
+  ): (cell: Values[C] | null) => string;
   /** Each row's log-density, with its gaps summed out. */
   score(rows: Rows, options?: ReadingOptions): Float64Array;
   impute(rows: readonly Row[], options?: ImputeOptions & { keepExpectedGaps?: false; gaps?: false }): Values[];
   impute(rows: readonly Row[], options: ImputeOptions): Row[];
   impute(row: Row, options?: ImputeOptions & { keepExpectedGaps?: false; gaps?: false }): Values;
   impute(row: Row, options: ImputeOptions): Row;
+  imputations(rows: Rows, options?: ImputeOptions): Table;
   intervals(rows: Rows, options?: ReadingOptions & { level?: number }): { low: Table; high: Table };
   predict<C extends Column>(
     rows: Rows,
@@ -98,8 +119,9 @@ export interface Model {
   ): Prediction<C>[];
   query<C extends Column>(column: C, options?: EvidenceOptions & { quantiles?: readonly number[] }): Answer<C>;
   probability(event: Conditions, options?: EvidenceOptions): number;
-  sample(options?: EvidenceOptions & { count?: number; seed?: Seed; gaps?: false }): Values[];
-  sample(options: EvidenceOptions & { count?: number; seed?: Seed; gaps?: boolean }): Row[];
+  sample(options?: SampleOptions & { gaps?: false }): Values[];
+  sample(options: SampleOptions): Row[];
+  sampleBatches(options?: SampleOptions): Iterable<Table>;
   anomaly(
     rows: Rows,
     options?: ReadingOptions & { fields?: number },

@@ -40,18 +40,17 @@ export class DensityForest implements Estimator {
     const votes = asked.map((_, i) =>
       axes[i] >= 0 ? new Float64Array(1) : tables[i] >= 0 ? new Float64Array(leaves.widths[tables[i]]) : undefined,
     );
-    const [reached, logs, means]: number[][] = [[], [], []];
+    const [reached, shares, means]: number[][] = [[], [], []];
     const visit = (leaf: number): void => {
       reached.push(leaf);
-      logs.push(
+      shares.push(
         Math.log(leaves.weight(leaf)) + leaves.gaussian(leaf).condition(point) + leaves.logTables(leaf, entries),
       );
-      for (const gap of gaps) means.push(gap < 0 ? 0 : point.means[gap]);
+      for (let i = 0; i < gaps.length; i++) means.push(gaps[i] < 0 ? 0 : point.means[gaps[i]]);
     };
     for (const root of trees.roots) {
-      reached.length = logs.length = means.length = 0;
+      reached.length = shares.length = means.length = 0;
       trees.reach(codes, 0, root, visit);
-      const shares = Float64Array.from(logs);
       normaliseLogs(shares);
       for (let k = 0; k < reached.length; k++) {
         const weight = shares[k] / trees.roots.length;
@@ -63,8 +62,8 @@ export class DensityForest implements Estimator {
               weight * standardiser.models[axes[i]].clamp(standardiser.restore(axes[i], means[k * gaps.length + i]));
             continue;
           }
-          const table = leaves.table(reached[k], tables[i]);
-          for (let code = 0; code < vote.length; code++) vote[code] += weight * table[code];
+          const start = leaves.startOf(reached[k], tables[i]);
+          for (let code = 0; code < vote.length; code++) vote[code] += weight * leaves.data[start + code];
         }
       }
     }

@@ -5,6 +5,11 @@ import { Point } from '../structures/gaussian.js';
 /** In standard deviations. Further values count as this far, which keeps their squares finite. */
 const FARTHEST = 1e6;
 
+function isWild({ range, spec }: NumberModel, value: number): boolean {
+  const reach = spec.bins.ordinary ? 0 : (range[1] - range[0]) / 2;
+  return value < range[0] - reach || value > range[1] + reach;
+}
+
 /** Reads some numbers of a row in standard deviations from their means. */
 export class Standardiser {
   readonly columns: readonly number[];
@@ -31,11 +36,9 @@ export class Standardiser {
     const { point, columns, models } = this;
     for (let i = 0; i < columns.length; i++) {
       const value = row[columns[i]];
-      const [low, high] = models[i].range;
-      const reach = models[i].spec.bins.ordinary ? 0 : (high - low) / 2;
-      const isWild = value < low - reach || value > high + reach;
       const standard = (value - this.means[i]) / this.spreads[i];
-      point.values[i] = isWild && !this.keepsWild ? NaN : Math.max(-FARTHEST, Math.min(FARTHEST, standard));
+      point.values[i] =
+        !this.keepsWild && isWild(models[i], value) ? NaN : Math.max(-FARTHEST, Math.min(FARTHEST, standard));
     }
     point.findGaps();
     return point;

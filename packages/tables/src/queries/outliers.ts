@@ -1,6 +1,7 @@
 import { argMax } from '@tensorweave/circuit-core/internal/inference';
 import type { Cell } from '@tensorweave/host';
 import { UNSEEN, type ColumnModel } from '../columns/column-model.js';
+import { isNumeric } from '../columns/number-model.js';
 import { Standardiser } from '../estimators/standardiser.js';
 import type { ColumnSet } from '../relations/link.js';
 import { rowOf, type ValueRows } from '../relations/relations.js';
@@ -44,8 +45,8 @@ interface Sketch {
   readonly standardiser: Standardiser;
   readonly categories: readonly number[];
   readonly components: Components;
-  /** By component and table, what a gap counts as. */
-  readonly entropies: Float64Array;
+  /** By component and table, what a gap counts as, once one has been met. */
+  readonly entropies: number[];
 }
 
 /**
@@ -65,10 +66,7 @@ export class OutlierScorer {
       const categories = sketch.categories.map((name) => set.variableOf(name));
       const widths = categories.map((column) => set.columns[column].codes);
       const components = new Components(sketch.numbers.length, widths, sketch.data);
-      const entropies = new Float64Array(components.count * widths.length).map((_, i) =>
-        components.table(Math.floor(i / widths.length), i % widths.length).reduce((sum, p) => sum - p * Math.log(p), 0),
-      );
-      return { standardiser: new Standardiser(set, sketch.numbers, true), categories, components, entropies };
+      return { standardiser: new Standardiser(set, sketch.numbers, true), categories, components, entropies: [] };
     });
   }
 
@@ -77,7 +75,9 @@ export class OutlierScorer {
     const raws = new Float64Array(run.codes.rows).map((_, index) => {
       const row = rowOf(run.values, index);
       const sums = shown > 0 ? this.columns.map(() => ({ size: 0, typical: 0, count: 0 })) : undefined;
-      const total = this.sketches.reduce((sum, sketch) => sum + this.judge(sketch, row, sums), 0);
+      const codes = run.codes.data.subarray(index * row.length);
+      const rarities = this.columns.map((model, column) => rarityOf(model, row[column]));
+      const total = this.sketches.reduce((sum, sketch) => sum + judge(sketch, row, codes, rarities, sums), 0);
       distances[index] = (sums ?? [])
         .flatMap(({ size, typical, count }, column) =>
           count ? { column, size: size / count, typical: typical / count } : [],
@@ -90,49 +90,55 @@ export class OutlierScorer {
     });
     return { scores: raws.map((raw) => (raw === raw ? calibrated(this.spec.calibration, raw) : 0)), raws, distances };
   }
+}
 
-  /** The row's negative log-density. A gap counts as a value that is as far out as the row's others. */
-  private judge(
-    { standardiser, categories, components, entropies }: Sketch,
-    row: Float64Array,
-    sums: { size: number; typical: number; count: number }[] | undefined,
-  ): number {
-    const point = standardiser.read(row);
-    const codes = categories.map((column) => this.columns[column].codeOf(row[column]));
-    const logs = new Float64Array(components.count).map((_, k) => {
-      const gaussian = components.gaussian(k);
-      gaussian.condition(point);
-      const distance = (point.distance * point.size) / Math.max(point.size - point.gapCount, 1);
-      const unknown = codes.reduce((sum, code, i) => sum + (code === code ? 0 : entropies[k * codes.length + i]), 0);
-      const ofTables = components.logTables(k, codes) - unknown;
-      return Math.log(components.weight(k)) + ofTables - (distance + gaussian.logDeterminant) / 2;
-    });
-    const nearest = argMax(logs);
-    const rarities = categories.map((column) => {
-      const [model, value] = [this.columns[column], row[column]];
-      return value === UNSEEN || value >= model.codes - 1 ? -model.logShare(value, model.codes - 1) : 0;
-    });
-    if (sums) {
-      const gaussian = components.gaussian(nearest);
-      standardiser.columns.forEach((column, i) => {
-        const size = (point.values[i] - gaussian.mean[i]) ** 2 / gaussian.variance(i) / 2;
-        if (Number.isNaN(size)) return;
-        sums[column].size += size;
-        sums[column].typical += standardiser.restore(i, gaussian.mean[i]);
-        sums[column].count++;
-      });
-      categories.forEach((column, i) => {
-        if (Number.isNaN(row[column])) return;
-        const table = components.table(nearest, i);
-        const top = argMax(table);
-        const size = Math.log(table[top] / (table[codes[i]] ?? table[top])) + rarities[i];
-        const sum = sums[column];
-        // Categories have no mean, so the sketch that finds the value oddest names the typical one.
-        const typical = sum.count > 0 && size <= sum.size / sum.count ? sum.typical / sum.count : top;
-        sum.size += size;
-        sum.typical = typical * ++sum.count;
-      });
-    }
-    return rarities.reduce((sum, each) => sum + each, 0) - normaliseLogs(logs);
+const entropyOf = (table: Float32Array): number => table.reduce((sum, p) => sum - p * Math.log(p), 0);
+
+/** What a category's code leaves out of its negative log-probability. */
+const rarityOf = (model: ColumnModel, value: number): number =>
+  !isNumeric(model) && (value === UNSEEN || value >= model.codes - 1) ? -model.logShare(value, model.codes - 1) : 0;
+
+/** The row's negative log-density. A gap counts as a value that is as far out as the row's others. */
+function judge(
+  { standardiser, categories, components, entropies }: Sketch,
+  row: Float64Array,
+  codes: Float32Array,
+  rarities: readonly number[],
+  sums: { size: number; typical: number; count: number }[] | undefined,
+): number {
+  const point = standardiser.read(row);
+  const entries = categories.map((column) => codes[column]);
+  const stretch = point.size / Math.max(point.size - point.gapCount, 1);
+  const logs: number[] = [];
+  for (let k = 0; k < components.count; k++) {
+    const gaussian = components.gaussian(k);
+    gaussian.condition(point);
+    let ofTables = components.logTables(k, entries);
+    for (let i = 0; i < entries.length; i++)
+      if (entries[i] !== entries[i])
+        ofTables -= entropies[k * entries.length + i] ??= entropyOf(components.table(k, i));
+    logs.push(Math.log(components.weight(k)) + ofTables - (point.distance * stretch + gaussian.logDeterminant) / 2);
   }
+  if (sums) {
+    const nearest = argMax(logs);
+    const gaussian = components.gaussian(nearest);
+    standardiser.columns.forEach((column, i) => {
+      if (Number.isNaN(point.values[i])) return;
+      sums[column].size += (point.values[i] - gaussian.mean[i]) ** 2 / gaussian.variance(i) / 2;
+      sums[column].typical += standardiser.restore(i, gaussian.mean[i]);
+      sums[column].count++;
+    });
+    categories.forEach((column, i) => {
+      if (Number.isNaN(row[column])) return;
+      const table = components.table(nearest, i);
+      const top = argMax(table);
+      const size = Math.log(table[top] / (table[entries[i]] ?? table[top])) + rarities[column];
+      const sum = sums[column];
+      // Categories have no mean, so the sketch that finds the value oddest names the typical one.
+      const typical = sum.count > 0 && size <= sum.size / sum.count ? sum.typical / sum.count : top;
+      sum.size += size;
+      sum.typical = typical * ++sum.count;
+    });
+  }
+  return categories.reduce((sum, column) => sum + rarities[column], 0) - normaliseLogs(logs);
 }

@@ -1,6 +1,12 @@
 import { CircuitError } from '@tensorweave/circuit-core/internal/inference';
 import { Gaussian, triangle } from './gaussian.js';
 
+function widened(data: Float32Array, start: number, length: number): Float64Array {
+  const part = new Float64Array(length);
+  for (let i = 0; i < length; i++) part[i] = data[start + i];
+  return part;
+}
+
 /**
  * Weighted distributions, each a Gaussian over `size` numbers times a table for each of some categories. In `data` each
  * has its weight, its mean, the Cholesky factor of its covariance, and then its tables.
@@ -35,9 +41,7 @@ export class Components {
   gaussian(k: number): Gaussian {
     const { size, data } = this;
     const at = k * this.stride + 1;
-    const part = (start: number, length: number): Float64Array =>
-      new Float64Array(data.subarray(start, start + length));
-    return (this.gaussians[k] ??= new Gaussian(part(at, size), part(at + size, triangle(size))));
+    return (this.gaussians[k] ??= new Gaussian(widened(data, at, size), widened(data, at + size, triangle(size))));
   }
 
   /** The log-probability of an entry of each table. A negative or NaN entry is a gap. */
@@ -55,14 +59,19 @@ export class Components {
     return log + Math.log(product);
   }
 
+  /** Where a table lies in `data`. */
+  startOf(k: number, table: number): number {
+    return k * this.stride + this.tableStarts[table];
+  }
+
   table(k: number, table: number): Float32Array {
-    const start = k * this.stride + this.tableStarts[table];
+    const start = this.startOf(k, table);
     return this.data.subarray(start, start + this.widths[table]);
   }
 }
 
 /** Turns logs into shares in place, and gives the log of their total. */
-export function normaliseLogs(logs: Float64Array): number {
+export function normaliseLogs(logs: Float64Array | number[]): number {
   let most = -Infinity;
   for (let i = 0; i < logs.length; i++) if (logs[i] > most) most = logs[i];
   let total = 0;

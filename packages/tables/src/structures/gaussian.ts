@@ -39,11 +39,20 @@ export function solveUpper(factor: Float64Array, size: number, vector: Float64Ar
 /** The full inverse of the matrix that has this Cholesky factor. */
 export function invert(factor: Float64Array, size: number): Float64Array {
   const inverse = new Float64Array(size * size);
+  // The inverse of the factor goes in the lower triangle, and is replaced row by row with its transpose times itself.
+  for (let i = 0, row = 0; i < size; row += ++i) {
+    for (let j = 0; j <= i; j++) {
+      let sum = i === j ? 1 : 0;
+      for (let k = j; k < i; k++) sum -= factor[row + k] * inverse[k * size + j];
+      inverse[i * size + j] = sum / factor[row + i];
+    }
+  }
   for (let i = 0; i < size; i++) {
-    const row = inverse.subarray(i * size, (i + 1) * size);
-    row[i] = 1;
-    solveLower(factor, size, row);
-    solveUpper(factor, size, row);
+    for (let j = 0; j <= i; j++) {
+      let sum = 0;
+      for (let at = i * size; at < inverse.length; at += size) sum += inverse[at + i] * inverse[at + j];
+      inverse[i * size + j] = inverse[j * size + i] = sum;
+    }
   }
   return inverse;
 }
@@ -116,7 +125,9 @@ export class Gaussian {
   }
 
   variance(i: number): number {
-    return this.factor.subarray(triangle(i), triangle(i + 1)).reduce((sum, each) => sum + each * each, 0);
+    let sum = 0;
+    for (let at = triangle(i), last = at + i; at <= last; at++) sum += this.factor[at] ** 2;
+    return sum;
   }
 
   /** How many standard deviations each value lies from its mean given the others, at the least. A gap gets 0. */

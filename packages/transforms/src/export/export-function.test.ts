@@ -69,3 +69,8 @@ it.each([
 ])('refuses with %j', async (message, fn: any) => {
   await expect(exportFunction(fn, inputsOf(1))).rejects.toThrow(message);
 });
+
+it('notices rows that depend on each other, though the example is all zeros', async () => {
+  const centred = ({ x }) => tf.sub(x, tf.mean(x, 0));
+  await expect(exportFunction(centred, { x: tf.zeros([1, 3]) })).rejects.toThrow('changes when the batch is cut');
+});

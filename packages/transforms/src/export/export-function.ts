@@ -27,8 +27,12 @@ function checkExamples(examples: unknown): void {
 function batchOf(examples: Tensors, rows: number, vary = false): Tensors {
   const batch = Object.entries(examples).map(([name, example]) => {
     const [values, size] = [example.dataSync(), example.size / example.shape[0]];
-    const factor = (i: number): number => (vary && example.dtype === 'float32' ? 1 - Math.floor(i / size) / 128 : 1);
-    const repeated = range(rows * size).map((i) => values[i % values.length] * factor(i));
+    // Zeros are the likeliest example, and no factor would tell their rows apart.
+    const varied = (value: number, row: number): number => (value || 0.5) * (1 - row / 128);
+    const repeated = range(rows * size).map((i) => {
+      const value = values[i % values.length];
+      return vary && example.dtype === 'float32' ? varied(value, Math.floor(i / size)) : value;
+    });
     return [name, tf.tensor(repeated, example.shape.with(0, rows), example.dtype)];
   });
   return Object.fromEntries(batch);
