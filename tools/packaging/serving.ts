@@ -89,7 +89,7 @@ async function inWorkerd(date: string, flags: string[], opensAtStart: boolean): 
   assert(response.ok, worker.output());
   assertNear(await response.json(), served);
   const warnings = worker.output().split('plain JavaScript').length - 1;
-  assert.equal(warnings, opensAtStart ? 0 : 1, worker.output());
+  assert.equal(warnings, opensAtStart && date >= '2025-06-01' ? 0 : 1, worker.output());
 }
 
 async function wranglerExample(): Promise<void> {
@@ -195,7 +195,7 @@ async function typesRows(): Promise<void> {
   await run(folder, join(ROOT, 'node_modules/.bin/tsc'), ...flags, 'typed.ts');
 }
 
-test('workerd, opening at the start', () => inWorkerd('2025-09-01', ['nodejs_compat'], true));
+test('workerd, opening at the start', () => inWorkerd('2025-06-01', ['nodejs_compat'], true));
 test('workerd of an old date, opening at the start', () => inWorkerd('2023-01-01', [], true));
 test('workerd, opening in the handler', () => inWorkerd('2025-09-01', [], false));
 test('the wrangler example in workerd', wranglerExample);

@@ -6,6 +6,8 @@ export const HAS = {
   /** Circuits as objects, which a model file holds. A compiled model has engines in their place. */
   circuits: true,
   dates: true,
+  /** So many columns of two categories that a loop of their own pays. */
+  flags: true,
   /** Columns that are not their own variables: any of the next three. */
   links: true,
   formulas: true,

@@ -23,5 +23,6 @@ export type {
   PredictOptions,
   QueryOptions,
   SampleOptions,
+  SurpriseOptions,
 } from './query-options.js';
 export { treeToDot } from './tree-dot.js';

@@ -130,6 +130,14 @@ describe('sample', () => {
 });
 
 describe('anomaly', () => {
+  it('lists only the fields whose probability is below the one given', () => {
+    const rows = shopRows(40);
+    const all = model.anomaly(rows);
+    const few = all.map((row) => ({ ...row, fields: row.fields.filter(({ probability }) => probability < 0.2) }));
+    expect(few).not.toEqual(all);
+    expect(model.anomaly(rows, { below: 0.2 })).toEqual(few);
+  });
+
   it.each([0, 0.3, 0.6])('is calibrated with a share of %d missing', (missing) => {
     const stream = new RandomStream(3);
     const rows = shopRows(1000, 2).map((row) =>

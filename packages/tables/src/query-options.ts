@@ -63,3 +63,8 @@ export interface AnomalyOptions extends ReadingOptions {
   /** How many of a row's oddest fields to list. Default 3. */
   fields?: number;
 }
+
+export interface SurpriseOptions extends AnomalyOptions {
+  /** Lists only the fields whose probability is below this. */
+  below?: number;
+}

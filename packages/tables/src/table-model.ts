@@ -1,6 +1,7 @@
 import {
   checkBoolean,
   checkChoice,
+  checkFinite,
   checkInteger,
   type Circuit,
   CircuitError,
@@ -239,9 +240,10 @@ export class TableModel {
   }
 
   /** For each row, how badly its cells fit each other on a scale that does not depend on its gaps, and which they are. */
-  anomaly(rows: TableRows | object, options: Options.AnomalyOptions = {}): Anomaly[] {
-    checkOptions('anomaly', options, ['fields']);
-    const shown = checkInteger('fields', options.fields ?? 3, 0);
+  anomaly(rows: TableRows | object, options: Options.SurpriseOptions = {}): Anomaly[] {
+    checkOptions('anomaly', options, ['fields', 'below']);
+    const below = options.below === undefined ? Infinity : checkFinite('below', options.below);
+    const shown = { fields: checkInteger('fields', options.fields ?? 3, 0), below };
     return Array.from(this.#encode(toTable(rows), options), (run) => {
       const { codes, scores: logProbs } = this.#running.joint.encodeAndScore(run);
       const { scores, findings } = this.#running.anomalies.score(run, shown, codes);

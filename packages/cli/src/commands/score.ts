@@ -18,9 +18,7 @@ function shorten(cell: Cell): Cell {
 }
 
 function describeSurprises({ fields }: Anomaly): string {
-  const described = fields
-    .filter(({ probability }) => probability < SURPRISING)
-    .map(({ column, value, expected }) => `${column}: ${value} (expected ${shorten(expected)})`);
+  const described = fields.map(({ column, value, expected }) => `${column}: ${value} (expected ${shorten(expected)})`);
   return described.join(' / ');
 }
 
@@ -34,7 +32,7 @@ function describeDistances({ score, fields }: Outlier): string {
 
 function scoreColumns(model: TableModel, table: Table, anomaly: boolean): Answers {
   if (!anomaly) return [['log_prob', { type: 'float', values: model.score(table).map(tidy) }]];
-  const anomalies = model.anomaly(table);
+  const anomalies = model.anomaly(table, { below: SURPRISING });
   return [
     ['log_prob', floats(anomalies, ({ logProb }) => tidy(logProb))],
     ['anomaly', floats(anomalies, ({ score }) => roundScore(score))],

@@ -124,7 +124,7 @@ export interface Model {
   sampleBatches(options?: SampleOptions): Iterable<Table>;
   anomaly(
     rows: Rows,
-    options?: ReadingOptions & { fields?: number },
+    options?: ReadingOptions & { fields?: number; below?: number },
   ): { score: number; logProb: number; fields: Field<{ expected: Values[Column] | null; probability: number }>[] }[];
   outliers(
     rows: Rows,

@@ -5,6 +5,8 @@ import { decodeModel, type ModelParts, openCircuit } from '../model-file.js';
 import { Relations } from '../relations/relations.js';
 import type { TableData } from './table-model.js';
 
+const MANY_FLAGS = 8;
+
 function featuresOf({ schema, members }: ModelParts): Features {
   const relates = (...kinds: string[]): boolean => members.relations.some(({ kind }) => kinds.includes(kind));
   const estimates = (wanted: string): boolean => members.pool.estimators.some(({ kind }) => kind === wanted);
@@ -13,6 +15,7 @@ function featuresOf({ schema, members }: ModelParts): Features {
   return {
     circuits: false,
     dates: schema.columns.some(({ spec }) => (spec as NumberSpec).date),
+    flags: schema.columns.filter(({ codes }) => codes === 2).length >= MANY_FLAGS,
     links,
     formulas: relates('sum', 'product', 'ratio'),
     lookups: relates('lookup'),

@@ -8,8 +8,8 @@ import { normalScore, normalTail } from '../structures/normal.js';
 import { pickRows } from '../structures/structure.js';
 import { calibrated, type Calibration } from './calibration.js';
 import { LineCheck, type LineSpec } from './line-check.js';
-import { Tally, type Finding } from './surprise-tally.js';
-import { evenExtents, gammaScore, surpriseOf, type Surprise } from './surprise.js';
+import { Tally, type Finding, type Shown } from './surprise-tally.js';
+import { evenExtents, gammaScore, surpriseOf, tallyFlags, type Surprise } from './surprise.js';
 
 export interface SurprisingField {
   readonly column: string;
@@ -67,6 +67,13 @@ function ownersOf({ variablesOf }: Relations): number[] {
   variablesOf.forEach((own, column) => own.forEach((variable) => (owners[variable] = column)));
   return owners;
 }
+
+/** The variables of two categories that no relation has a part in. */
+const flagsOf = ({ columns, variables, children }: Relations): number[] =>
+  columns.flatMap((model, column) => {
+    const isFlag = !isNumeric(model) && model.codes === 2 && model.extents[1] === 1;
+    return isFlag && model === variables[column] && children[column].length === 0 ? column : [];
+  });
 
 /** How much dependence between the fields of a complete row inflates the variance of their total surprise. */
 export function inflationOf(relations: Relations, judge: HiddenTrees, rows = REFERENCE_ROWS): number {
@@ -130,8 +137,7 @@ export class AnomalyScorer {
   /** By variable, the column that it tells about. */
   private readonly owners: number[];
   private readonly extents: readonly Float64Array[];
-  /** By variable, whether it is a category that no relation has a part in, and so is judged by its code alone. */
-  private readonly isPlain: readonly boolean[];
+  private readonly flags: readonly number[];
   private readonly inflation: number;
   private readonly calibration?: Calibration;
   private readonly lines?: LineCheck;
@@ -149,19 +155,16 @@ export class AnomalyScorer {
     this.extents = relations.variables.map((model) =>
       Float64Array.from(criticism ? evenExtents(model) : model.extents),
     );
-    this.isPlain = relations.variables.map(
-      (model, variable) =>
-        !isNumeric(model) && model === relations.columns[variable] && relations.children[variable].length === 0,
-    );
+    this.flags = HAS.flags ? flagsOf(relations) : [];
     this.inflation = HAS.rawAnomalies && !criticism ? inflationOf(relations, judges[0]) : criticism!.inflation;
     this.calibration = criticism?.calibration;
     this.lines = criticism?.lines && new LineCheck(relations.variables, criticism.lines);
   }
 
-  /** Each row's score, the statistic behind it, and at most `shown` of its fields. `codes` are the variables'. */
+  /** Each row's score, the statistic behind it, and its oddest fields. `codes` are the variables'. */
   score(
     run: ValueRows,
-    shown: number,
+    shown: Shown,
     codes = this.relations.encode(run),
   ): { scores: Float64Array; raws: Float64Array; findings: Finding[][] } {
     const { count, excess, variance, least, findings } = this.tally(run, codes, shown);
@@ -179,8 +182,8 @@ export class AnomalyScorer {
     return { scores, raws, findings };
   }
 
-  private tally(run: ValueRows, codes: Rows, shown: number): Tally {
-    const { relations, owners, judges, extents, isPlain } = this;
+  private tally(run: ValueRows, codes: Rows, shown: Shown): Tally {
+    const { relations, owners, judges, flags } = this;
     const { variables, columns, links, linked, children } = relations;
     const tally = new Tally(codes.rows, shown);
     const rows = linked.length > 0 ? Array.from({ length: codes.rows }, (_, row) => rowOf(run.values, row)) : [];
@@ -219,27 +222,23 @@ export class AnomalyScorer {
       if (offLine) doubt *= offLine[cell];
       tally.add(row, surprise, doubt);
       const probability = surprise.tail * doubt;
-      if (HAS.links && probability < SUSPECT && shown > 0 && (isLinked || children[column].length > 0))
+      if (HAS.links && probability < SUSPECT && shown.fields > 0 && (isLinked || children[column].length > 0))
         suspects.push({ column, expected: expectedOf(variable, row, probabilities), probability });
       return probability;
     };
 
     const judgeRow = (row: number, givenOthers: GivenOthers): void => {
-      for (let variable = 0, cell = row * codes.columns; variable < chances.length; variable++, cell++) {
-        const code = codes.data[cell];
-        if (isPlain[variable] && code === code) {
-          const surprise = surpriseOf(code | 0, givenOthers(variable), extents[variable]);
-          tally.add(row, surprise, 1);
-          chances[variable] = surprise.tail;
-        } else chances[variable] = judgeField(row, variable, givenOthers);
-      }
+      chances.fill(NaN);
+      if (HAS.flags) tallyFlags(flags, codes, row, givenOthers, chances, tally);
+      for (let variable = 0; variable < chances.length; variable++)
+        if (chances[variable] !== chances[variable]) chances[variable] = judgeField(row, variable, givenOthers);
       // What was expected is worked out only for the fields that are shown.
-      while (shown > 0) {
+      while (tally.admits(row, tally.least[row])) {
         let least = 0;
         let probability = Infinity;
         for (let other = 0; other < chances.length; other++)
           if (chances[other] < probability) probability = chances[(least = other)];
-        if (probability === Infinity || !tally.admits(row, probability)) break;
+        if (!tally.admits(row, probability)) break;
         tally.show(row, { column: owners[least], expected: expectedOf(least, row, givenOthers(least)), probability });
         chances[least] = Infinity;
       }

@@ -7,6 +7,12 @@ export interface Finding {
   readonly probability: number;
 }
 
+/** A row shows at most `fields` fields, and only those with a chance `below` this. */
+export interface Shown {
+  readonly fields: number;
+  readonly below: number;
+}
+
 /** What the fields of each row add up to. */
 export class Tally {
   readonly count: Float64Array;
@@ -17,7 +23,7 @@ export class Tally {
 
   constructor(
     rows: number,
-    private readonly shown: number,
+    private readonly shown: Shown,
   ) {
     [this.count, this.excess, this.variance] = [0, 0, 0].map(() => new Float64Array(rows));
     this.least = new Float64Array(rows).fill(1);
@@ -36,16 +42,18 @@ export class Tally {
   /** Whether a field with this chance would be among those shown. */
   admits(row: number, probability: number): boolean {
     const list = this.findings[row];
-    return list.length < this.shown || (list.length > 0 && probability < list[list.length - 1].probability);
+    const { fields, below } = this.shown;
+    return fields > 0 && probability < (list.length < fields ? below : list[fields - 1].probability);
   }
 
   show(row: number, finding: Finding): void {
     const list = this.findings[row];
+    if (!this.admits(row, finding.probability)) return;
     let at = 0;
     while (at < list.length && list[at].column !== finding.column) at++;
     if (at < list.length && list[at].probability <= finding.probability) return;
     for (; at > 0 && list[at - 1].probability > finding.probability; at--) list[at] = list[at - 1];
     list[at] = finding;
-    if (list.length > this.shown) list.pop();
+    if (list.length > this.shown.fields) list.pop();
   }
 }

@@ -1,5 +1,8 @@
+import type { Rows } from '@tensorweave/circuit-core/internal/inference';
 import type { ColumnModel } from '../columns/column-model.js';
 import { isNumeric } from '../columns/number-model.js';
+import type { GivenOthers } from '../structures/hidden-trees.js';
+import type { Tally } from './surprise-tally.js';
 
 /** How surprising a field's code is, given the other fields. */
 export interface Surprise {
@@ -77,6 +80,43 @@ export function surpriseOf(code: number, probabilities: Float64Array, extents: F
   lent.size = 1 - (tail === 1 ? 0 : Math.log(tail)) - (mass > 1e-6 * below ? (below / mass) * span : 1);
   lent.variance = Math.max(1 - lost, 0);
   return lent;
+}
+
+/**
+ * Adds a row's observed flags to the tally, and writes their tails to `tails`. It is what `surpriseOf` comes to for two
+ * codes of equal extent, in one loop, since wide tables are mostly flags.
+ */
+export function tallyFlags(
+  flags: readonly number[],
+  { data, columns }: Rows,
+  row: number,
+  givenOthers: GivenOthers,
+  tails: Float64Array,
+  tally: Tally,
+): void {
+  let count = 0;
+  let excess = 0;
+  let variance = 0;
+  let least = tally.least[row];
+  for (let i = 0; i < flags.length; i++) {
+    const variable = flags[i];
+    const code = data[row * columns + variable];
+    if (code !== code) continue;
+    const probabilities = givenOthers(variable);
+    const rarer = probabilities[0] === probabilities[1] ? code | 0 : +(probabilities[0] > probabilities[1]);
+    const chance = probabilities[rarer] + 1e-300;
+    const span = -Math.log(chance);
+    const share = (chance * span) / (1 - chance);
+    count++;
+    variance += share * span;
+    excess += code === rarer ? span : -share;
+    tails[variable] = code === rarer ? chance : 1;
+    if (code === rarer && chance < least) least = chance;
+  }
+  tally.count[row] += count;
+  tally.excess[row] += excess;
+  tally.variance[row] += variance;
+  tally.least[row] = least;
 }
 
 /** The normal score of x under Gamma(shape, 1), by Wilson and Hilferty's cube root. */

@@ -1,5 +1,4 @@
 // What an exported function's model.js runs. The source of `callerOf` is copied there, so it may use nothing outside it.
-import { InputRangeError, InputTypeError } from '@tensorweave/host/internal';
 
 export type Values = Float32Array | Int32Array | Uint8Array;
 export type Element = 'float32' | 'int32' | 'bool';
@@ -41,14 +40,16 @@ export function callerOf(manifest: Manifest, routines: Record<string, () => void
   const sizeOf = (port: Port): number => port.shape.reduce((a, b) => a * b, 1);
   const words = new Int32Array(buffer, control, 64);
   const names = inputs.map(({ name }) => name);
+  /* eslint-disable no-restricted-syntax -- model.js lacks the classes that have these codes */
+  const rangeError = (message: string): Error => Object.assign(new RangeError(message), { code: 'TW_INPUT_RANGE' });
+  const typeError = (message: string): Error => Object.assign(new TypeError(message), { code: 'TW_INPUT_TYPE' });
+  /* eslint-enable no-restricted-syntax */
 
   function read(port: Port, given: ArrayLike<number>, rows: number): Values {
     const { name, dtype, shape } = port;
     if (!Number.isInteger(rows) || given?.length !== rows * sizeOf(port)) {
       const wanted = Number.isInteger(rows) ? `${rows} rows` : 'whole rows';
-      throw new InputRangeError(
-        `"${name}" must be flat, with ${wanted} of [${shape}], but its length is ${given?.length}.`,
-      );
+      throw rangeError(`"${name}" must be flat, with ${wanted} of [${shape}], but its length is ${given?.length}.`);
     }
     if (given instanceof arrays[dtype] && dtype !== 'bool') return given;
     const values = arrays[dtype].from(given);
@@ -56,7 +57,7 @@ export function callerOf(manifest: Manifest, routines: Record<string, () => void
       const value: unknown = given[i];
       const isFlag = value === 0 || value === 1 || typeof value === 'boolean';
       if (dtype === 'bool' ? isFlag : dtype === 'int32' ? values[i] === value : typeof value === 'number') continue;
-      throw new InputTypeError(`"${name}" holds ${dtype}, but its item ${i} is ${JSON.stringify(value)}.`);
+      throw typeError(`"${name}" holds ${dtype}, but its item ${i} is ${JSON.stringify(value)}.`);
     }
     return values;
   }
@@ -66,16 +67,13 @@ export function callerOf(manifest: Manifest, routines: Record<string, () => void
       ? [Math.floor((seed as number) / 2 ** 32) >>> 0, (seed as number) >>> 0]
       : seed;
     if (!Array.isArray(key) || key.length !== 2 || key.some((word) => word >>> 0 !== word))
-      throw new InputTypeError(
-        'This function draws at random. Give it { seed }: an integer, or the two words of a key.',
-      );
+      throw typeError('This function draws at random. Give it { seed }: an integer, or the two words of a key.');
     [words[0], words[16]] = key;
   }
 
   return (given, { seed } = {}) => {
     const stray = Object.keys(given).find((name) => !names.includes(name));
-    if (stray !== undefined)
-      throw new InputTypeError(`There is no input "${stray}". The inputs are ${names.join(', ')}.`);
+    if (stray !== undefined) throw typeError(`There is no input "${stray}". The inputs are ${names.join(', ')}.`);
     const rows = given[names[0]]?.length / sizeOf(inputs[0]);
     const sources = inputs.map((port) => read(port, given[port.name], rows));
     if (draws) setKey(seed);
@@ -91,7 +89,7 @@ export function callerOf(manifest: Manifest, routines: Record<string, () => void
       });
       [words[32], words[48]] = [first, 0];
       routines[tile.routine]();
-      if (words[48]) throw new InputRangeError(`An index is out of range in rows ${first} to ${first + count - 1}.`);
+      if (words[48]) throw rangeError(`An index is out of range in rows ${first} to ${first + count - 1}.`);
       outputs.forEach((port, i) =>
         results[i].set(new arrays[port.dtype](buffer, tile.outputs[i], count * sizeOf(port)), first * sizeOf(port)),
       );

@@ -60,6 +60,17 @@ export class ShardView implements RowView {
     const { f32 } = this.#memory;
     const parts = this.#layout.conditionals[variable];
     const { length } = out;
+    if (length === 2 && parts.length === 1) {
+      const start = (parts[0] >>> 2) + 2 * this.#row;
+      const factor = 1 / (f32[start] + f32[start + 1]);
+      out[0] = f32[start] * factor;
+      out[1] = f32[start + 1] * factor;
+    } else this.#mix(parts, out);
+  }
+
+  #mix(parts: readonly number[], out: Float64Array): void {
+    const { f32 } = this.#memory;
+    const { length } = out;
     let total = 0;
     for (let part = 0; part < parts.length; part++) {
       const start = (parts[part] >>> 2) + this.#row * length;

@@ -67,7 +67,10 @@ export function calibrateCritics(
     const inflation = inflationOf(relations, judges[0], Math.ceil(Math.min(CALIBRATION.rows, affordable) / 5));
     const rows = firstRows(sample, Math.min(CALIBRATION.rows, affordable));
     const lines = fitLines(relations, firstRows(sample, ROWS.most / 2));
-    const { raws } = new AnomalyScorer(relations, judges, { inflation, lines, calibration: [] }).score(rows, 0);
+    const { raws } = new AnomalyScorer(relations, judges, { inflation, lines, calibration: [] }).score(rows, {
+      fields: 0,
+      below: 0,
+    });
     return { inflation, lines, calibration: calibrate(raws) };
   } finally {
     for (const judge of judges) judge.dispose();
