@@ -20,9 +20,12 @@ it.each(['table', 'plain', 'circuit'])('gives a compiled %s model the answers of
   expect(compiled).toEqual(nearly);
 });
 
-it('names a file that is no model', () => {
-  writeFileSync(join(folder, 'notes.txt'), 'These are no weights.');
-  const args = [command, 'compile', 'notes.txt', '--out', 'notes'];
+it.each([
+  ['notes.txt', 'notes.txt'],
+  ['rows.csv', 'rows.csv: it is a table'],
+])('names %s, which is no model', (name, message) => {
+  writeFileSync(join(folder, name), 'These are no weights.');
+  const args = [command, 'compile', name, '--out', 'notes'];
   const { status, stderr } = spawnSync(process.execPath, args, { cwd: folder, encoding: 'utf8' });
-  expect([status, stderr]).toEqual([1, expect.stringContaining('notes.txt')]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining(message)]);
 });

@@ -35,6 +35,14 @@ export function readModelFile(source: string): Promise<Uint8Array> {
   });
 }
 
+/** Rethrows why a file did not open as a model, in plainer words if it is named like a table. */
+export const refuseAsModel =
+  (source: string) =>
+  (error: unknown): never => {
+    if (!/\.([ct]sv|jsonl?|parquet|arrow|np[yz]|xlsx?|arff)$/i.test(source)) throw error;
+    throw new FileError(source, 'it is a table, but a model is needed here. "tensorweave fit" makes one.');
+  };
+
 export async function openModel(args: Arguments, terminal: Terminal, source = args.operands[0]): Promise<TableModel> {
   const options: ReadingOptions = {
     unseen: args.choice('unseen', ['report', 'error']),
@@ -44,8 +52,5 @@ export async function openModel(args: Arguments, terminal: Terminal, source = ar
   };
   const threads = args.integer('threads', 1);
   const bytes = await readModelFile(source);
-  return TableModel.fromBytes(bytes, { ...options, source, threads }).catch((error: unknown) => {
-    if (!/\.([ct]sv|jsonl?|parquet|arrow|np[yz]|xlsx?|arff)$/i.test(source)) throw error;
-    throw new FileError(source, 'it is a table, but a model is needed here. "tensorweave fit" makes one.');
-  });
+  return TableModel.fromBytes(bytes, { ...options, source, threads }).catch(refuseAsModel(source));
 }

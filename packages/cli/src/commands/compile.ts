@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { writeFileAtomic } from '@tensorweave/io/tables';
 import type { Command } from '../command.js';
 import { checkDestination } from '../destination.js';
-import { readModelFile } from '../model.js';
+import { readModelFile, refuseAsModel } from '../model.js';
 
 const compile: Command = {
   summary: 'Write a model as a module that needs no package',
@@ -12,7 +12,8 @@ const compile: Command = {
     const [model, folder] = [args.operands[0], args.text('out')!];
     const bytes = await readModelFile(model);
     const { compileModel } = await import('../compile/compile-model.js');
-    const files = Object.entries(await compileModel(bytes, model)).map(([name, content]: [string, string]) => ({
+    const compiled = await compileModel(bytes, model).catch(refuseAsModel(model));
+    const files = Object.entries(compiled).map(([name, content]: [string, string]) => ({
       path: join(folder, name),
       content: Buffer.from(content),
     }));

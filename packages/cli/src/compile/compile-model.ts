@@ -41,7 +41,7 @@ async function compileCircuit(bytes: Uint8Array, source: string): Promise<Compil
 }
 
 /** The folder for the file of a table model or a circuit model. `source` names it in errors. */
-export function compileModel(bytes: Uint8Array, source: string): Promise<CompiledFiles> {
+export async function compileModel(bytes: Uint8Array, source: string): Promise<CompiledFiles> {
   const isCircuit = decodeSafetensors(bytes, { source }).metadata.format === CIRCUIT_FORMAT.format;
   return (isCircuit ? compileCircuit : compileTable)(bytes, source);
 }
