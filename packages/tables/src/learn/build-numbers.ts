@@ -25,6 +25,8 @@ export interface BuildRules extends DateRules {
   readonly decimal?: DecimalMark;
   /** Whether the user gave the type, so that every value counts as it stands. */
   readonly literal: boolean;
+  /** Numbers that surely stand for "unknown" in some column of the table. */
+  readonly standIns: ReadonlySet<number>;
   /** Hears of each guess, as the rest of a sentence that starts with the column. */
   remark(text: string): void;
 }
@@ -117,7 +119,7 @@ function build(profile: ColumnProfile, kind: NumberSpec['kind'], spec: SpellingS
     );
   }
   const isClock = spec.date?.clock !== undefined;
-  const apart = rules.literal || isClock || kept.length === 0 ? [] : standInsApart(kept, sampled);
+  const apart = rules.literal || isClock || kept.length === 0 ? [] : standInsApart(kept, sampled, rules.standIns);
   const bins = chooseBins(kept.length > 0 ? kept : [0], count, { apart, limits: isClock ? DAY_LIMITS : undefined });
   return new NumberModel({ name, kind, ...spec, ...marks, ...bins });
 }
@@ -140,14 +142,19 @@ function withoutWild(sorted: Float64Array, { profile, kind, spelling, cellOf, re
 }
 
 /** Tells of the stand-ins at both ends, and gives those that means are to leave out. */
-function standInsApart(sorted: Float64Array, { profile, kind, spelling, cellOf, remark }: Sampled): number[] {
+function standInsApart(
+  sorted: Float64Array,
+  { profile, kind, spelling, cellOf, remark }: Sampled,
+  known: ReadonlySet<number>,
+): number[] {
   const isChosen = (value: number): boolean =>
     spelling.takesNumbers ? looksChosen(value) : CHOSEN_DATE.test(String(spelling.toCell(value)));
   return ([-1, 1] as const).flatMap((side) => {
     const found = isChosen(sorted.at(side < 0 ? 0 : -1)!) && findStandIns(tally(sorted), side, isChosen);
     if (!found) return [];
+    const isSure = found.sure || (kind === 'number' && found.values.every((value) => known.has(value)));
     // Where most of a column's numbers are the stand-in, a mean of the others would be no better a fill.
-    const isApart = found.sure && (kind === 'date' || !found.values.includes(sorted[sorted.length >> 1]));
+    const isApart = isSure && (kind === 'date' || !found.values.includes(sorted[sorted.length >> 1]));
     const cells = found.values.map(cellOf);
     const done = isApart
       ? ` and is left out of fills and means. To count it, make it ${kind} with the option "types"`

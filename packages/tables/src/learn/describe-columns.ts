@@ -4,6 +4,7 @@ import { resolveReading } from '../notices.js';
 import type { IgnoredColumn } from '../schema.js';
 import { checkFitOptions, type TableFitOptions, type TrainingRows } from './options.js';
 import { sourceOf } from './read-rows.js';
+import { sureStandIns } from './stray-values.js';
 import { decideColumn, profileColumns } from './survey.js';
 
 /**
@@ -25,9 +26,10 @@ export async function describeColumns(
   checkFitOptions(options);
   const reading = resolveReading(options);
   const surveyed = await profileColumns(sourceOf(rows, options.signal), options, reading);
+  const standIns = sureStandIns(surveyed.profiles.values());
   return Array.from(surveyed.profiles.values(), (profile) => {
     try {
-      const column = decideColumn(profile, options, reading.onNotice);
+      const column = decideColumn(profile, options, reading.onNotice, standIns);
       return 'reason' in column ? column : summarise(column, surveyed.rows);
     } catch (error) {
       if (!(error instanceof CircuitError)) throw error;

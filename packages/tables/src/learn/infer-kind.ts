@@ -7,7 +7,7 @@ import { isClock, isFiscalYear } from '../spelling/learn-dates.js';
 import { isMoney, learnNumberStyle, quantityOf } from '../spelling/learn-numbers.js';
 import { NumberSpelling } from '../spelling/number-spelling.js';
 import { unitOf, type NumberStyle } from '../spelling/number-style.js';
-import { labelsByName } from './label-names.js';
+import { labelsByName, namesDate, namesMeasure } from './label-names.js';
 import { countCells, MOST_CATEGORIES, type ColumnProfile } from './profile.js';
 
 export interface Inferred {
@@ -18,6 +18,8 @@ export interface Inferred {
 
 const IDENTIFIER: Inferred = { kind: 'ignore', remark: 'it looks like an identifier' };
 const MOST_GRADES = 12;
+/** A spreadsheet's count of days, from 1954 to 2064. */
+const SERIAL_DATES = [20_000, 60_000];
 const overrule = (type: string): string => `If that is wrong, make it ${type} with the option "types"`;
 
 export function inferKind(profile: ColumnProfile, decimal?: DecimalMark): Inferred {
@@ -34,6 +36,10 @@ function inferFromNumbers(
   { least, most }: { least: number; most: number },
 ): Inferred {
   const { name, filled } = profile;
+  if (least >= SERIAL_DATES[0] && most <= SERIAL_DATES[1] && namesDate(name)) {
+    const remark = `is read as numbers, though ${least} looks like a spreadsheet's date. To get dates, format it as dates there`;
+    return { kind: 'number', remark };
+  }
   if (!numbers.every(Number.isInteger)) return { kind: 'number' };
   if (least === 0 && most === 1) return { kind: 'boolean' };
   const labels = labelsByName(name);
@@ -45,7 +51,8 @@ function inferFromNumbers(
     return { kind: 'number', remark: `is read as numbers, since it looks like years. ${overrule('ignore')}` };
   }
   const looksLikeYears = least >= 1000 && most <= 2200 && /year|yr|date|time/i.test(name);
-  const consecutive = filled >= 20 && Math.abs(most - least + 1 - filled) <= 0.05 * filled && !looksLikeYears;
+  const isMeasure = looksLikeYears || (!labels && namesMeasure(name));
+  const consecutive = filled >= 20 && Math.abs(most - least + 1 - filled) <= 0.05 * filled && !isMeasure;
   if (!consecutive && !labels) return { kind: 'number' };
   const counts = countCells(numbers);
   const areLabels = labels === 'labels' || (labels === 'hint' && lookLikeCodes([...counts.keys()], least, most));

@@ -1,5 +1,6 @@
 // Values that are not measurements: slips of the keyboard, and numbers or dates that stand for "unknown" or "never".
-import type { Tally } from './choose-bins.js';
+import { tally, type Tally } from './choose-bins.js';
+import type { ColumnProfile } from './profile.js';
 
 /** How many of the next farthest values show how heavy the tail is. */
 const TAIL = 30;
@@ -48,6 +49,19 @@ export interface StandIns {
 export function looksChosen(value: number): boolean {
   const digits = /^(9+[6789](\.9+)?|9(\.9+)?|8{2,}|7{2,}|3276[78]|65535|214748364[78]|4294967295|(1|9\.9+\d*)e\+\d\d)$/;
   return digits.test(String(Math.abs(value))) || (value < 0 && /^-\d0*$/.test(String(value)));
+}
+
+/** The stand-ins that are beyond doubt in some column of numbers. A table uses the same ones in its others. */
+export function sureStandIns(profiles: Iterable<ColumnProfile>): Set<number> {
+  const found = [...profiles].flatMap(({ sample, least, most }) =>
+    ([-1, 1] as const).flatMap((side) => {
+      if (!looksChosen(side < 0 ? least : most)) return [];
+      const sorted = Float64Array.from(sample.filter((cell) => typeof cell === 'number')).sort();
+      const standIns = findStandIns(tally(sorted), side, looksChosen);
+      return standIns?.sure ? standIns.values : [];
+    }),
+  );
+  return new Set(found);
 }
 
 /** The stand-ins at the low end (`side` −1) or the high end of the distinct values. */

@@ -28,6 +28,10 @@ it.each<[string, Make, RegExp]>([
   ['Unnamed: 0', (row) => row * 7, /^ignored/],
   ['Unnamed: 0', (row) => 1725 + row, /^number: .*years/],
   ['Unnamed: 0', (row) => 1990 + (row % 30), /^number: .*years/],
+  ['Age (years)', (row) => row, /^number$/],
+  ['row', (row) => row, /^ignored/],
+  ['OrderDate', (row) => 45_000 + row, /^number: .*45000 looks like a spreadsheet's date/],
+  ['sales to date', (row) => 45_000 + 3 * row, /^number$/],
   ['paid', code, /^number$/],
   ['salary', code, /^number$/],
   ['lines of code', (_, s) => s.integer(9000), /^number$/],
@@ -109,6 +113,14 @@ describe('wild values', () => {
     const samples = Array.from({ length: 100 }, () => Float64Array.from({ length: 400 }, () => draw(stream)).sort());
     expect(samples.filter((sorted) => findWild(sorted).length > 0).length).toBeLessThanOrEqual(2);
   });
+});
+
+it('leaves a stand-in out of the means of all columns once one shows it beyond doubt', async () => {
+  const rows = Array.from({ length: 300 }, (_, i) =>
+    i % 5 ? { heat: i % 31, gas: 500 + 3 * i } : { heat: -200, gas: -200 },
+  );
+  const model = await TableModel.fit(rows, { units: 1, epochs: 1, onNotice() {} });
+  expect(model.query('gas').mean).toBeCloseTo(950, -2);
 });
 
 it('keeps a stand-in for "never" in samples and out of means, also once saved', async () => {

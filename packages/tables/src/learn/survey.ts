@@ -12,6 +12,7 @@ import { labelsByName } from './label-names.js';
 import type { TableFitOptions } from './options.js';
 import { ColumnProfile } from './profile.js';
 import type { RowSource } from './read-rows.js';
+import { sureStandIns } from './stray-values.js';
 
 /** Choosing a tree takes time and memory in the square of this. */
 const MOST_COLUMNS = 4096;
@@ -66,9 +67,10 @@ export async function survey(
   const { onNotice, missing: markers } = reading;
   const columns: ColumnModel[] = [];
   const ignored: IgnoredColumn[] = [];
+  const standIns = sureStandIns(profiles.values());
   for (const profile of profiles.values()) {
     try {
-      const column = decideColumn(profile, options, onNotice);
+      const column = decideColumn(profile, options, onNotice, standIns);
       if ('reason' in column) ignored.push(column);
       else columns.push(column);
     } catch (error) {
@@ -88,6 +90,7 @@ export function decideColumn(
   profile: ColumnProfile,
   { types = {}, decimal, lastYear }: TableFitOptions,
   onNotice: OnNotice,
+  standIns: ReadonlySet<number>,
 ): ColumnModel | IgnoredColumn {
   const { name, filled } = profile;
   const given = Object.hasOwn(types, name) ? types[name] : undefined;
@@ -105,7 +108,13 @@ export function decideColumn(
   }
   const remarks = inferred?.remark ? [inferred.remark] : [];
   const literal = given === 'number' || given === 'date';
-  const column = buildColumn(profile, type, { decimal, lastYear, literal, remark: (text) => remarks.push(text) });
+  const column = buildColumn(profile, type, {
+    decimal,
+    lastYear,
+    literal,
+    standIns,
+    remark: (text) => remarks.push(text),
+  });
   if (remarks.length > 0)
     onNotice({ kind: 'type', column: name, message: `Column ${show(name)} ${remarks.join('. It ')}.` });
   return column;
