@@ -5,6 +5,7 @@ export { type AdamState, FusedModel, whyNotFused } from './fused/fused-model.js'
 export { initialValues } from './fused/initial-values.js';
 export type { GaussianUnits } from './fused/layers/gaussian-units.js';
 export type { HostLayers } from './fused/layers/host-layers.js';
+export { addInto } from './fused/learning/accumulate.js';
 export {
   ADAM_OPTIONS,
   type AdamOptions,

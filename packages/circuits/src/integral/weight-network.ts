@@ -1,4 +1,5 @@
 import { ops, random, tf } from '@tensorweave/backend';
+import { addInto } from '@tensorweave/circuit-core/internal';
 import type { Seed } from '@tensorweave/host';
 import { channelsOf, type Family, latentsOf, placesOf } from './latent-axes.js';
 
@@ -12,7 +13,7 @@ const FREQUENCY = 4;
 export class WeightNetwork {
   /** The frequencies are not trainable. */
   readonly variables: Readonly<Record<string, tf.Variable>>;
-  private layout?: { points: number; places: Int32Array };
+  private layout?: { points: number; places?: Places };
 
   constructor(
     readonly family: Family,
@@ -46,30 +47,45 @@ export class WeightNetwork {
 
   /** Cuts what `evaluate` gives into the family's tensors, which may share their memory. Call it in a `tidy`. */
   spread(points: number, take: (id: string, values: Float32Array) => unknown, output = this.evaluate(points)): void {
-    const [all, places] = [output.dataSync(), this.placesAt(points)];
-    const tensors = Array.from({ length: this.heads }, (_, head) => {
-      const values = new Float32Array(places.length);
-      for (let i = 0, start = head * places.length; i < places.length; i++) values[i] = all[start + places[i]];
-      return values;
-    });
+    const [all, places] = [output.dataSync<'float32'>(), this.placesAt(points)];
+    const tensors = this.byHead(all).map((part) => (places ? gather(part, places.ofEntries) : part));
     this.family.ids.forEach((id, n) => take(id, tensors[n % this.heads]));
   }
 
   /** The gradient of what `evaluate` gives, from those of the tensors. */
   collect(points: number, gradients: ReadonlyMap<string, Float32Array>): Float32Array {
-    const places = this.placesAt(points);
-    const all = new Float32Array(this.heads * places.length);
-    this.family.ids.forEach((id, n) => {
-      const [gradient, start] = [gradients.get(id)!, (n % this.heads) * places.length];
-      for (let i = 0; i < places.length; i++) all[start + places[i]] += gradient[i];
-    });
+    const [{ ids }, places] = [this.family, this.placesAt(points)];
+    const all = new Float32Array(this.heads * gradients.get(ids[0])!.length);
+    const parts = this.byHead(all);
+    ids.forEach((id, n) => addInto(parts[n % this.heads], gradients.get(id)!));
+    if (places) for (const part of parts) part.set(gather(part, places.ofOutputs));
     return all;
   }
 
-  private placesAt(points: number): Int32Array {
-    if (this.layout?.points !== points) this.layout = { points, places: placesOf(this.family, points) };
+  private byHead(all: Float32Array): Float32Array[] {
+    const size = all.length / this.heads;
+    return Array.from({ length: this.heads }, (_, head) => all.subarray(head * size, (head + 1) * size));
+  }
+
+  /** Nothing if a tensor is laid out as the network gives it. */
+  private placesAt(points: number): Places | undefined {
+    if (this.layout?.points === points) return this.layout.places;
+    const ofEntries = placesOf(this.family, points);
+    const ofOutputs = new Int32Array(ofEntries.length);
+    ofEntries.forEach((place, entry) => (ofOutputs[place] = entry));
+    const inOrder = ofEntries.every((place, entry) => place === entry);
+    this.layout = { points, places: inOrder ? undefined : { ofEntries, ofOutputs } };
     return this.layout.places;
   }
+}
+
+/** Where each entry of a tensor is in the network's output, and the reverse. */
+type Places = Record<'ofEntries' | 'ofOutputs', Int32Array>;
+
+function gather(values: Float32Array, places: Int32Array): Float32Array {
+  const gathered = new Float32Array(places.length);
+  for (let i = 0; i < places.length; i++) gathered[i] = values[places[i]];
+  return gathered;
 }
 
 /** `[points ^ latents, latents]`, or one zero without latents. */
