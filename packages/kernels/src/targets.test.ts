@@ -174,7 +174,10 @@ describe.each(targets.filter(([, target]) => target.loop))('a loop with %s', (_,
     ['large', fc.constantFrom([20_011], [7, 3001], [3001, 7], [41, 5, 101]), 16],
   ])('matches float64 over %s broadcasts and reductions, on any number of threads', (_, lengths, numRuns) => {
     const moves = fc.array(fc.array(fc.boolean(), { minLength: 3, maxLength: 3 }), { minLength: 4, maxLength: 4 });
-    return fc.assert(fc.asyncProperty(lengths, moves, fc.constantFrom('sum', 'max', 'min'), check), { seed: 3, numRuns });
+    return fc.assert(fc.asyncProperty(lengths, moves, fc.constantFrom('sum', 'max', 'min'), check), {
+      seed: 3,
+      numRuns,
+    });
   });
 
   it('reads and writes bools, and counts positions', async () => {

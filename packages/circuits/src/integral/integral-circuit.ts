@@ -107,7 +107,8 @@ export class IntegralCircuit {
     const [rateAt, { circuit }] = [scheduled('learningRate', learningRate), this.#model];
     const train = new Dataset(circuit, x, 'The training rows');
     const valid = options.valid && new Dataset(circuit, options.valid, 'The validation rows');
-    const [before, adam] = [this.toTensorDict(), new Adam(this.variables.map((variable) => ({ variable, specs: [] })))];
+    const stacks = this.#alive().flatMap(({ trained }) => trained.map((each) => ({ ...each, specs: [] })));
+    const [before, adam] = [this.toTensorDict(), new Adam(stacks)];
     let best: TensorDict | undefined;
     try {
       const learner = {

@@ -5,6 +5,8 @@ import { channelsOf, type Family, latentsOf, placesOf } from './latent-axes.js';
 
 /** The standard deviation of the Fourier features' frequencies, in radians for each unit of a latent variable. */
 const FREQUENCY = 4;
+/** Adam moves each weight by about its rate, so a hidden layer that is wider than this needs a lower one. */
+const FULL_RATE_WIDTH = 32;
 
 /**
  * Gives a family's tensors as functions of their latent variables, which lie in (−1, 1). All share two hidden layers
@@ -34,6 +36,15 @@ export class WeightNetwork {
       head: drawn([1, channels, hidden], 1 / Math.sqrt(hidden)),
       ...(heads > 1 && { heads: drawn([heads, channels, hidden], 0.1 / Math.sqrt(hidden)) }),
     };
+  }
+
+  /** What learns, each with the factor of its learning rate. */
+  get trained(): { variable: tf.Variable; rateFactor: number }[] {
+    const { weight1, weight2, bias2 } = this.variables;
+    const ofHidden = Math.min(1, FULL_RATE_WIDTH / bias2.size);
+    return Object.values(this.variables)
+      .filter(({ trainable }) => trainable)
+      .map((variable) => ({ variable, rateFactor: variable === weight1 || variable === weight2 ? ofHidden : 1 }));
   }
 
   /** `[heads · channels, grid points]`, at the midpoints of `points` equal steps. Call it in a `tidy`. */

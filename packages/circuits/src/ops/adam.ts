@@ -9,7 +9,8 @@ export class Adam {
   private step = 0;
   private readonly moments = new Map<Stack, [first: tf.Tensor, second: tf.Tensor]>();
 
-  constructor(private readonly stacks: readonly Stack[]) {}
+  /** A stack's `rateFactor` multiplies the learning rate for it. */
+  constructor(private readonly stacks: readonly (Stack & { rateFactor?: number })[]) {}
 
   /** Takes one step down `loss`, a scalar, and gives its value before the step. */
   descend(loss: () => tf.Tensor, { learningRate, beta1, beta2, epsilon }: Required<AdamOptions>): tf.Tensor {
@@ -25,7 +26,8 @@ export class Adam {
           const first = ops.add(ops.mul(oldFirst, beta1), ops.mul(gradient, 1 - beta1));
           const second = ops.add(ops.mul(oldSecond, beta2), ops.mul(ops.square(gradient), 1 - beta2));
           const spread = ops.add(ops.sqrt(ops.div(second, 1 - beta2 ** this.step)), epsilon);
-          const change = ops.mul(ops.div(first, spread), learningRate / (1 - beta1 ** this.step));
+          const rate = learningRate * (stack.rateFactor ?? 1);
+          const change = ops.mul(ops.div(first, spread), rate / (1 - beta1 ** this.step));
           stack.variable.assign(ops.sub(stack.variable, change));
           this.keep(stack, first, second);
         }),

@@ -164,7 +164,9 @@ const loop = (body: LoopBody) => (nest: LoopNest) => {
     outputs.forEach((port, output) => {
       const stays = (axis: number[]) => axis[1 + inputs.length + output] === 0;
       const [folded, kept] = [axes.filter(stays), axes.filter((axis) => !stays(axis))];
-      const kernel = kernelFor(JSON.stringify([formula, inputs, port, output]), () => loopKernel(formula, nest, output));
+      const kernel = kernelFor(JSON.stringify([formula, inputs, port, output]), () =>
+        loopKernel(formula, nest, output),
+      );
       const list = [addresses, ...folded, ...kept].flat();
       program.add(output, kernel, { units: size(kept), terms: size(folded) }, list);
     });
