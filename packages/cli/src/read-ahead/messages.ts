@@ -47,15 +47,23 @@ function unpackText({ distinct, values: positions, ...rest }: PackedText): TextC
   return { ...rest, values };
 }
 
-/** Every array of the result has a buffer of its own, which can be handed over. */
+/** Every array of the result has a buffer of its own, which can be handed over. That uses the table up. */
 export function pack(table: Table): PackedTable {
   const { numRows, origin } = table;
+  // A reader of text keeps no column that it has given, so one that fills its buffer need not be copied.
+  const taken = new Set<ArrayBufferLike>();
+  const own = (values: Float64Array): Float64Array => {
+    if (!origin?.lines || values.byteLength < values.buffer.byteLength || taken.has(values.buffer))
+      return values.slice();
+    taken.add(values.buffer);
+    return values;
+  };
   return {
     columns: table
       .entries()
       .map(([name, column]) => [
         name,
-        column.type === 'text' ? packText(column) : { type: column.type, values: column.values.slice() },
+        column.type === 'text' ? packText(column) : { type: column.type, values: own(column.values) },
       ]),
     numRows,
     origin: origin && { ...origin, lines: origin.lines && new Float64Array(origin.lines) },
