@@ -2,11 +2,10 @@ import { getHeap } from '@tensorweave/kernels';
 import { goesBackward, type RowView } from '../row-view.js';
 import type { Rows } from '../rows.js';
 import type { Allocations } from './allocations.js';
-import { GRADIENT_UNIT, TOLERANCE } from './format.js';
-import { MatrixView } from './hosted-slots.js';
 import type { Instruction } from './instruction.js';
 import { STRIP_ROWS } from './kernels/panels/panel.js';
 import { Shard, type ShardPlan } from './shard.js';
+import { copyRows, type Outputs, readOutputs, type Share, writeSeeds } from './shard-ends.js';
 import { Program, type Stage } from './program.js';
 import { withReadAhead } from './read-ahead.js';
 import type { Schedule } from './schedule.js';
@@ -79,7 +78,7 @@ export class Pass {
 
   /** Puts the outputs of `count` rows in their place in `logs`, with NaN first in a row that may be inexact. */
   forward(x: Rows, start: number, count: number, logs: Float64Array): void {
-    const { graph, rows: shardRows } = this.plan;
+    const { graph, rows: shardRows, width } = this.plan;
     const used = Math.min(
       this.shards.length,
       Math.max(Math.floor(count / LEAST_SHARD_ROWS), Math.ceil(count / shardRows)),
@@ -88,40 +87,25 @@ export class Pass {
       graph.cost * (count + WEIGHT_ROWS) * (goesBackward(this.plan.purpose) ? 3 : 1),
     );
     this.tile = { start, count, perShard: this.grain * Math.ceil(count / used / this.grain), threads };
-    this.eachShard((shard, first, rows) => {
-      this.program.setRows(shard.index, rows);
-      this.copyRows(x, 1, first, rows, shard.x.address);
-      if (x.soft) this.copyRows({ ...x, data: x.soft.data }, x.soft.categories, first, rows, shard.soft.address);
+    const [heap, { soft }] = [getHeap(), x];
+    this.eachShard((shard, share) => {
+      this.program.setRows(shard.index, share.count);
+      copyRows(heap, shard.x.address, width, x, share);
+      if (!soft) return;
+      const factors = { data: soft.data, columns: x.columns * soft.categories };
+      copyRows(heap, shard.soft.address, width * soft.categories, factors, share);
     });
     this.program.run(threads, 0, this.forwardStages);
-    this.eachShard((shard, first, rows) => this.readOutputs(shard, first, rows, logs));
+    this.eachShard((shard, share) => readOutputs(heap, this.outputsOf(shard), share, logs));
   }
 
   /** Differentiates Σ cotangent · logs over the tile's exact rows. No cotangent may exceed 1 in size. */
   backward(logs: Float64Array, cotangent: number | ArrayLike<number>): void {
-    const {
-      bank,
-      graph: { outputs },
-      purpose,
-    } = this.plan;
-    const [{ units }, { f32 }] = [outputs[0], getHeap()];
-    this.eachShard((shard, first, rows) => {
-      if (purpose === 'learn' && rows > 0) bank.shardsUsed = Math.max(bank.shardsUsed, shard.index + 1);
-      outputs.forEach((output, o) => {
-        const [values, seeds] = [shard.value(output), shard.seeds[o]].map(
-          ({ address }) => new MatrixView(address, units),
-        );
-        for (let row = 0; row < rows; row++) {
-          const at = (first + row) * outputs.length * units;
-          for (let k = units; k % 4; k++) f32[seeds.start(row) + k] = 0;
-          for (let k = 0; k < units; k++) {
-            const weight = typeof cotangent === 'number' ? cotangent : cotangent[at + o * units + k];
-            f32[seeds.start(row) + k] = Number.isNaN(logs[at])
-              ? 0
-              : (weight * GRADIENT_UNIT) / f32[values.start(row) + k];
-          }
-        }
-      });
+    const { bank, purpose } = this.plan;
+    this.eachShard((shard, share) => {
+      if (purpose === 'learn' && share.count > 0) bank.shardsUsed = Math.max(bank.shardsUsed, shard.index + 1);
+      const seeds = shard.seeds.map(({ address }) => address);
+      writeSeeds(getHeap(), seeds, this.outputsOf(shard), share, logs, cotangent);
     });
     this.program.run(this.tile.threads, this.forwardStages);
   }
@@ -148,38 +132,16 @@ export class Pass {
     return this.views[Math.floor((row - start) / perShard)].show(getHeap(), (row - start) % perShard);
   }
 
-  private eachShard(visit: (shard: Shard, first: number, rows: number) => void): void {
+  private eachShard(visit: (shard: Shard, share: Share) => void): void {
     const { start, count, perShard } = this.tile;
     for (const shard of this.shards) {
       const before = shard.index * perShard;
-      visit(shard, start + before, Math.max(0, Math.min(perShard, count - before)));
+      visit(shard, { first: start + before, count: Math.max(0, Math.min(perShard, count - before)) });
     }
   }
 
-  /** Each of x's cells has `depth` numbers. */
-  private copyRows(x: Rows, depth: number, first: number, rows: number, address: number): void {
-    const [{ data }, columns, width, { f32 }] = [x, x.columns * depth, this.plan.width * depth, getHeap()];
-    if (columns === width) return f32.set(data.subarray(first * width, (first + rows) * width), address / 4);
-    for (let row = 0; row < rows; row++) {
-      for (let v = 0; v < width; v++) f32[address / 4 + row * width + v] = data[(first + row) * columns + v];
-    }
-  }
-
-  private readOutputs(shard: Shard, first: number, rows: number, logs: Float64Array): void {
+  private outputsOf(shard: Shard): Outputs {
     const { outputs } = this.plan.graph;
-    const [{ units }, { f32 }] = [outputs[0], getHeap()];
-    outputs.forEach((output, o) => {
-      const matrix = new MatrixView(shard.value(output).address, units);
-      for (let row = 0; row < rows; row++) {
-        const at = (first + row) * outputs.length * units;
-        let exact = true;
-        for (let k = 0; k < units; k++) {
-          const value = f32[matrix.start(row) + k];
-          logs[at + o * units + k] = Math.log(value) + matrix.scale(row) * Math.LN2;
-          exact &&= matrix.error(row) < TOLERANCE * value;
-        }
-        if (!exact) logs[at] = NaN;
-      }
-    });
+    return { addresses: outputs.map((output) => shard.value(output).address), units: outputs[0].units };
   }
 }
