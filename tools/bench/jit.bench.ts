@@ -1,4 +1,5 @@
-// The four jobs of peers/time_jax.py, on a million values each. Every result is copied out of the backend.
+// The four jobs of peers/time_jax.py, on a million values each. Every result is copied out of the backend,
+// which JAX's are not, so one column leaves that copy out.
 import { ops, random, selectBackend, tf, tidy } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { Beta, Normal, TanhNormal } from '@tensorweave/distributions';
@@ -29,13 +30,25 @@ function againstJax(): Section {
   const [x, a, b] = [between(0, 0.05, 0.95), between(1, 0.5, 4), between(2, 0.5, 4)];
   const jobs = Object.entries(JOBS).map(([job, eagerly]) => ({ job, eagerly, jitted: jit(eagerly) }));
   const time = (run: Job): number => milliseconds((call) => run(x, a, b, random.key(call)));
+  const inPlace = (run: Job): number => 1000 * medianSeconds((call) => run(x, a, b, random.key(call)).dispose(), 0.3);
   const turns = Array.from({ length: TURNS }, () => {
     const peer = runPeer('time_jax.py');
-    return jobs.map(({ job, eagerly, jitted }) => [time(jitted), time(eagerly), 1000 * (peer?.[job] ?? NaN)]);
+    return jobs.map(({ job, eagerly, jitted }) => [
+      time(jitted),
+      time(eagerly),
+      1000 * (peer?.[job] ?? NaN),
+      inPlace(jitted),
+    ]);
   });
   const rows = jobs.map(({ job }, i) => {
-    const [fused, eager, jax] = [0, 1, 2].map((column) => Math.min(...turns.map((turn) => turn[i][column])));
-    const ratios = { 'x eager': eager / fused, 'x JAX': jax / fused || undefined };
+    const [fused, eager, jax, uncopied] = [0, 1, 2, 3].map((column) =>
+      Math.min(...turns.map((turn) => turn[i][column])),
+    );
+    const ratios = {
+      'x eager': eager / fused,
+      'x JAX': jax / fused || undefined,
+      'without the copy': jax / uncopied || undefined,
+    };
     return { job, 'eager ms': eager, 'jit ms': fused, 'JAX ms': jax || undefined, ...ratios };
   });
   const mean = (column: 'x eager' | 'x JAX'): number | undefined =>

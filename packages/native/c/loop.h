@@ -6,6 +6,7 @@
 
 enum { WORD, BOOL, POSITION };
 enum { KEEP_LAST, REDUCE_SUM, REDUCE_MAX, REDUCE_MIN };
+enum { ENOUGH_TASKS = 16 };
 enum { CACHED_FLOATS = 6144, MOST_BLOCK = 704, TASK_WORK = 1 << 17, MOST_PARTIALS = 32, MOST_PARTIAL_FLOATS = 1 << 14 };
 
 // After this come each port's address, the lengths, each port's `PortPlan`, and the steps of the setup and the body.
@@ -174,7 +175,7 @@ static Status loop_task(const void *context, int64_t task) {
   for (const Port *port = loop->ports; port < loop->ports + plan->inputs; port++)
     if (port->plan->slot < plan->uniform_slots)
       read_rows(loop, port->plan, slots[port->plan->slot].at, port->start, 0, 1, LANES, false);
-  take_steps(loop->setup, plan->setup_steps, slots, LANES);
+  take_steps(loop->setup, plan->setup_steps, slots, LANES, &(Fetch){0});
 
   const int64_t begin = task * loop->task_size, end = least(loop->size, begin + loop->task_size);
   const bool whole_rows = loop->row <= loop->block;
@@ -190,13 +191,14 @@ static Status loop_task(const void *context, int64_t task) {
       slots[slot].at = in_place ? (float *)port->start + first : blocks + (slot - plan->uniform_slots) * room;
       if (!in_place) transfer(loop, port, port->start, slots[slot].at, first, count, NULL);
     }
-    // Memory is fetched while the steps run, which would otherwise wait for it one by one.
-    for (const Port *port = loop->ports; port < loop->ports + plan->inputs + plan->outputs; port++) {
-      if (!port->dense || port->plan->element != WORD || port->partials) continue;
-      for (int64_t i = first + count, last = least(end, i + count); i < last; i += 16)
-        __builtin_prefetch(port->start + 4 * i);
-    }
-    take_steps(loop->body, plan->body_steps, slots, count);
+    Fetch fetch;
+    fetch.count = 0;
+    fetch.bytes = 4 * least(count, end - first - count);
+    fetch.part = divide_up(fetch.bytes, most(1, plan->body_steps));
+    for (const Port *port = loop->ports; port < loop->ports + plan->inputs + plan->outputs; port++)
+      if (port->dense && port->plan->element == WORD && !port->partials && fetch.count < MOST_FETCHED)
+        fetch.starts[fetch.count++] = port->start + 4 * (first + count);
+    take_steps(loop->body, plan->body_steps, slots, count, &fetch);
     for (uint32_t i = 0; i < plan->outputs; i++) {
       const Port *port = &loop->ports[plan->inputs + i];
       uint8_t *start = port->partials ? (uint8_t *)(port->partials + task * port->partial_floats) : port->start;
@@ -266,7 +268,9 @@ static int64_t cut_into_tasks(Loop *loop) {
   int64_t cost = plan->inputs + plan->outputs;
   for (uint32_t i = 0; i < plan->body_steps; i++)
     cost += loop->body[i].operation > STEP_ints_shift_right_signed ? 10 : 1;
-  int64_t tasks = least(1024, (int64_t)((double)loop->size * (double)cost / TASK_WORK) + 1);
+  int64_t tasks = (int64_t)((double)loop->size * (double)cost / TASK_WORK) + 1;
+  // A task waits for the memory of its first block, so tasks grow once there are enough of them.
+  tasks = least(1024, least(tasks, ENOUGH_TASKS + tasks / 8));
   for (const Port *port = loop->ports + plan->inputs; port < loop->ports + plan->inputs + plan->outputs; port++) {
     if (port->partial_floats)
       tasks = least(tasks, port->partial_floats > MOST_PARTIAL_FLOATS

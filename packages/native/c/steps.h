@@ -51,8 +51,18 @@ INLINE void load_group(Lanes *vectors, Slot *slot) {
 #define FORMULA_CASE(name, value) STEP_CASE(name, name(results, as, bs, cs))
 // clang-format on
 
-static void take_steps(const Step *steps, uint32_t count, const Slot *slots, int64_t values) {
+// The memory of the next block. Each step fetches a part of it, since a core stalls if it asks for many lines at once.
+enum { MOST_FETCHED = 16 };
+typedef struct {
+  const uint8_t *starts[MOST_FETCHED];
+  int64_t count, bytes, part;
+} Fetch;
+
+static void take_steps(const Step *steps, uint32_t count, const Slot *slots, int64_t values, const Fetch *fetch) {
+  int64_t fetched = 0;
   for (uint32_t next = 0; next < count;) {
+    for (const int64_t end = least(fetch->bytes, fetched + fetch->part); fetched < end; fetched += 64)
+      for (int64_t i = 0; i < fetch->count; i++) __builtin_prefetch(fetch->starts[i] + fetched);
     const Step step = steps[next++];
     Slot x = slots[step.a], y = slots[step.b], z = slots[step.operation > SKIP ? step.c : 0];
     float *to = slots[step.result].at, *const end = to + values;
