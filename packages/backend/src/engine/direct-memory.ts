@@ -13,7 +13,15 @@ export interface Span {
 }
 
 interface WasmBackend {
-  wasm: { HEAPF32: Float32Array; HEAP32: Int32Array; HEAPU8: Uint8Array };
+  wasm: {
+    HEAPF32: Float32Array;
+    HEAP32: Int32Array;
+    HEAPU8: Uint8Array;
+    _malloc(bytes: number): number;
+    tfjs: { registerTensor(id: number, size: number, address: number): void };
+  };
+  dataIdNextNumber: number;
+  dataIdMap: { set(dataId: object, record: BufferRecord): void };
   getMemoryOffset(dataId: object): number;
 }
 
@@ -45,21 +53,45 @@ export function spanOf(x: tf.Tensor): Span {
 /** From here on a size in bytes wraps around at 4 GiB. */
 const MAX_WASM_ELEMENTS = 2 ** 30;
 
+// tfjs makes its records of a buffer as literals. Once many of a literal's objects have lived long, as the rows in a
+// replay buffer do, V8 makes all later ones in its old space, and short-lived tensors cost three times as much.
+class DataId {
+  constructor(readonly id: number) {}
+}
+
+/** The fields that the wasm backend and the engine each keep of a buffer. */
+class BufferRecord {
+  refCount = 1;
+
+  constructor(
+    readonly id: number,
+    public memoryOffset: number,
+    public shape: number[],
+    readonly dtype: tf.DataType,
+    public backend: tf.KernelBackend,
+    readonly bytes: number,
+  ) {}
+}
+
 /** A tensor whose every element the caller must fill through `spanOf`. */
 export function allocate(shape: Shape, dtype: tf.DataType): tf.Tensor {
-  const { backend } = engine;
-  const values = engine.backendName === 'wasm' ? null : new (arrayTypeOf(dtype))(sizeOf(shape));
-  const dataId = backend.write(values as Float32Array, shape as number[], dtype);
+  const size = sizeOf(shape);
+  if (engine.backendName !== 'wasm') return tensorOver(new (arrayTypeOf(dtype))(size), shape, dtype);
+  const backend = engine.backend as tf.KernelBackend & WasmBackend;
+  const bytes = dtype === 'bool' ? size : 4 * size;
   // A full heap gives address 0, and writing there would wreck every tensor.
-  if (
-    !values &&
-    ((backend as unknown as WasmBackend).getMemoryOffset(dataId) === 0 || sizeOf(shape) >= MAX_WASM_ELEMENTS)
-  ) {
-    backend.disposeData(dataId);
+  const address = size < MAX_WASM_ELEMENTS ? backend.wasm._malloc(bytes) >>> 0 : 0;
+  if (address === 0) {
     throw new InputRangeError(
       `WebAssembly memory has no room for a tensor of shape ${showShape(shape)}. Dispose of tensors, or use fewer rows.`,
     );
   }
+  const dataId = new DataId(backend.dataIdNextNumber++);
+  const record = new BufferRecord(dataId.id, address, shape.slice(), dtype, backend, bytes);
+  backend.dataIdMap.set(dataId, record);
+  backend.wasm.tfjs.registerTensor(dataId.id, size, address);
+  engine.state.tensorInfo.set(dataId, record);
+  engine.state.numDataBuffers++;
   return engine.makeTensorFromTensorInfo({ dataId, shape: shape as number[], dtype }, backend);
 }
 
