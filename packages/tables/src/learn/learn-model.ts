@@ -8,6 +8,7 @@ import { Schema } from '../schema.js';
 import { HiddenTrees } from '../structures/hidden-trees.js';
 import { structureOf, type GaussianSpec } from '../structures/mixture.js';
 import { CodeStore } from './code-store.js';
+import { mean } from './mean.js';
 import { calibrateCritics, trainCritics } from './members/fit-critics.js';
 import { fitGaussians } from './members/fit-gaussians.js';
 import { fitOutliers } from './members/fit-outliers.js';
@@ -133,8 +134,6 @@ async function fitMembers(
     trees.dispose();
   }
 }
-
-const mean = (values: Float64Array): number => values.reduce((sum, value) => sum + value) / values.length;
 
 function meanScore(
   trained: readonly TrainedTree[],

@@ -66,37 +66,37 @@ export class TreeTrainer {
   async train(rows: RowList, valid: RowList | undefined, run: Run & { from?: TreeTrainer }): Promise<void> {
     const stages = stagesOf(this.tree.units, run.epochs, run.from !== undefined);
     const epochs = stages.reduce((sum, stage) => sum + stage.epochs, 0);
-    const smaller: TreeTrainer[] = [];
     let [from, done] = [run.from, 0];
+    /** Frees a tree of an earlier stage, before the next one takes memory to train. */
+    const release = (): void => void (from !== run.from && from !== this && from?.engine.dispose());
     try {
       for (const { units, epochs: own } of stages) {
         const { tree, columns, options, smoothing } = this;
         const trainer = units === tree.units ? this : new TreeTrainer({ ...tree, units }, columns, options, smoothing);
-        if (trainer !== this) smaller.push(trainer);
+        const [forStart, seed] = random.split(random.foldIn(run.seed, units));
+        trainer.start(rows, from, new RandomStream(forStart));
+        release();
+        from = trainer;
         const onProgress = (report: EpochReport): void =>
           run.onProgress?.({ ...report, epoch: done + report.epoch, epochs });
-        await trainer.runStage(rows, valid, from, { epochs: own, seed: random.foldIn(run.seed, units), onProgress });
-        [from, done] = [trainer, done + own];
+        await trainer.runStage(rows, valid, { epochs: own, seed, onProgress });
+        done += own;
       }
     } finally {
-      for (const { engine } of smaller) engine.dispose();
+      release();
     }
   }
 
-  /** Tunes the smoothing on `valid` as it goes, and ends at the epoch that was best there. */
-  private async runStage(
-    rows: RowList,
-    valid: RowList | undefined,
-    from: TreeTrainer | undefined,
-    { epochs, seed: key, onProgress }: Run,
-  ): Promise<void> {
+  private start({ store, rows }: RowList, from: TreeTrainer | undefined, stream: RandomStream): void {
     const { estimate } = this;
-    const [forStart, seed] = random.split(key);
-    const stream = new RandomStream(forStart);
     if (from) estimate.splitFrom(from.estimate, stream);
-    else estimate.initialise(rows.store.gather(rows.rows.subarray(0, this.tree.units)), rows.rows.length, stream);
+    else estimate.initialise(store.gather(rows.subarray(0, this.tree.units)), rows.length, stream);
     estimate.maximise((this.smoothing = (from ?? this).smoothing));
+  }
 
+  /** Tunes the smoothing on `valid` as it goes, and ends at the epoch that was best there. */
+  private async runStage(rows: RowList, valid: RowList | undefined, { epochs, seed, onProgress }: Run): Promise<void> {
+    const { estimate } = this;
     let epoch = 0;
     let best: { counts: Float32Array; smoothing: Smoothing } | undefined;
     const learner: Learner = {

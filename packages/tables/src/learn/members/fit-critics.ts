@@ -6,12 +6,12 @@ import type { Relations, ValueRows } from '../../relations/relations.js';
 import { HiddenTrees } from '../../structures/hidden-trees.js';
 import type { CodeStore } from '../code-store.js';
 import type { TableFitOptions } from '../options.js';
-import { epochsFor } from '../plan.js';
+import { epochsFor, LEAST_UNITS, parametersOf } from '../plan.js';
 import { firstRows } from '../row-sample.js';
 import { fitLines } from './fit-lines.js';
 import { TreeTrainer, type TrainedTree } from '../tree-trainer.js';
 
-const MOST_UNITS = 32;
+const MOST = { units: 32, parameters: 1_000_000 };
 const ROWS = { least: 4, most: 12_000 };
 const CALIBRATION = { rows: 2000, cells: 100_000, leastRows: 500 };
 
@@ -36,9 +36,10 @@ export async function trainCritics(
     halves[(key + copies.get(key)!) % 2].push(row);
   });
   if (halves.some(({ length }) => length < ROWS.least)) return [];
+  const tree = { parents: main.tree.parents, units: Math.min(main.tree.units, MOST.units) };
+  while (tree.units >= 2 * LEAST_UNITS && parametersOf(tree, relations.variables) > MOST.parameters) tree.units >>= 1;
   const critics: TrainedTree[] = [];
   for (const [fold, half] of halves.entries()) {
-    const tree = { parents: main.tree.parents, units: Math.min(main.tree.units, MOST_UNITS) };
     const critic = new TreeTrainer(tree, relations.variables, options, main.smoothing);
     const epochs = Math.ceil((options.epochs ?? epochsFor(rows.length, relations.variables)) / 3);
     try {

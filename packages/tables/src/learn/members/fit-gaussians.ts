@@ -9,6 +9,7 @@ import type { GaussianSpec } from '../../structures/mixture.js';
 import type { Structure } from '../../structures/structure.js';
 import type { Relations, ValueRows } from '../../relations/relations.js';
 import { firstRows } from '../row-sample.js';
+import { mean } from '../mean.js';
 import type { Pause } from '../pause.js';
 import { Moments, packComponents, pooledCovariance, standardGaussian, Tables } from './moments.js';
 
@@ -49,7 +50,6 @@ export async function fitGaussians(
   const encode = (rows: ValueRows, most: number): Rows => relations.encode(firstRows(rows, most), undefined, true);
   const valid = encode(task.valid, ROWS.valid);
   const ofTrees = trees.logProb(valid);
-  const mean = (logs: Float64Array): number => logs.reduce((sum, log) => sum + log) / logs.length;
   const data = await trainer.search(encode(task.train, ROWS.most), valid, mean(ofTrees));
   const own = trainer.mixtureOf(data).logProb(valid);
   const share = mixtureShare(ofTrees, own);
@@ -91,10 +91,7 @@ class GaussianTrainer {
     const tables = new Tables(this.blank.scales.map(({ classShares }) => classShares)).probabilities(1);
     const start = standardGaussian(size);
     let data = await this.improve(packComponents([[[1], start.mean, start.factor, tables]]), rows, 3);
-    const scoreOf = (tried: Float32Array): number =>
-      this.mixtureOf(tried)
-        .logProb(valid)
-        .reduce((a, b) => a + b) / valid.rows;
+    const scoreOf = (tried: Float32Array): number => mean(this.mixtureOf(tried).logProb(valid));
     let score = scoreOf(data);
     for (
       let count = 2;
