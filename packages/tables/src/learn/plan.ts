@@ -8,6 +8,8 @@ export const LIMITS = {
   /** Further trees are mixed in while it stays within this one. */
   mixSeconds: 3,
   units: 128,
+  /** At normal effort no tree of over 8 units is larger. Training takes about 60 bytes for each. */
+  treeParameters: 1_500_000,
   /** At normal effort, units are doubled only with so many rows for each, and after a doubling that gained this share. */
   rowsPerUnit: 16,
   leastGain: 0.003,

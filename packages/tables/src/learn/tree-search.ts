@@ -105,13 +105,15 @@ export class TreeSearch {
   private async chooseUnits(fold: Fold): Promise<TreeTrainer> {
     const costOf = (units: number): number => this.cost({ parents: fold.parents, units }).whole;
     let units = this.options.units ?? firstUnitsFor(this.searchRows);
+    const isSmall = (tree: LearnedTree): boolean => parametersOf(tree, this.columns) <= LIMITS.treeParameters;
+    const canStart = (tree: LearnedTree): boolean => isSmall(tree) && this.cost(tree).train <= LIMITS.searchSeconds;
     // A very wide table starts smaller. A very long one does not: its rows can fill the units.
-    while (!this.options.units && units > LEAST_UNITS && this.cost({ ...fold, units }).train > LIMITS.searchSeconds)
-      units /= 2;
+    while (!this.options.units && units > LEAST_UNITS && !canStart({ ...fold, units })) units /= 2;
     const budget = Math.max(LIMITS.searchSeconds, 2 * costOf(units));
     const first = await this.train(fold, units, this.expectedAfter(costOf(units), budget));
     const isWorthTrying = (tree: LearnedTree): boolean =>
       this.spent + this.cost(tree, true).whole <= budget &&
+      isSmall(tree) &&
       tree.units * LIMITS.rowsPerUnit <= this.searchRows &&
       this.lastGain >= LIMITS.leastGain;
     return this.growUnits(fold, first, isWorthTrying);
