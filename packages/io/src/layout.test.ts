@@ -29,6 +29,7 @@ describe('the table in a file', () => {
     ['padded footnotes', `${HEADER}${BODY},,\nSource:,Census,\nFigures are provisional,,\n`, /line 15/],
     ['a note over two rows', `${HEADER}${BODY}Towns,,\n,as they were in 1990,\n`, /line 14: skipped 2 rows/],
     ['a row of sums', `${HEADER}${BODY}Total,,919.5\nSource: us\n`, /line 14: .*'Total', sums the others.* to 1\./],
+    ['a Markdown fence', `\`\`\`csv\n${HEADER}${BODY}\`\`\`\n`, /line 15: skipped 1 row/],
     ['a note with commas', `${HEADER}${BODY}Source: towns, counties, states, and more\n`, /line 14/],
     ['a comma after each line', (HEADER + BODY).replaceAll('\n', ',\n'), /^$/],
     ['a comma after each row', HEADER + BODY.replaceAll('\n', ',\n'), /^$/],

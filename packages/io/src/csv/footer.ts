@@ -4,9 +4,9 @@ import { filledCount, isFilled, isValue, isWord, numberColumns, rowAt, type Row 
 
 const MOST_NOTES = 500;
 const SAMPLE_CELLS = 50_000;
-/** `Source: census`, `Notes`, `1) Estimate`, `* Provisional`, `© Office`, or a rule. */
+/** `Source: census`, `Notes`, `1) Estimate`, `* Provisional`, `© Office`, a rule, or a Markdown fence. */
 const LABEL =
-  /^\s*(?:\p{L}[\p{L} ]{2,24}:(?:\s|$)|(?:data )?(?:sources?|(?:foot)?notes?|quelle|fuente|updated)\s*$|(?:\(?\w\)|\[\w\]|[*†‡#]+)\s*\p{L}+\s|©|copyright\b|[-_=]{4,}\s*$)/iu;
+  /^\s*(?:\p{L}[\p{L} ]{2,24}:(?:\s|$)|(?:data )?(?:sources?|(?:foot)?notes?|quelle|fuente|updated)\s*$|(?:\(?\w\)|\[\w\]|[*†‡#]+)\s*\p{L}+\s|©|copyright\b|(?:[-_=]{4,}|```)\s*$)/iu;
 
 const wordCount = (cell = ''): number => cell.match(/\S+/g)?.length ?? 0;
 const firstPlace = ({ cells }: Row): number => cells.findIndex((cell) => isFilled(cell));
