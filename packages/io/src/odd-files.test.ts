@@ -14,6 +14,7 @@ import { dateText } from './core/timestamps.js';
 import * as io from './index.js';
 import { partOf } from './parquet/parts.js';
 import { unpackRuns } from './parquet/runs.js';
+import { uuidText } from './stored/declared-columns.js';
 import { scratchPaths } from './testing/scratch.js';
 
 const scratch = scratchPaths();
@@ -70,35 +71,13 @@ describe('zarr', () => {
 describe('LZ4', () => {
   // A stored block, and a match in the next that starts in the first and overlaps itself.
   const frame = (distance, more) =>
-    Uint8Array.of(
-      4,
-      0x22,
-      0x4d,
-      0x18,
-      0x40,
-      0x40,
-      0xc0,
-      3,
-      0,
-      0,
-      0x80,
-      7,
-      8,
-      9,
-      6,
-      0,
-      0,
-      0,
-      15,
-      distance,
-      0,
-      more,
-      16,
-      1,
-      0,
-      0,
-      0,
-      0,
+    Uint8Array.from(
+      [
+        [4, 0x22, 0x4d, 0x18, 0x40, 0x40, 0xc0],
+        [3, 0, 0, 0x80, 7, 8, 9],
+        [6, 0, 0, 0, 15, distance, 0, more, 16, 1],
+        [0, 0, 0, 0],
+      ].flat(),
     );
 
   it.each([2, 200])('repeats what an earlier block gave, 19 + %i times', (more) => {
@@ -129,6 +108,16 @@ describe('Parquet', () => {
     });
     expect(parquetMetadata(bytes).schema.map((element) => element.converted_type)).toEqual(Array(3).fill(undefined));
     expect(await records(scratch('a.parquet', new Uint8Array(bytes)))).toEqual([{ price: 12.34, day: '2024-03-01' }]);
+  });
+
+  it('spells a UUID without the Buffer that browsers lack', () => {
+    const { Buffer } = globalThis;
+    Object.assign(globalThis, { Buffer: undefined });
+    try {
+      expect(uuidText(Uint8Array.from({ length: 16 }, (_, i) => 17 * i))).toBe('00112233-4455-6677-8899-aabbccddeeff');
+    } finally {
+      Object.assign(globalThis, { Buffer });
+    }
   });
 
   it.each([

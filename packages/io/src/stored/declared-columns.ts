@@ -20,9 +20,8 @@ export function textOfBytes(bytes: Uint8Array): string {
 }
 
 export function uuidText(bytes: Uint8Array): string {
-  return Buffer.from(bytes)
-    .toString('hex')
-    .replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+  const digits = bytes.reduce((text, byte) => text + byte.toString(16).padStart(2, '0'), '');
+  return digits.replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
 export function decimalOf(digits: bigint | number, scale: number): number {
