@@ -39,7 +39,7 @@ export function guarded<T>(work: () => T): T {
     const text = messageOf(cause);
     const innermost = [...text.matchAll(/#\d+: .*?\(\): (.*)/g)].at(-1)?.[1];
     if (innermost === undefined) throw cause;
-    const code = text.includes('No space left') ? 'ENOSPC' : text.includes('File too large') ? 'EFBIG' : undefined;
+    const code = text.includes('No space left') ? 'ENOSPC' : text.includes('File too large') ? 'EFBIG' : 'TW_DATA';
     throw Object.assign(new DataError(`HDF5 reports: ${innermost.slice(0, 200)}.`, { cause }), { code });
   }
 }

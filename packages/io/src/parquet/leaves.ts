@@ -46,11 +46,15 @@ function int96Text(bytes: Uint8Array): string {
 
 const INTERVAL_PARTS = ['months', 'days', 'milliseconds'];
 
+/** As the older converted types spell it: `UINT_8`. */
+export const integerName = ({ isSigned, bitWidth }: { isSigned: boolean; bitWidth: number }): string =>
+  `${isSigned ? '' : 'U'}INT_${bitWidth}`;
+
 function integers(
   type: 'INT32' | 'INT64',
   { converted_type: old = 'UTF8', logical_type: logical }: SchemaElement,
 ): Meaning {
-  const named = logical?.type === 'INTEGER' ? `${logical.isSigned ? '' : 'U'}INT_${logical.bitWidth}` : old;
+  const named = logical?.type === 'INTEGER' ? integerName(logical) : old;
   const dtype = (/^U?INT_(8|16|32|64)$/.test(named) ? named.replace('_', '') : type).toLowerCase() as HostDType;
   if (!dtype.startsWith('u')) return { field: scalar(dtype) };
   const convert = (stored: Values): Values =>

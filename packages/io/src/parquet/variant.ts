@@ -6,6 +6,7 @@ import { DamageError } from '../core/errors.js';
 import { checkLimit } from '../core/limits.js';
 import { dateText, timestampText } from '../core/timestamps.js';
 import { decimalOf, textOfBytes, uuidText } from '../stored/declared-columns.js';
+import { integerName } from './leaves.js';
 
 type Fields = Map<string, unknown>;
 
@@ -76,7 +77,7 @@ const SHREDDED_TYPE =
 
 export function checkShreddedType({ type, converted_type: old, logical_type: logical }: SchemaElement): void {
   let name: string = logical?.type ?? old ?? String(type);
-  if (logical?.type === 'INTEGER') name = `${logical.isSigned ? '' : 'U'}INT_${logical.bitWidth}`;
+  if (logical?.type === 'INTEGER') name = integerName(logical);
   else if (logical && 'unit' in logical) name += `_${logical.unit}`;
   if (!SHREDDED_TYPE.test(name))
     throw new DataError(

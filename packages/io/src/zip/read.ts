@@ -1,3 +1,4 @@
+// fflate tells no member's place in the file, which mapping and reading in parts need, and it skips the checksums.
 import { crc32, inflateRawSync } from 'node:zlib';
 import { DataError } from '@tensorweave/host/internal';
 import { checkRange, viewOf, type ByteSource } from '../core/bytes.js';
