@@ -73,26 +73,34 @@ class BufferRecord {
   ) {}
 }
 
-/** A tensor whose every element the caller must fill through `spanOf`. */
-export function allocate(shape: Shape, dtype: tf.DataType): tf.Tensor {
+const bytesOf = (size: number, dtype: tf.DataType): number => (dtype === 'bool' ? size : 4 * size);
+
+/** A tensor that takes over memory which the wasm backend's `malloc` gave. */
+export function tensorAt(owner: tf.KernelBackend, address: number, shape: Shape, dtype: tf.DataType): tf.Tensor {
+  const backend = owner as tf.KernelBackend & WasmBackend;
   const size = sizeOf(shape);
-  if (engine.backendName !== 'wasm') return tensorOver(new (arrayTypeOf(dtype))(size), shape, dtype);
-  const backend = engine.backend as tf.KernelBackend & WasmBackend;
-  const bytes = dtype === 'bool' ? size : 4 * size;
-  // A full heap gives address 0, and writing there would wreck every tensor.
-  const address = size < MAX_WASM_ELEMENTS ? backend.wasm._malloc(bytes) >>> 0 : 0;
-  if (address === 0) {
-    throw new InputRangeError(
-      `WebAssembly memory has no room for a tensor of shape ${showShape(shape)}. Dispose of tensors, or use fewer rows.`,
-    );
-  }
   const dataId = new DataId(backend.dataIdNextNumber++);
-  const record = new BufferRecord(dataId.id, address, shape.slice(), dtype, backend, bytes);
+  const record = new BufferRecord(dataId.id, address, shape.slice(), dtype, backend, bytesOf(size, dtype));
   backend.dataIdMap.set(dataId, record);
   backend.wasm.tfjs.registerTensor(dataId.id, size, address);
   engine.state.tensorInfo.set(dataId, record);
   engine.state.numDataBuffers++;
   return engine.makeTensorFromTensorInfo({ dataId, shape: shape as number[], dtype }, backend);
+}
+
+/** A tensor whose every element the caller must fill through `spanOf`. */
+export function allocate(shape: Shape, dtype: tf.DataType): tf.Tensor {
+  const size = sizeOf(shape);
+  if (engine.backendName !== 'wasm') return tensorOver(new (arrayTypeOf(dtype))(size), shape, dtype);
+  const backend = engine.backend as tf.KernelBackend & WasmBackend;
+  // A full heap gives address 0, and writing there would wreck every tensor.
+  const address = size < MAX_WASM_ELEMENTS ? backend.wasm._malloc(bytesOf(size, dtype)) >>> 0 : 0;
+  if (address === 0) {
+    throw new InputRangeError(
+      `WebAssembly memory has no room for a tensor of shape ${showShape(shape)}. Dispose of tensors, or use fewer rows.`,
+    );
+  }
+  return tensorAt(backend, address, shape, dtype);
 }
 
 /** A tensor that takes over `data`, which nobody may change afterwards. By default it is on the active backend. */

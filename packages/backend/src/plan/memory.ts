@@ -4,6 +4,7 @@ import { InputRangeError } from '@tensorweave/host/internal';
 import { canCompile, type Workspace } from '@tensorweave/kernels';
 import { SPARE_BYTES } from '@tensorweave/kernels/internal';
 import { nodeProcess } from '../engine/backend-loaders.js';
+import { tensorAt } from '../engine/direct-memory.js';
 import { arrayTypeOf, tensorOf, valuesOf } from '../engine/host-data.js';
 import { sizeOf } from '../shapes.js';
 import type { Shape } from '../shapes.js';
@@ -54,7 +55,7 @@ function inPlace(backend: BackendWasm, memory: WebAssembly.Memory): PlanMemory {
     return address;
   };
   const toTensor: PlanMemory['toTensor'] = (address, shape, dtype) =>
-    tf.engine().makeTensorFromTensorInfo(backend.makeOutput([...shape], dtype as tf.DataType, address));
+    tensorAt(backend, address, shape, dtype as tf.DataType);
   return {
     memory,
     isInPlace: true,
