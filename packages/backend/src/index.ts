@@ -1,3 +1,4 @@
+import { repairAdamax } from './stock/adamax.js';
 import { registerGradients } from './stock/gradients.js';
 import { registerKernels } from './stock/kernels.js';
 import { repairLayerGradients, unfuseUnderTheTape } from './stock/layer-gradients.js';
@@ -32,3 +33,4 @@ registerGradients();
 repairLayerGradients();
 unfuseUnderTheTape();
 repairLayers();
+repairAdamax();

@@ -44,7 +44,6 @@ export {
   withOwnTape,
 } from './engine/tape.js';
 export { activeTracer, withTracer } from './engine/tracer.js';
-export type { Tracer } from './engine/tracer.js';
 export { gatherInHeap } from './engine/wasm-gather.js';
 export { moveAxis } from './ops/move-axis.js';
 export { atAnyRank, reducedShape } from './ops/broadcast.js';

@@ -59,7 +59,7 @@ const usuallyNormalLog = precompiled('tensor_log', [F32x4], F32x4, (x) =>
   patch(logOfNormal(x), x.bits().sub(NORMAL_OFFSET).gt(LAST_NORMAL), () => log(x)),
 );
 
-export const simdLanes: Lanes<F32x4, I32x4> = {
+const simdLanes: Lanes<F32x4, I32x4> = {
   add: (a, b) => lift(a).add(b),
   sub: (a, b) => (Object.is(known(b), 0) ? lift(a) : lift(a).sub(b)),
   mul: (a, b) => (known(a) === 1 ? lift(b) : known(b) === 1 ? lift(a) : lift(a).mul(b)),

@@ -40,7 +40,7 @@ interface EngineMethods {
   read(dataId: object): unknown;
 }
 
-/** A tfjs kernel, which takes its inputs by name or, if `names` is absent, as a list. */
+/** A tfjs kernel, which takes its inputs by name or, if `inputNames` is absent, as a list. */
 export interface StockOperation extends Operation<unknown> {
   readonly inputNames?: readonly string[];
 }

@@ -1,10 +1,10 @@
 // Gathers short rows inside the wasm backend's heap, where a JavaScript loop takes several times as long.
 import { canCompile, compileFor, I32, I32x4, kernel, loop } from '@tensorweave/kernels';
 import { engine, type tf } from '../tf.js';
+import { importableHeapOf } from './wasm-heap.js';
 
 interface WasmBackend {
   wasm: {
-    asm?: { memory?: WebAssembly.Memory };
     HEAP32: Int32Array;
     _malloc(bytes: number): number;
     _free(address: number): void;
@@ -31,10 +31,8 @@ const compiled = new WeakMap<WasmBackend, ((...args: number[]) => void) | undefi
 
 function gatherFor(backend: WasmBackend): ((...args: number[]) => void) | undefined {
   if (!compiled.has(backend)) {
-    const memory = backend.wasm.asm?.memory;
-    // The threaded build for browsers has a shared memory, which our modules do not import.
-    const isUsable = memory && canCompile() && Object.prototype.toString.call(memory.buffer) === '[object ArrayBuffer]';
-    compiled.set(backend, isUsable ? compileFor(memory, { gather }).gather : undefined);
+    const memory = importableHeapOf(backend);
+    compiled.set(backend, memory && canCompile() ? compileFor(memory, { gather }).gather : undefined);
   }
   return compiled.get(backend);
 }

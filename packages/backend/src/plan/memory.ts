@@ -6,6 +6,7 @@ import { SPARE_BYTES } from '@tensorweave/kernels/internal';
 import { nodeProcess } from '../engine/backend-loaders.js';
 import { tensorAt } from '../engine/direct-memory.js';
 import { arrayTypeOf, tensorOf, valuesOf } from '../engine/host-data.js';
+import { importableHeapOf } from '../engine/wasm-heap.js';
 import { sizeOf } from '../shapes.js';
 import type { Shape } from '../shapes.js';
 import { tf } from '../tf.js';
@@ -123,10 +124,8 @@ export function planMemory(): PlanMemory {
   const backend = tf.backend();
   let known = byBackend.get(backend);
   if (!known) {
-    const heap = (backend as { wasm?: { asm?: { memory?: WebAssembly.Memory } } }).wasm?.asm?.memory;
-    // The threaded build for browsers has a shared memory, and threads for its own kernels.
-    const usable = heap && Object.prototype.toString.call(heap.buffer) === '[object ArrayBuffer]';
-    byBackend.set(backend, (known = usable ? inPlace(backend as BackendWasm, heap) : scratchCopy()));
+    const heap = importableHeapOf(backend);
+    byBackend.set(backend, (known = heap ? inPlace(backend as BackendWasm, heap) : scratchCopy()));
   }
   return known;
 }

@@ -36,7 +36,7 @@ export function tracedKey(root: KeyWords, folded: readonly number[] = []): Rando
   return traced as unknown as RandomKey;
 }
 
-export const isTracedKey = (seed: Seed): boolean => derivationOf(seed) !== undefined;
+const isTracedKey = (seed: Seed): boolean => derivationOf(seed) !== undefined;
 
 const foldedWords = [0, 1].map((word) =>
   primitive(

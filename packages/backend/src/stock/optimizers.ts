@@ -4,7 +4,7 @@ import { variablesByName } from '../engine/handles.js';
 import { tf } from '../tf.js';
 
 /** One moment of one variable. */
-interface Slot {
+export interface Slot {
   originalName: string;
   variable: tf.Variable;
 }

@@ -63,7 +63,7 @@ export interface FromDatasetOptions {
 }
 
 /** An element as a tensordict. Like `forEachAsync`, it disposes the element. */
-export function takeElement(element: unknown, batchDims: number): TensorDict {
+function takeElement(element: unknown, batchDims: number): TensorDict {
   if (isTensorCollection(element)) return element;
   try {
     if (tree.isPlainObject(element) || Array.isArray(element)) {

@@ -1,7 +1,7 @@
 import { tf } from '@tensorweave/backend';
 import { variablesByName } from '@tensorweave/backend/internal';
-import { InputRangeError } from '@tensorweave/host/internal';
 import { checkOptions } from '@tensorweave/tensordict/internal';
+import { checkRange } from './check-range.js';
 
 export interface AdamWOptions {
   /** 0.001 by default. */
@@ -12,13 +12,6 @@ export interface AdamWOptions {
   beta1?: number;
   beta2?: number;
   epsilon?: number;
-}
-
-export function checkRange(label: string, value: number, below = Infinity): number {
-  if (typeof value === 'number' && value >= 0 && value < below) return value;
-  throw new InputRangeError(
-    `${label} must be 0 or more${below < Infinity ? ` and below ${below}` : ''}, but got ${value}.`,
-  );
 }
 
 /** Adam with decoupled weight decay (Loshchilov and Hutter, 2019), for `trainStep`, `minimize` and `model.fit`. */

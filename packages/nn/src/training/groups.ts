@@ -3,7 +3,7 @@ import { InputTypeError } from '@tensorweave/host/internal';
 import { checkOptions } from '@tensorweave/tensordict/internal';
 import { describe } from '../core/describe.js';
 import { survey, type WeightOwner } from '../params/weights.js';
-import { checkRange } from './adam-w.js';
+import { checkRange } from './check-range.js';
 
 /** Settings for some of the variables that a step trains. */
 export interface ParameterGroup {

@@ -1,5 +1,5 @@
 import { checkInteger, checkOptions } from '@tensorweave/tensordict/internal';
-import { checkRange } from './adam-w.js';
+import { checkRange } from './check-range.js';
 
 /** What the learning rate is multiplied by, after this many updates. */
 export type Schedule = (updates: number) => number;

@@ -9,7 +9,7 @@ import { jit } from '@tensorweave/transforms';
 import { withSeededOperations } from '@tensorweave/transforms/internal';
 import { describe } from '../core/describe.js';
 import { tabulate, type WeightOwner, weightsOf } from '../params/weights.js';
-import { checkRange } from './adam-w.js';
+import { checkRange } from './check-range.js';
 import { loadState, type Progress, saveState } from './checkpoint.js';
 import { differentiate, type Gradients, variablesOf } from './gradients.js';
 import { checkGroups, type ParameterGroup } from './groups.js';

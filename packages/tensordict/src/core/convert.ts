@@ -44,7 +44,7 @@ function cycle(path: Path): Error {
 }
 
 /** float32, as by `tf.tensor`; but an id or a timestamp that this would round keeps its digits in float64. */
-export function numbersToLeaf(data: Float64Array, shape: Shape, exact = false): Leaf {
+function numbersToLeaf(data: Float64Array, shape: Shape, exact = false): Leaf {
   const loses = (value: number): boolean => Math.fround(value) !== value && Number.isSafeInteger(value);
   if (exact || data.some(loses)) return new BufferStorage(data, shape, 'float64');
   return tensorOver(new Float32Array(data), shape, 'float32');

@@ -1,7 +1,7 @@
 import type { DenseNode } from './dense-node.js';
 import type { DictNode, Lock } from './node.js';
 
-export function writeLock(node: DenseNode, lock: Lock): void {
+function writeLock(node: DenseNode, lock: Lock): void {
   for (const peer of node.peers) peer.lock = lock;
 }
 

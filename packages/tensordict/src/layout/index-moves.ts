@@ -39,7 +39,7 @@ export function readIndexArray(index: unknown): IndexValues {
   );
 }
 
-export function checkPosition(position: number, batchSize: Shape, dim: number): number {
+function checkPosition(position: number, batchSize: Shape, dim: number): number {
   const size = batchSize[dim];
   if (position >= -size && position < size) return position < 0 ? position + size : position;
   throw new IndexError(`Index ${position} is out of range for dim ${dim} of the batch size ${showShape(batchSize)}.`);

@@ -53,9 +53,6 @@ export type Value<S, K> = K extends unknown ? ValueOf<EntryAt<S, AsPath<K>>> : n
 /** What `set` takes for a key: anything for a new key, and the same kind of value for a known one. */
 export type Input<S, K> = IsLoose<S> extends true ? unknown : InputOf<EntryAt<S, AsPath<K>>>;
 
-/** The keys of tensors. */
-export type TensorKey<S, K> = NonNullable<Value<S, K>> extends tf.Tensor ? K : never;
-
 type Nest<P, V> = P extends readonly [infer Head extends string, ...infer Rest] ? { [K in Head]: Nest<Rest, V> } : V;
 
 type MergedEntry<A, B> = B extends LeafSchema | undefined

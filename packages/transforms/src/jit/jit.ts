@@ -13,7 +13,7 @@ import { availableThreads } from '@tensorweave/kernels';
 import { reserveKey } from '../trace/draws.js';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
-import { checkResult, isData, putTogether, readKeys, takeApart } from '../trace/trees.js';
+import { checkResult, isData, putTogether, readKey, takeApart } from '../trace/trees.js';
 import type { Layout } from '../trace/trees.js';
 import { canFuse, Executable } from './executable.js';
 import { describeTasks } from './explain.js';
@@ -177,7 +177,7 @@ export function jit<Args extends unknown[], Result>(
       const key = reserveKey();
       const entry = (latest = entryFor(layout, tensors, key));
       const outputs = finish(entry.trace, entry.executable.call([...tensors, ...capturedWith(entry, key)]));
-      return putTogether<Result>(entry.result, outputs, (words) => readKeys(words)[0]);
+      return putTogether<Result>(entry.result, outputs, readKey);
     });
 
   function explain({ print = console.log }: { print?: (text: string) => void } = {}): string {

@@ -1,7 +1,7 @@
-import { isTracing, ops, random, tf, tidy, tree } from '@tensorweave/backend';
+import { isTracing, ops, type tf, tidy, tree } from '@tensorweave/backend';
 import { tracedKey } from '@tensorweave/backend/internal';
 import { checkInteger, checkOptions, InputTypeError, showShape, TraceError } from '@tensorweave/host/internal';
-import { putTogether, takeApart } from '../trace/trees.js';
+import { putTogether, readKey, takeApart } from '../trace/trees.js';
 import type { Layout } from '../trace/trees.js';
 import { recur, rowAt, scanOnce } from './recurrence.js';
 
@@ -92,6 +92,3 @@ export function scan<Carry, X, Y>(
     return [last, putTogether<Y>(emitted, outputs, keyOf, { kind: 'added', ...time })];
   });
 }
-
-const readKey = (words: readonly tf.Tensor[]): unknown =>
-  random.key(words.map((word) => word.dataSync()[0] >>> 0) as [number, number]);

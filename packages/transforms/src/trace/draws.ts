@@ -1,5 +1,4 @@
-// Unseeded tfjs operations, such as dropout, take a seed from Math.random and fill an array on the host. A trace would
-// keep that array. Here they become draws from a key, which is new on every call.
+// The keys from which unseeded tfjs operations, such as dropout, draw. A trace needs a new one on every call.
 import { random } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
 import { isInsideOperation, wrapMethod } from '@tensorweave/backend/internal';

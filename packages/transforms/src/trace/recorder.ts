@@ -1,6 +1,6 @@
 import { tf } from '@tensorweave/backend';
 import type { RandomKey } from '@tensorweave/backend';
-import { share, tracedKey, valuesOf, variablesByName, withTracer } from '@tensorweave/backend/internal';
+import { nextTensorId, share, tracedKey, valuesOf, variablesByName, withTracer } from '@tensorweave/backend/internal';
 import type { HostValues, Operation, Observer } from '@tensorweave/backend/internal';
 import { TraceError } from '@tensorweave/host/internal';
 import type { Node, Value } from './graph.js';
@@ -41,7 +41,7 @@ export class Recorder implements Observer {
   private readonly origins = new Map<Value, string>();
   private readonly varying: tf.Tensor[] = [];
   private readonly byData = new WeakMap<object, Value>();
-  private readonly firstId = tf.tidy(() => tf.scalar(0).id);
+  private readonly firstId = nextTensorId();
 
   /**
    * @param reused Whether the graph will run again later, when variables hold other values.

@@ -42,6 +42,8 @@ export function readKeys([high, low]: [tf.Tensor, tf.Tensor]): RandomKey[] {
   return Array.from(high.dataSync(), (word, i) => random.key([word >>> 0, lows[i] >>> 0]));
 }
 
+export const readKey: KeyMaker = (words) => readKeys(words)[0];
+
 /** The objects in a structure that are no trees, and so could hide data. */
 export function opaqueObjects(structure: tree.Structure): object[] {
   if (structure.kind === 'node') return structure.children.flatMap(opaqueObjects);

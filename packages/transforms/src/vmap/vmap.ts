@@ -4,7 +4,7 @@ import { moveAxis, tracedKey } from '@tensorweave/backend/internal';
 import { checkOptions, InputTypeError, TraceError } from '@tensorweave/host/internal';
 import { finish, trace } from '../trace/trace.js';
 import type { Trace } from '../trace/trace.js';
-import { checkResult, putTogether, readKeys, takeApart } from '../trace/trees.js';
+import { checkResult, putTogether, readKey, readKeys, takeApart } from '../trace/trees.js';
 import type { Layout } from '../trace/trees.js';
 import { divide, isKeyList, requireMappable } from './axes.js';
 import type { AxisSpec, Division, Part } from './axes.js';
@@ -110,7 +110,7 @@ function unstackResult({ part, layout }: Stacked, outputs: Output[], size: numbe
     return putTogether(
       layout,
       outputs.map(({ tensor }) => tensor),
-      (words) => readKeys(words)[0],
+      readKey,
     );
   }
   const tensors = outputs.map(({ tensor, isBatched }) => {
@@ -122,7 +122,7 @@ function unstackResult({ part, layout }: Stacked, outputs: Output[], size: numbe
 
 /**
  * Makes a function of one example work on a batch. It is traced on the first example, and each operation is then
- * replaced by its batched form, so nothing loops. Arguments and results are trees, and the result is the caller's.
+ * replaced by its batched form. Arguments and results are trees, and the result is the caller's.
  *
  * A list of random keys is mapped along its length. An argument whose axis is `null` is passed as it is.
  *
