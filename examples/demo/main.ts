@@ -168,6 +168,7 @@ async function main(): Promise<void> {
   const fitted = await TableModel.fit(table.numRows < 25 ? table : train, {
     types,
     missing,
+    decimal: reading.decimal,
     onNotice: ({ message }) => say(message),
     onProgress: showProgress,
   });

@@ -54,6 +54,14 @@ describe('Table', () => {
     expect(picked.locate(1)).toBe('f.csv, line 5');
   });
 
+  it("keeps the file's decimal mark with some of its rows", () => {
+    const table = new Table(
+      { mass: ['1.234 kg', '2 kg'] },
+      { origin: { source: 'f.csv', lines: [2, 3], decimal: ',' } },
+    );
+    expect([table.take([0]), table.slice(1)].map(({ origin }) => origin?.decimal)).toEqual([',', ',']);
+  });
+
   it('names the column or row at fault', () => {
     expect(() => new Table({ a: [1], b: [] })).toThrow("Column 'b' has 0 rows");
     expect(() => new Table({ a: [1] }).column('A')).toThrow("no column 'A'. It has: 'a'");

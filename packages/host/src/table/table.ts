@@ -139,10 +139,13 @@ export class Table {
   /** The rows with these numbers, in the order given. */
   take(rows: ArrayLike<number>): Table {
     for (let i = 0; i < rows.length; i++) this.checkRow(rows[i]);
-    const { source = '', lines } = this.origin ?? {};
+    const { source = '', lines, decimal } = this.origin ?? {};
     return new Table(
       this.entries().map(([name, column]) => [name, takeCells(column, rows)] as const),
-      { numRows: rows.length, origin: lines && { source, lines: Float64Array.from(rows, (row) => lines[row]) } },
+      {
+        numRows: rows.length,
+        origin: lines && { source, decimal, lines: Float64Array.from(rows, (row) => lines[row]) },
+      },
     );
   }
 
