@@ -1,11 +1,11 @@
 // readTable on CSV, beside pandas.read_csv, at two sizes. TENSORWEAVE_BASELINE names another built checkout to time too.
-import { appendFileSync, mkdtempSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { random } from '@tensorweave/host';
 import { readTable } from '@tensorweave/io/tables';
 import { runPeer, type Section } from './harness.js';
+import { inScratch } from './scratch.js';
 
 const BLOCK = 50_000;
 const CITIES = ['Lisbon', 'Nairobi', 'São Paulo', '"Washington, D.C."', 'Osaka', 'Perth', 'Quito'];
@@ -52,12 +52,11 @@ async function baselineReaders(): Promise<(typeof readTable)[]> {
   return checkout ? [(await import(pathToFileURL(join(checkout, 'packages/io/dist/tables.js')).href)).readTable] : [];
 }
 
-export default async function (): Promise<Section[]> {
-  const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-bench-'));
-  try {
+export default function (): Promise<Section[]> {
+  return inScratch(async (inFolder) => {
     const files = Object.entries(TABLES).flatMap(([table, cells], i) =>
       [BLOCK, 10 * BLOCK].map((rows) => {
-        const path = join(scratch, `${i}-${rows}.csv`);
+        const path = inFolder(`${i}-${rows}.csv`);
         writeCsv(path, cells, rows);
         return { table, rows, path };
       }),
@@ -80,7 +79,5 @@ export default async function (): Promise<Section[]> {
       'time over a tenth': i % 2 ? times[i][0] / times[i - 1][0] : undefined,
     }));
     return [{ title: 'Reading CSV of 10 columns, least of five runs', rows }];
-  } finally {
-    rmSync(scratch, { recursive: true });
-  }
+  });
 }

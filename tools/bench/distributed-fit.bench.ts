@@ -4,7 +4,7 @@ import { isInstalled, runProgram, runRanks, type Outcome } from '../testing/prog
 import type { RankCost } from './distributed/one-rank.js';
 import { outputOf, script, speedUps } from './distributed/processes.js';
 import type { Section } from './harness.js';
-import { inScratch } from './tables/commands.js';
+import { inScratch } from './scratch.js';
 
 const JOBS = [
   { rows: 100_000, columns: 24, units: 64, epochs: 5 },

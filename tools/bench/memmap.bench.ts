@@ -1,12 +1,12 @@
 // One shuffled epoch after another over a 4 GB memmap folder, beside Python's tensordict on the same rows.
-import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, readSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { closeSync, existsSync, openSync, readdirSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { selectBackend, tf, tidy } from '@tensorweave/backend';
 import { random } from '@tensorweave/host';
 import { loadMemmap, memmapLike } from '@tensorweave/io';
 import { fromTypedArrays } from '@tensorweave/tensordict';
 import { runPeer, type Section } from './harness.js';
+import { inScratch } from './scratch.js';
 
 const [ROWS, WIDTH, BATCH, BLOCK] = [1_000_000, 512, 256, 10_000];
 
@@ -72,16 +72,15 @@ async function timeProduct(path: string, order: Int32Array): Promise<Result & { 
 
 export default async function (): Promise<Section[]> {
   await selectBackend();
-  const scratch = mkdtempSync(join(tmpdir(), 'tensorweave-bench-'));
-  try {
+  return inScratch(async (inFolder) => {
     // Naming a folder keeps it for the next run.
-    const path = process.env.TENSORWEAVE_BENCH_MEMMAP ?? join(scratch, 'steps');
+    const path = process.env.TENSORWEAVE_BENCH_MEMMAP ?? inFolder('steps');
     if (!existsSync(path)) await writeFolder(path);
     warmCache(path);
     const order = random.permutation(0, ROWS);
-    writeFileSync(join(scratch, 'order'), order);
+    writeFileSync(inFolder('order'), order);
     const ours = await timeProduct(path, order);
-    const peer = runPeer<Result>('time_memmap.py', [path, join(scratch, 'order'), String(BATCH)]);
+    const peer = runPeer<Result>('time_memmap.py', [path, inFolder('order'), String(BATCH)]);
     if (peer && peer.total !== ours.total)
       throw new Error(`Python read other values: ${peer.total}, not ${ours.total}.`);
     const row = (work: string, field: 'open' | 'first' | 'later'): Section['rows'][number] => ({
@@ -97,7 +96,5 @@ export default async function (): Promise<Section[]> {
       },
       { title: 'Memory', rows: [{ 'peak of heap and buffers, MB': ours.megabytes }] },
     ];
-  } finally {
-    rmSync(scratch, { recursive: true });
-  }
+  });
 }

@@ -3,7 +3,8 @@ import { readTable, writeTable } from '@tensorweave/io/tables';
 import { launchChromium } from '../browser/checks/chromium.js';
 import { startUi, Visitor } from '../browser/checks/visitor.js';
 import type { Section } from './harness.js';
-import { FLIGHTS, inScratch, tensorweave } from './tables/commands.js';
+import { inScratch } from './scratch.js';
+import { FLIGHTS, tensorweave } from './tables/commands.js';
 
 const ROWS = 100_000;
 

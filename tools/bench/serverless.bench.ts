@@ -1,7 +1,6 @@
 // A compiled model of the penguins: its size, a cold start for each query, a handler's memory, and workerd's CPU time.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { readTable } from '@tensorweave/io/tables';
@@ -10,6 +9,7 @@ import { bundleHandlers } from '#examples/serverless/bundle.js';
 import { runtime, startWorker } from '../packaging/hosts.js';
 import { ROOT } from '../testing/root.js';
 import { median, type Section } from './harness.js';
+import { inScratch } from './scratch.js';
 
 const STARTS = 15;
 const [BATCHES, COPIES] = [20, 30];
@@ -105,9 +105,9 @@ async function inWorkerd(folder: string, records: object[]): Promise<Section> {
   };
 }
 
-export default async function serverless(): Promise<Section[]> {
-  const folder = mkdtempSync(join(tmpdir(), 'tensorweave-'));
-  try {
+export default function serverless(): Promise<Section[]> {
+  return inScratch(async (inFolder) => {
+    const folder = inFolder('');
     const table = await readTable(join(ROOT, 'examples/demo/data/penguins.csv'));
     writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
     writeFileSync(join(folder, 'penguins.model'), (await TableModel.fit(table)).toBytes());
@@ -115,7 +115,5 @@ export default async function serverless(): Promise<Section[]> {
     const sizes = ['model.js', 'model.wasm'].map((file) => ({ file, kB: statSync(join(folder, file)).size / 1000 }));
     const sections = [{ title: 'The compiled model', rows: sizes }, await coldStarts(folder), peakMemory(folder)];
     return existsSync(runtime('workerd')) ? [...sections, await inWorkerd(folder, table.toRecords())] : sections;
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  });
 }

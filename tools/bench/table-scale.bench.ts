@@ -3,7 +3,8 @@ import type { Table } from '@tensorweave/host';
 import { readTable } from '@tensorweave/io/tables';
 import { getHeap } from '@tensorweave/kernels';
 import { median, type Section } from './harness.js';
-import { FLIGHTS, inScratch, tensorweave } from './tables/commands.js';
+import { inScratch } from './scratch.js';
+import { FLIGHTS, tensorweave } from './tables/commands.js';
 
 const SIZES = [10_000, 100_000, 1_000_000];
 const EPOCHS = 4;

@@ -2,7 +2,8 @@
 import { appendFileSync, statSync, writeFileSync } from 'node:fs';
 import { random } from '@tensorweave/host';
 import type { Section } from './harness.js';
-import { inScratch, tensorweave } from './tables/commands.js';
+import { inScratch } from './scratch.js';
+import { tensorweave } from './tables/commands.js';
 
 /** Both widths get the same model, so that their times compare. */
 const MODEL = ['--units', '8', '--epochs', '2'];

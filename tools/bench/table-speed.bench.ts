@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { TableModel } from '@tensorweave/tables';
 import { readTable } from '@tensorweave/io/tables';
 import type { Section } from './harness.js';
-import { FLIGHTS, inScratch, tensorweave } from './tables/commands.js';
+import { inScratch } from './scratch.js';
+import { FLIGHTS, tensorweave } from './tables/commands.js';
 import { debdPath, hasDebd, writeMillionPlants } from './tables/debd.js';
 
 const MILLION = 1_000_000;

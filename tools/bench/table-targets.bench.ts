@@ -1,6 +1,7 @@
 // What the addon gives a user of the command, beside WebAssembly.
 import { median, type Section } from './harness.js';
-import { inScratch, tensorweave } from './tables/commands.js';
+import { inScratch } from './scratch.js';
+import { tensorweave } from './tables/commands.js';
 import { debdPath, hasDebd, writeMillionPlants } from './tables/debd.js';
 
 const ROUNDS = Number(process.env.TENSORWEAVE_ROUNDS ?? 3);

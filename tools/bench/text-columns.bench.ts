@@ -4,7 +4,8 @@ import { RandomStream, Table } from '@tensorweave/host';
 import { appendMemmap, loadMemmap, save, writeTable } from '@tensorweave/io';
 import { TensorDict } from '@tensorweave/tensordict';
 import { median, type Section } from './harness.js';
-import { inScratch, tensorweave } from './tables/commands.js';
+import { inScratch } from './scratch.js';
+import { tensorweave } from './tables/commands.js';
 
 const SMALL = Number(process.env.ROWS ?? 300_000);
 const BATCH = 10_000;

@@ -1,7 +1,4 @@
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Usage } from './run-command.js';
 
@@ -15,14 +12,4 @@ export function tensorweave(...argv: string[]): Usage & { seconds: number } {
   const start = performance.now();
   const output = execFileSync(process.execPath, [script, ...argv], { encoding: 'utf8', stdio: 'pipe' });
   return { ...(JSON.parse(output) as Usage), seconds: (performance.now() - start) / 1000 };
-}
-
-/** Gives `work` the paths of a folder that is removed afterwards. */
-export async function inScratch<T>(work: (path: (name: string) => string) => T | Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), 'tensorweave-bench-'));
-  try {
-    return await work((name) => join(folder, name));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
 }
