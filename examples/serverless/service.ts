@@ -128,8 +128,8 @@ export function createService(model: Model): Service {
       return reply(200, `{"result":${result},"notices":${JSON.stringify(notices)}}`);
     } catch (error) {
       if (error instanceof Refusal) return failure(error.status, error.message);
-      // By name, since a compiled model has its own copy of the class.
-      if ((error as Error).name === 'CircuitError') return failure(400, (error as Error).message);
+      // By code, since a compiled model has its own copy of the class.
+      if ((error as { code?: string }).code === 'TW_CIRCUIT') return failure(400, (error as Error).message);
       throw error;
     }
   };

@@ -27,3 +27,6 @@ export function roundMean(mean: number, stddev: number): number {
   const decimals = 3 - Math.floor(Math.log10(Math.min(stddev, Math.abs(mean))));
   return decimals > 100 ? mean : Number(mean.toFixed(Math.max(decimals, 0)));
 }
+
+/** The circuit computes in float32, so further digits would be noise. */
+export const roundChance = (probability: number): number => Number(probability.toPrecision(6));

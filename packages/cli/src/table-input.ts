@@ -29,7 +29,7 @@ export const MODEL_INPUT_FLAGS: Flags = {
 };
 
 /** For a command that answers each row in turn. A model reads any type, so it need not wait for them to be settled. */
-export const ROW_BY_ROW: ReadOptions = { keepEmptyRows: true, uniform: false };
+const ROW_BY_ROW: ReadOptions = { keepEmptyRows: true, uniform: false };
 
 export function readOptions(args: Arguments, terminal: Terminal): ReadOptions {
   if (args.has('header') && args.has('no-header')) throw new UsageError('give --header or --no-header, not both.');

@@ -41,8 +41,10 @@ export function checkOutput(args: Arguments, inputs: Readonly<Record<string, str
   checkDestination(path, inputs);
 }
 
-/** Writes the batches as they come, as one CSV or the workbook that `--out` names.
- * `style` is read after the first batch, which may settle it. */
+/**
+ * Writes the batches as they come, as one CSV or the workbook that `--out` names.
+ * `style` is read after the first batch, which may settle it.
+ */
 export async function writeCsv(
   batches: Iterable<Table> | AsyncIterable<Table>,
   args: Arguments,

@@ -15,6 +15,7 @@ export {
   type DecimalMark,
   type Numeral,
 } from './numbers/numeral.js';
+export { shorten } from './numbers/shorten.js';
 export { checkOptions, unknownNames } from './options.js';
 export { drawLogGamma } from './random/gamma.js';
 export { runLength, runsOf } from './runs.js';

@@ -1,12 +1,10 @@
 import type { ColumnSummary, Prediction } from '@tensorweave/tables/inference';
 import { floats, KEEP_FLAG, texts, writeAnswers, type Answers } from '../answering.js';
 import { UsageError, type Command } from '../command.js';
-import { roundMean } from '../layout.js';
+import { roundChance, roundMean } from '../layout.js';
 import { openModel } from '../model.js';
 import { MODEL_INPUT_FLAGS } from '../table-input.js';
 import { checkOutput, OUTPUT_FLAGS } from '../table-output.js';
-
-const chance = (probability = 0): number => Number(probability.toPrecision(6));
 
 function describeReasons({ reasons = [] }: Prediction): string {
   const signed = (effect: number): string => `${effect < 0 ? '' : '+'}${Number(effect.toPrecision(3))}`;
@@ -21,9 +19,9 @@ function answersOf({ kind, categories }: ColumnSummary, told: readonly Predictio
   if (categories) {
     const ofCategory = (category: unknown): Answers[number] => [
       `probability_${category}`,
-      floats(told, ({ probabilities }) => chance(probabilities![String(category)])),
+      floats(told, ({ probabilities }) => roundChance(probabilities![String(category)])),
     ];
-    const best = floats(told, ({ probability }) => chance(probability));
+    const best = floats(told, ({ probability }) => roundChance(probability!));
     return [written('prediction'), ['probability', best], ...categories.map(ofCategory)];
   }
   if (kind === 'date') return [written('prediction'), written('low'), written('high')];

@@ -1,5 +1,6 @@
 import type { Command } from '../command.js';
 import { conditionsOf, EVIDENCE_FLAGS, evidenceOf } from '../evidence.js';
+import { roundChance } from '../layout.js';
 import { openModel, UNSEEN_FLAG } from '../model.js';
 
 const probability: Command = {
@@ -13,8 +14,7 @@ const probability: Command = {
   async run(args, terminal) {
     const model = await openModel(args, terminal);
     const chance = model.probability(conditionsOf(args, 'event', model), evidenceOf(args, model));
-    // The circuit computes in float32, so further digits would be noise.
-    await terminal.write(`${Number(chance.toPrecision(6))}\n`);
+    await terminal.write(`${roundChance(chance)}\n`);
   },
 };
 export default probability;

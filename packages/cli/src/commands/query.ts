@@ -2,7 +2,7 @@ import type { Answer } from '@tensorweave/tables/inference';
 import { Table } from '@tensorweave/host';
 import { UsageError, type Command } from '../command.js';
 import { EVIDENCE_FLAGS, evidenceOf } from '../evidence.js';
-import { roundMean } from '../layout.js';
+import { roundChance, roundMean } from '../layout.js';
 import { openModel, UNSEEN_FLAG } from '../model.js';
 import { ESCAPE_FLAG, writeCsv } from '../table-output.js';
 
@@ -15,7 +15,7 @@ function tableOf(column: string, answer: Answer): Table {
   const entries: [string, number | string][] = answer.probabilities
     ? Object.entries(answer.probabilities)
         .sort((a, b) => b[1] - a[1])
-        .map(([category, probability]) => [category, Number(probability.toPrecision(6))])
+        .map(([category, probability]) => [category, roundChance(probability)])
     : [
         ['mean', typeof answer.mean === 'number' ? roundMean(answer.mean, answer.stddev) : answer.mean],
         [answer.kind === 'date' ? 'stddev_days' : 'stddev', Number(answer.stddev.toPrecision(5))],

@@ -1,5 +1,6 @@
 import type { Anomaly, Outlier, TableModel } from '@tensorweave/tables/inference';
-import type { Cell, Table } from '@tensorweave/host';
+import type { Table } from '@tensorweave/host';
+import { shorten } from '@tensorweave/host/internal';
 import { floats, KEEP_FLAG, roundScore, texts, writeAnswers, type Answers } from '../answering.js';
 import type { Command } from '../command.js';
 import { openModel } from '../model.js';
@@ -11,11 +12,6 @@ const SURPRISING = 0.05;
 
 /** The circuit computes in float32, so further digits would be noise. */
 const tidy = (logProb: number): number => Math.round(logProb * 1e6) / 1e6 + 0;
-
-function shorten(cell: Cell): Cell {
-  if (typeof cell !== 'number') return cell;
-  return Math.abs(cell) < 1e4 ? Number(cell.toPrecision(4)) : Math.round(cell);
-}
 
 function describeSurprises({ fields }: Anomaly): string {
   const described = fields.map(({ column, value, expected }) => `${column}: ${value} (expected ${shorten(expected)})`);

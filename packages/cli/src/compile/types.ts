@@ -85,7 +85,7 @@ export interface Table {
 }
 export type SampleOptions = EvidenceOptions & { count?: number; seed?: Seed; gaps?: boolean };
 
-/** A TableModel without fit, toBytes and circuit. */
+/** A TableModel's description and its questions. */
 export interface Model {
   readonly columns: readonly {
     name: Column;

@@ -8,6 +8,7 @@ import { normalScore, normalTail } from '../structures/normal.js';
 import { pickRows } from '../structures/structure.js';
 import { calibrated, type Calibration } from './calibration.js';
 import { LineCheck, type LineSpec } from './line-check.js';
+import { rowHasher } from './row-hash.js';
 import { Tally, type Finding, type Shown } from './surprise-tally.js';
 import { evenExtents, gammaScore, surpriseOf, tallyFlags, type Surprise } from './surprise.js';
 
@@ -34,24 +35,6 @@ const REFERENCE_ROWS = 500;
 const SUSPECT = 0.05;
 /** One field alone can raise the score too, which may add this share to the false alarms. */
 const SINGLE_FIELD_SHARE = 0.1;
-
-/** A number that depends on a row's codes, but not on the order of the variables. */
-export function rowHasher(relations: Relations): (codes: Rows, row: number) => number {
-  const own = relations.variablesOf.flat();
-  const salts = relations.variables.map(({ name }) =>
-    [...name].reduce((hash, letter) => (31 * hash + letter.codePointAt(0)!) | 0, 7),
-  );
-  return ({ data, columns }, row) => {
-    let hash = 0;
-    for (const variable of own) {
-      const code = data[row * columns + variable];
-      if (code !== code) continue;
-      const mixed = Math.imul(salts[variable] + Math.imul(code + 1, 0x9e3779b1), 0x85ebca6b);
-      hash = (hash + Math.imul(mixed ^ (mixed >>> 15), 0xc2b2ae35)) | 0;
-    }
-    return Math.imul(hash ^ (hash >>> 16), 0x27d4eb2f) >>> 8;
-  };
-}
 
 const CERTAIN: Surprise = { tail: 1, size: 1, variance: 0 };
 

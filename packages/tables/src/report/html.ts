@@ -1,7 +1,8 @@
 import type { Cell } from '@tensorweave/host';
+import { shorten } from '@tensorweave/host/internal';
 import type { ColumnCard, ReportCard } from './card.js';
 import { isTooSure, isUseless } from './weaknesses.js';
-import { percent, shorten, whole } from './words.js';
+import { percent, whole } from './words.js';
 
 export interface ReportHtmlOptions {
   /** Default "Report card". */

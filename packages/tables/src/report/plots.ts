@@ -1,7 +1,7 @@
+import { shorten } from '@tensorweave/host/internal';
 import { UNSEEN, type ColumnModel } from '../columns/column-model.js';
 import { isNumeric, type NumberModel } from '../columns/number-model.js';
 import type { Plot } from './card.js';
-import { shorten } from './words.js';
 
 const BINS = 16;
 const CATEGORIES = 10;

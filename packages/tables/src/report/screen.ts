@@ -1,12 +1,13 @@
 import { checkInteger } from '@tensorweave/circuit-core/internal/inference';
 import type { Cell } from '@tensorweave/host';
+import { shorten } from '@tensorweave/host/internal';
 import { checkOptions } from '../check-options.js';
 import { toTable, type TableRows } from '../input.js';
 import type { ReadingOptions } from '../notices.js';
 import type { Anomaly } from '../queries/anomaly.js';
 import type { Outlier } from '../queries/outliers.js';
 import type { TableModel } from '../table-model.js';
-import { listed, shorten } from './words.js';
+import { listed } from './words.js';
 
 export interface ScreenOptions extends ReadingOptions {
   /** How many rows to list. Default 20. */

@@ -1,14 +1,6 @@
-import type { Cell } from '@tensorweave/host';
-
 export const percent = (share: number): string => `${Number((100 * share).toFixed(share < 0.1 ? 1 : 0))}%`;
 
 export const whole = (count: number): string => count.toLocaleString('en');
-
-/** An estimate, without the digits that tell nothing. */
-export function shorten(cell: Cell): Cell {
-  if (typeof cell !== 'number') return cell;
-  return Math.abs(cell) < 1e4 ? Number(cell.toPrecision(4)) : Math.round(cell);
-}
 
 const MOST_LISTED = 8;
 

@@ -70,6 +70,14 @@ export class Components {
   }
 }
 
+/** Lays components out as `Components` reads them. */
+export function packComponents(components: readonly (readonly ArrayLike<number>[])[]): Float32Array {
+  const parts = components.flat();
+  const data = new Float32Array(parts.reduce((sum, { length }) => sum + length, 0));
+  parts.reduce((at: number, part) => (data.set(part, at), at + part.length), 0);
+  return data;
+}
+
 /** Turns logs into shares in place, and gives the log of their total. */
 export function normaliseLogs(logs: Float64Array | number[]): number {
   let most = -Infinity;

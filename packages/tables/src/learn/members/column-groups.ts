@@ -4,7 +4,7 @@ import { Standardiser } from '../../estimators/standardiser.js';
 import type { ColumnSet } from '../../relations/link.js';
 import type { ValueRows } from '../../relations/relations.js';
 import type { Point } from '../../structures/gaussian.js';
-import { Tables } from './moments.js';
+import { CategoryCounts } from './category-counts.js';
 
 /** Some columns of some rows as a component sees them: numbers in standard deviations, and the codes of categories. */
 export class ColumnGroups {
@@ -40,8 +40,8 @@ export class ColumnGroups {
     return this.categoryColumns.map((column) => data[row * columns + column]);
   }
 
-  tablesOf(rows: Iterable<number>): Tables {
-    const tables = new Tables(this.priors);
+  tablesOf(rows: Iterable<number>): CategoryCounts {
+    const tables = new CategoryCounts(this.priors);
     for (const row of rows) tables.add(this.codesOf(row), 0, 1);
     return tables;
   }

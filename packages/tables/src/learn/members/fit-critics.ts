@@ -1,6 +1,7 @@
 import type { Circuit } from '@tensorweave/circuit-core';
 import { random, type Seed } from '@tensorweave/host';
-import { AnomalyScorer, inflationOf, rowHasher, type Criticism } from '../../queries/anomaly.js';
+import { AnomalyScorer, inflationOf, type Criticism } from '../../queries/anomaly.js';
+import { rowHasher } from '../../queries/row-hash.js';
 import { calibrate } from '../../queries/calibration.js';
 import type { Relations, ValueRows } from '../../relations/relations.js';
 import { HiddenTrees } from '../../structures/hidden-trees.js';

@@ -1,7 +1,7 @@
 import type { Rows } from '@tensorweave/circuit-core/internal';
 import { RandomStream, type Seed } from '@tensorweave/host';
 import type { ColumnModel } from '../../columns/column-model.js';
-import { Components, normaliseLogs } from '../../structures/components.js';
+import { Components, normaliseLogs, packComponents } from '../../structures/components.js';
 import { GaussianMixture } from '../../structures/gaussian-mixture.js';
 import { Point } from '../../structures/gaussian.js';
 import { normalScore } from '../../structures/normal.js';
@@ -11,7 +11,8 @@ import type { Relations, ValueRows } from '../../relations/relations.js';
 import { firstRows } from '../row-sample.js';
 import { mean } from '../mean.js';
 import type { Pause } from '../pause.js';
-import { Moments, packComponents, pooledCovariance, standardGaussian, Tables } from './moments.js';
+import { CategoryCounts } from './category-counts.js';
+import { Moments, pooledCovariance, standardGaussian } from './moments.js';
 
 const AXES = { least: 2, most: 64 };
 const MOST_COMPONENTS = 32;
@@ -88,7 +89,7 @@ class GaussianTrainer {
   async search(train: Rows, valid: Rows, rival: number): Promise<Float32Array> {
     const rows = this.read(train);
     const { size, widths } = this.blank.components;
-    const tables = new Tables(this.blank.scales.map(({ classShares }) => classShares)).probabilities(1);
+    const tables = new CategoryCounts(this.blank.scales.map(({ classShares }) => classShares)).probabilities(1);
     const start = standardGaussian(size);
     let data = await this.improve(packComponents([[[1], start.mean, start.factor, tables]]), rows, 3);
     const scoreOf = (tried: Float32Array): number => mean(this.mixtureOf(tried).logProb(valid));
@@ -146,7 +147,7 @@ class GaussianTrainer {
       const shares = new Float64Array(components.count);
       const logWeights = shares.map((_, k) => Math.log(components.weight(k)));
       const moments = Array.from(shares, () => new Moments(size));
-      const tables = Array.from(shares, () => new Tables(priors));
+      const tables = Array.from(shares, () => new CategoryCounts(priors));
       for (let row = 0; row < rows; row++) {
         const own = classes.subarray(row * widths.length, (row + 1) * widths.length);
         point.values.set(places.subarray(row * size, (row + 1) * size));

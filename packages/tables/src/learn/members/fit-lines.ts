@@ -1,8 +1,9 @@
 import { LineCheck, type LineSpec } from '../../queries/line-check.js';
 import type { Relations, ValueRows } from '../../relations/relations.js';
+import { packComponents } from '../../structures/components.js';
 import { Gaussian } from '../../structures/gaussian.js';
 import { NormalScale } from '../../structures/normal-scale.js';
-import { Moments, packComponents, standardGaussian } from './moments.js';
+import { Moments, standardGaussian } from './moments.js';
 
 const AXES = { least: 2, most: 64 };
 /** With fewer rows for each axis the Gaussian fits its own rows better than new ones. */

@@ -3,9 +3,10 @@ import { calibrate } from '../../queries/calibration.js';
 import { OutlierScorer, type OutlierSpec, type SketchSpec } from '../../queries/outliers.js';
 import type { ColumnSet } from '../../relations/link.js';
 import type { ValueRows } from '../../relations/relations.js';
+import { packComponents } from '../../structures/components.js';
 import { firstRows } from '../row-sample.js';
 import { ColumnGroups } from './column-groups.js';
-import { Moments, packComponents, pooledCovariance, standardGaussian } from './moments.js';
+import { Moments, pooledCovariance, standardGaussian } from './moments.js';
 
 const SKETCH = { count: 24, rows: 64, columns: 32, components: 4 };
 /** In squared standard deviations. Less than this sets no row apart. */

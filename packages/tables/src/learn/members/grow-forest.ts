@@ -3,13 +3,13 @@ import { isNumeric } from '../../columns/number-model.js';
 import type { ForestSpec } from '../../estimators/density-forest.js';
 import type { ColumnSet } from '../../relations/link.js';
 import type { ValueRows } from '../../relations/relations.js';
-import { Components } from '../../structures/components.js';
+import { Components, packComponents } from '../../structures/components.js';
 import { Gaussian, Point } from '../../structures/gaussian.js';
 import type { Pause } from '../pause.js';
 import { firstRows } from '../row-sample.js';
 import { ColumnGroups } from './column-groups.js';
 import type { Grower } from './grower.js';
-import { factorOf, Moments, packComponents, pooledCovariance, standardGaussian } from './moments.js';
+import { factorOf, Moments, pooledCovariance, standardGaussian } from './moments.js';
 import { TreeBuilder, type Split } from './tree-builder.js';
 
 const TREES_PER_HALF = 8;

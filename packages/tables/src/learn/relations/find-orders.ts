@@ -13,7 +13,7 @@ const LEAST_SHARE = 0.02;
 /** Values with fewer bins than this are left to the hidden trees. */
 const LEAST_CODES = 8;
 
-export const areComparable = ({ model: a }: Numbers, { model: b }: Numbers): boolean =>
+const areComparable = ({ model: a }: Numbers, { model: b }: Numbers): boolean =>
   a.kind === b.kind && a.spelling.unitsPerDay === b.spelling.unitsPerDay;
 
 /** Pairs of columns of which one is never below the other, though their ranges overlap. The rows are in random order. */

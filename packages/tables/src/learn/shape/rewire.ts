@@ -1,10 +1,10 @@
 // Small changes to a tree, in place. Each variable has its parent in `parents`, and the root has −1.
 
 /** A whole number below `length`, at random. */
-export type Pick = (length: number) => number;
+export type RandomBelow = (length: number) => number;
 
 /** Changes the tree at random, so that `a` and `b` come closer or trade places. */
-export function rewire(parents: Int32Array, a: number, b: number, pick: Pick): void {
+export function rewire(parents: Int32Array, a: number, b: number, pick: RandomBelow): void {
   const kind = pick(5);
   if (kind === 0) swap(parents, a, parents[a] >= 0 && pick(2) ? parents[a] : b);
   else if (kind === 1) link(parents, a, b, pick);
@@ -13,7 +13,7 @@ export function rewire(parents: Int32Array, a: number, b: number, pick: Pick): v
 }
 
 /** One of the variable's neighbours, or itself. */
-function around(parents: Int32Array, variable: number, pick: Pick): number {
+function around(parents: Int32Array, variable: number, pick: RandomBelow): number {
   let chosen = variable;
   for (let other = 0, seen = 1; other < parents.length; other++) {
     if ((parents[other] === variable || parents[variable] === other) && pick(++seen) === 0) chosen = other;
@@ -27,7 +27,7 @@ function swap(parents: Int32Array, a: number, b: number): void {
 }
 
 /** Adds an edge, and cuts the circle that this makes. */
-function link(parents: Int32Array, a: number, b: number, pick: Pick): void {
+function link(parents: Int32Array, a: number, b: number, pick: RandomBelow): void {
   if (a === b) return;
   turn(parents, a, -1, -1);
   let end = a;
@@ -36,7 +36,7 @@ function link(parents: Int32Array, a: number, b: number, pick: Pick): void {
 }
 
 /** Takes a variable out, and puts it between the neighbours `a` and `b`, or below `a` if they are the same. */
-function insert(parents: Int32Array, variable: number, a: number, b: number, pick: Pick): void {
+function insert(parents: Int32Array, variable: number, a: number, b: number, pick: RandomBelow): void {
   if (variable === a || variable === b) return;
   turn(parents, a, -1, -1);
   const above = parents[variable];
