@@ -19,7 +19,7 @@ export const FIT_FLAGS: Flags = {
   'last-year': { value: 'YEAR', help: 'the latest year that a year of two digits stands for (default: chosen)' },
   seed: { value: 'N', help: 'default: 0' },
   units: { value: 'K', help: 'hidden states per column (default: chosen)' },
-  epochs: { value: 'N', help: 'the most passes over the rows for each tree (default: chosen)' },
+  epochs: { value: 'N', help: 'the most passes for each tree, before a few over all rows (default: chosen)' },
   ...THREADS_FLAG,
   device: { value: 'cpu|gpu', help: 'gpu trains the trees through WebGPU (default: cpu)' },
 };

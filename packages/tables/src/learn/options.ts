@@ -61,7 +61,7 @@ export interface TableFitOptions extends ReadingOptions {
   seed?: Seed;
   /** The number of hidden states per column. */
   units?: number;
-  /** The most passes over the rows for each tree. */
+  /** The most passes for each tree, before a few last ones that take in the held-out rows too. */
   epochs?: number;
   /** `high` takes up to ten times as long, and mixes more trees. */
   effort?: 'normal' | 'high';
