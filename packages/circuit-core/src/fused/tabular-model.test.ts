@@ -1,5 +1,6 @@
 import { plainCircuitOf } from '../compiled/link-ahead.js';
 import { PlainInterpreter } from '../compiled/plain-interpreter.js';
+import { hmmCircuit } from '../templates/graphical-models.js';
 import { hiddenTreeMixture } from '../templates/hidden-tree.js';
 import { FixedModel } from './fixed-model.js';
 import { TabularModel } from './tabular-model.js';
@@ -59,4 +60,9 @@ describe.each([false, true])('conditionals, with a rare category: %s', (rare) =>
         expect(conditionalOf(view, variable)).toEqual(enumerated(reference, row, variable));
     }
   });
+});
+
+it.each([{ parameterization: 'direct' }, { tied: false }])('refuses tied or derived tables: %j', (options) => {
+  const chain = hmmCircuit({ length: 2, units: 2, input: { type: 'categorical', categories: 3 }, ...options });
+  expect(() => new TabularModel(chain)).toThrow(/not a plain, untied table/);
 });

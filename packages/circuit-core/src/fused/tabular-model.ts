@@ -5,17 +5,24 @@ import { impossibleRow, type Purpose } from './row-view.js';
 import type { Rows } from './rows.js';
 import { type RowVisitor, TABULAR_QUERIES, type TabularEngine, weighTable } from './tabular-engine.js';
 
+/** Any other input has a scale for each category, which the kernel for conditionals does not read, or cannot be weighted. */
+function requireOwnTables({ layers }: Circuit): void {
+  const seen = new Set<string | undefined>();
+  layers.forEach(({ type, inputs, parameters: { probs } }, position) => {
+    if (inputs.length > 0) return;
+    if (type !== 'categorical' || probs?.nodes.length !== 1 || seen.has(probs.nodes[0].id))
+      throw new CircuitError(`Layer ${position} is not a plain, untied table of probabilities.`);
+    seen.add(probs.nodes[0].id);
+  });
+}
+
 /** The fused engine as a table model uses it. */
 export class TabularModel extends FixedModel implements TabularEngine {
   constructor(
     circuit: Circuit,
     private readonly threads?: number,
   ) {
-    // Other inputs have a scale for each category, which the kernel for conditionals does not read.
-    const odd = circuit.layers.findIndex(
-      ({ type, inputs, parameters }) => inputs.length === 0 && (type !== 'categorical' || !parameters.probs),
-    );
-    if (odd >= 0) throw new CircuitError(`Layer ${odd} is not a table of probabilities.`);
+    requireOwnTables(circuit);
     super(circuit, { threads });
   }
 
