@@ -19,7 +19,7 @@ export type { CountSmoothing, RunningCounts } from './fused/learning/running-cou
 export { impossibleRow } from './fused/row-view.js';
 export * as unitFormulas from './fused/simd/kernels/unit-formulas.js';
 export { addonKernels } from './fused/simd/link.js';
-export { checkRows, emptyRow, sliceRows, widthOf } from './fused/rows.js';
+export { checkRows, emptyRow, gatherRows, sliceRows, widthOf } from './fused/rows.js';
 export { inputWithoutKernel } from './fused/simd/slots.js';
 export { type Cells, readCells, readRows } from './matrix.js';
 export { dependenceOf } from './regions/mutual-information.js';

@@ -3,8 +3,8 @@ export { type CompiledFiles, LOAD_OPTIONS_TYPE, sealRecording } from './ahead/fo
 export { Recording } from './ahead/recording.js';
 export { isNative } from './emit/body.js';
 export { callAddon } from './emit/kernel.js';
+export { bitsOf, record } from './emit/record.js';
 export { printC } from './targets/native/print-c.js';
-export { record } from './targets/native/record.js';
 export { useTarget } from './targets/registry.js';
 export { wasmTarget } from './targets/wasm/wasm-target.js';
 export { threefry } from './math/random.js';

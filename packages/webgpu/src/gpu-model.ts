@@ -3,6 +3,7 @@ import {
   checkInteger,
   checkRows,
   type FusedModel,
+  gatherRows,
   inputWithoutKernel,
   isNormalised,
   requireDistribution,
@@ -13,7 +14,7 @@ import { openGpu, type Span } from './device.js';
 import type { Program } from './jobs.js';
 import { Machine } from './machine.js';
 import { Plan } from './plan.js';
-import { gatherRows, type Results, Slots } from './slots.js';
+import { type Results, Slots } from './slots.js';
 import { GpuTrainer } from './trainer.js';
 import { NONE } from './wgsl/kernel.js';
 
@@ -115,7 +116,7 @@ export class GpuModel {
     const machine = await this.connect(x);
     const obstacle = machine
       ? machine.plan.parameters.obstacle
-      : `it has no ${inputWithoutKernel(this.cpu.circuit)} inputs`;
+      : `it has no kernel for ${inputWithoutKernel(this.cpu.circuit)} inputs`;
     if (obstacle) throw new CircuitError(`The GPU cannot train this circuit: ${obstacle}. Use the engine 'fused'.`);
     return new GpuTrainer(machine!, this.cpu, x, batchSize, (rows) => (this.cpuRows += rows));
   }

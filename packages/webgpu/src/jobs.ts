@@ -11,8 +11,6 @@ export interface Dispatch {
   readonly sizes: Map<string, Readonly<Record<string, number>>>;
 }
 
-export const bitsOf = (value: number): number => new Uint32Array(Float32Array.of(value).buffer)[0];
-
 /** Work as data: the words that kernels read their jobs from. */
 export class Jobs {
   readonly words: number[] = [];

@@ -9,7 +9,8 @@ import {
   show,
   sparseWeights,
 } from '@tensorweave/circuit-core/internal';
-import { bitsOf, type Jobs, Program } from './jobs.js';
+import { bitsOf } from '@tensorweave/kernels/internal';
+import { type Jobs, Program } from './jobs.js';
 import { LEAST_LOG2, LOWEST_LOG2, MOST_LOG2, NONE, WEIGHTS_HEADER } from './wgsl/kernel.js';
 import { DERIVE, deriveBinomial, LINKS, type TensorField, UPDATE } from './wgsl/learn.js';
 

@@ -1,6 +1,7 @@
 import type { Circuit, Layer } from '@tensorweave/circuit-core';
 import { domainSize, freeVariable, mixingWeights, reachableLayers } from '@tensorweave/circuit-core/internal';
-import { bitsOf, Jobs, Program } from './jobs.js';
+import { bitsOf } from '@tensorweave/kernels/internal';
+import { Jobs, Program } from './jobs.js';
 import { Parameters } from './parameters.js';
 import { dense, denseCounts, denseFlow } from './wgsl/dense.js';
 import { NONE } from './wgsl/kernel.js';

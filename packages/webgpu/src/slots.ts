@@ -10,13 +10,6 @@ export interface Results {
   failed: number[];
 }
 
-export function gatherRows({ data, columns }: Rows, chosen: ArrayLike<number>): Rows {
-  const gathered = new Float32Array(chosen.length * columns);
-  for (let i = 0; i < chosen.length; i++)
-    gathered.set(data.subarray(chosen[i] * columns, (chosen[i] + 1) * columns), i * columns);
-  return { data: gathered, rows: chosen.length, columns };
-}
-
 /** Rows on the device, and a slot for each time that one of them goes through the circuit. */
 export class Slots {
   readonly buffers: Record<'rows' | 'slots', GPUBuffer>;

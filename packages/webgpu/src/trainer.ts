@@ -5,11 +5,12 @@ import {
   type EmOptions,
   emSettings,
   type FusedModel,
+  gatherRows,
   isNormalised,
   type Rows,
 } from '@tensorweave/circuit-core/internal';
 import type { Machine } from './machine.js';
-import { gatherRows, Slots } from './slots.js';
+import { Slots } from './slots.js';
 import { NONE, type Tile } from './wgsl/kernel.js';
 
 /** One step of either method. */

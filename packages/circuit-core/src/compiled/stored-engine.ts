@@ -1,8 +1,8 @@
 import { RandomStream, type Seed } from '@tensorweave/host';
-import { accumulate, searchCumulative } from '../fused/log-domain/log-algebra.js';
 import { impossibleRow, type Purpose, type RowView } from '../fused/row-view.js';
 import { emptyRow, type Rows, widthOf } from '../fused/rows.js';
 import { type RowVisitor, type TabularEngine, weighTable } from '../fused/tabular-engine.js';
+import { accumulate, searchCumulative } from '../search.js';
 import type { Instance, LinkedPasses } from './linked.js';
 import { matrixOf, type PlainCircuit } from './plain-circuit.js';
 import { PlainInterpreter } from './plain-interpreter.js';

@@ -8,7 +8,7 @@ import { layerDefinitions } from '../symbolic/layer-definitions.js';
 import { nodeDefinitions } from '../symbolic/node-definitions.js';
 import { Evaluator, QUERIES } from './evaluator.js';
 import type { HostLayers } from './layers/host-layers.js';
-import { Conditionals, type ConditionalVisitor, type Marginals } from './queries/conditionals.js';
+import { Conditionals, type Marginals } from './queries/conditionals.js';
 import { drawGaps, drawMany, mostProbable } from './queries/top-down.js';
 import type { Purpose } from './row-view.js';
 import { emptyRow, type Rows, type SoftEvidence, widthOf } from './rows.js';
@@ -84,13 +84,6 @@ export class FixedModel {
     this.evaluator.host.store.assign(id, values);
   }
 
-  /** A layer's parameter as its graph gives it, such as `probs` `[K, C]`. Lent. */
-  parameter(layer: number, name: string): Float64Array {
-    const graph = this.circuit.layers[layer]?.parameters[name];
-    if (!graph) throw new CircuitError(`Layer ${layer} has no parameter named ${show(name)}.`);
-    return this.evaluator.host.evaluate(graph);
-  }
-
   /** The circuit with the current values as its data. */
   toCircuit(): Circuit {
     return this.circuit.withValues(new Map(Array.from(this.circuit.tensors.keys(), (id) => [id, this.values(id)])));
@@ -110,23 +103,6 @@ export class FixedModel {
   marginals(x: Rows): Marginals {
     this.distribution('marginals');
     return this.inputs.marginals(x);
-  }
-
-  /**
-   * Gives `visit` p(variable | the row's other observed values), whether the variable is observed or not, as a mixture
-   * of the normalised units of `inputLayers(variable)`. It must not run this model. Returns `logProb`.
-   */
-  conditionals(
-    x: Rows,
-    visit: ConditionalVisitor,
-    { missingOnly = false }: { missingOnly?: boolean } = {},
-  ): Float64Array {
-    this.distribution('conditionals');
-    return this.normalise(this.inputs.each(x, visit, { missingOnly }));
-  }
-
-  inputLayers(variable: number): readonly number[] {
-    return this.inputs.inputLayers(variable);
   }
 
   /** `x` with its gaps filled along the largest terms, which in a deterministic circuit is the most probable way. */

@@ -63,29 +63,6 @@ describe.each([true, false])('against enumeration, with simd: %s', (simd) => {
         expectClose([gradient[0]], [(at(1e-6) - at(-1e-6)) / 2e-6], 1e-3, 1e-4);
       }
     }));
-
-  it('gives the conditional of a variable whether or not it is observed', () =>
-    forAll({ inputs: ['categorical'] }, ({ circuit, rows }) => {
-      const [model, reference] = [modelOf(circuit, { simd }), new Reference(circuit)];
-      const seen = [];
-      model.conditionals(batch(rows), (row, variable, weights) => seen.push({ row, variable, weights: [...weights] }));
-      expect(seen).toHaveLength(rows.length * circuit.scope.length);
-      for (const { row, variable, weights } of seen) {
-        const firstShares = model.inputLayers(variable).flatMap((layer) => {
-          const { parameters, units, categories } = circuit.layers[layer];
-          const table = parameters.probs
-            ? model.parameter(layer, 'probs')
-            : model.parameter(layer, 'logits').map(Math.exp);
-          const rowOf = (k) => table.subarray(k * categories, (k + 1) * categories);
-          return Array.from({ length: units }, (_, k) => rowOf(k)[0] / rowOf(k).reduce((a, b) => a + b));
-        });
-        const given = (value) => reference.logProb(Array.from(rows[row]).with(variable, value) as number[]);
-        expectClose(
-          [weights.reduce((sum, weight, k) => sum + weight * firstShares[k], 0)],
-          [Math.exp(given(0) - given(NaN))],
-        );
-      }
-    }));
 });
 
 describe.each([

@@ -45,6 +45,14 @@ export function sliceRows({ data, columns, soft }: Rows, start: number, end: num
   return soft ? { ...rows, soft: { ...soft, data: cut(soft.data, columns * soft.categories) } } : rows;
 }
 
+/** A copy of the rows with these numbers, without soft evidence. */
+export function gatherRows({ data, columns }: Rows, chosen: ArrayLike<number>): Rows {
+  const gathered = new Float32Array(chosen.length * columns);
+  for (let i = 0; i < chosen.length; i++)
+    gathered.set(data.subarray(chosen[i] * columns, (chosen[i] + 1) * columns), i * columns);
+  return { data: gathered, rows: chosen.length, columns };
+}
+
 export function emptyRow(columns: number): Rows {
   return { data: new Float32Array(columns).fill(NaN), rows: 1, columns };
 }

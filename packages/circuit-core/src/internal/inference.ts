@@ -2,12 +2,11 @@
 export { compilesOnlyAtStart } from '@tensorweave/kernels';
 export { quoteDot } from '../draw/to-dot.js';
 export { CircuitError, locate, show } from '../errors.js';
-export { FixedModel } from '../fused/fixed-model.js';
-export { accumulate, argMax, firstAbove, searchCumulative } from '../fused/log-domain/log-algebra.js';
 export type { Rows } from '../fused/rows.js';
 export type { TabularEngine } from '../fused/tabular-engine.js';
 export { TabularModel } from '../fused/tabular-model.js';
 export { integrate } from '../operators/integrate.js';
+export { accumulate, argMax, firstAbove, searchCumulative } from '../search.js';
 export { decodeCircuitFile, encodeCircuitFile } from '../storage/circuit-file.js';
 export { requireDistribution } from '../symbolic/analysis.js';
 export {

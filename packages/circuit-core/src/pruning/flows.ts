@@ -2,6 +2,7 @@ import { CircuitError } from '../errors.js';
 import { sliceRows, type Rows } from '../fused/rows.js';
 import { FusedModel } from '../fused/fused-model.js';
 import { learns } from '../fused/layers/host-layers.js';
+import { addInto } from '../fused/learning/accumulate.js';
 import { mixingWeights, termsOf } from '../symbolic/analysis.js';
 import { Circuit } from '../symbolic/circuit.js';
 import { mapParameters } from '../symbolic/layer.js';
@@ -40,7 +41,7 @@ export async function sumFlows(
       await new Promise((resolve) => setTimeout(resolve));
       signal?.throwIfAborted();
       const { counts } = model.expectedCounts(sliceRows(x, start, Math.min(x.rows, start + ROWS_AT_A_TIME)));
-      for (let i = 0; total && i < counts.length; i++) counts[i] += total[i];
+      if (total) addInto(counts, total);
       total = counts;
     }
     return new Map(counted.map((position) => [position, model.countsOf(total!, `sum${position}`)]));

@@ -1,6 +1,6 @@
 import { ops, tf } from '@tensorweave/backend';
 import { type Circuit, CircuitError } from '@tensorweave/circuit-core';
-import { locate, type Rows } from '@tensorweave/circuit-core/internal';
+import { gatherRows, locate, type Rows } from '@tensorweave/circuit-core/internal';
 import { type Batch, batchOf, type RowsData } from '../model/batch.js';
 import { findGaps } from '../ops/gaps.js';
 
@@ -38,16 +38,11 @@ export class Dataset {
   take(indices: Int32Array): Batch {
     const { data, columns } = this.all;
     const rows = indices.length;
-    const host = (): Rows => {
-      const chosen = new Float32Array(rows * columns);
-      indices.forEach((row, place) => chosen.set(data.subarray(row * columns, (row + 1) * columns), place * columns));
-      return { data: chosen, rows, columns };
-    };
     const tensor = (): tf.Tensor => {
       this.onDevice ??= tf.keep(tf.tensor(data, [this.rows, columns]));
       return ops.gather(this.onDevice, tf.tensor1d(indices.slice(), 'int32'));
     };
-    return { rows, columns, gaps: this.gaps, host, tensor };
+    return { rows, columns, gaps: this.gaps, host: () => gatherRows(this.all, indices), tensor };
   }
 
   /** All the rows in order, at most `size` at a time. */

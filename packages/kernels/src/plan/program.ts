@@ -4,7 +4,7 @@ import { patch } from '../emit/interleave.js';
 import { formulas } from '../emit/precompiled.js';
 import { I32 } from '../emit/scalars.js';
 import { F32x4, I32x4 } from '../emit/vectors.js';
-import { bitsOf, record } from '../targets/native/record.js';
+import { bitsOf, record } from '../emit/record.js';
 import type { LoopBody, LoopPort } from '../targets/target.js';
 
 /** An instruction's name, the number of its result or −1, and those of its operands. A constant has its bits there. */

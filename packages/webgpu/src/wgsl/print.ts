@@ -1,8 +1,7 @@
 // Prints a formula of @tensorweave/kernels as a WGSL function. A thread is one lane, and every value is held as its bits.
 import { InputError } from '@tensorweave/host/internal';
 import type { F32x4, I32x4 } from '@tensorweave/kernels';
-import { record } from '@tensorweave/kernels/internal';
-import { bitsOf } from '../jobs.js';
+import { bitsOf, record } from '@tensorweave/kernels/internal';
 
 type Lane = F32x4 | I32x4;
 type LaneType = typeof F32x4 | typeof I32x4;
@@ -49,7 +48,7 @@ const INSTRUCTIONS: Readonly<Record<string, Print>> = {
 };
 
 function printValue(name: string, operands: string[], constant?: number): string {
-  if (name === 'floats_of') return `${bitsOf(constant!)}u`;
+  if (name === 'floats_of') return `${bitsOf(constant!) >>> 0}u`;
   if (name === 'ints_of' || name === 'i32_of') return `${constant! >>> 0}u`;
   if (!INSTRUCTIONS[name]) throw new InputError(`There is no WGSL for ${name}. Add it to the table of instructions.`);
   return INSTRUCTIONS[name](...operands);

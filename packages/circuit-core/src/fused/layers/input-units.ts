@@ -1,5 +1,6 @@
 import type { RandomStream } from '@tensorweave/host';
-import { accumulate, argMax, searchCumulative, shiftedExp } from '../log-domain/log-algebra.js';
+import { accumulate, argMax, searchCumulative } from '../../search.js';
+import { shiftedExp } from '../log-domain/log-algebra.js';
 import type { Learner } from './learner.js';
 
 /** The units of an input or constant layer. For `x`, NaN means the sum or integral over all values. */

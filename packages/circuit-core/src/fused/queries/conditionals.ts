@@ -10,10 +10,9 @@ import { type Rows, softWeights } from '../rows.js';
 import { VANISHING } from '../simd/format.js';
 
 /** `weights` sum to 1 over the units of the variable's input layers, and are lent. */
-export type ConditionalVisitor = (row: number, variable: number, weights: Float64Array) => void;
+type ConditionalVisitor = (row: number, variable: number, weights: Float64Array) => void;
 
 interface VisitOptions {
-  missingOnly: boolean;
   /** Whether values that the row rules out matter. Exact kernels drop the derivatives by zeros. */
   atZeros?: boolean;
   skipImpossible?: boolean;
@@ -45,12 +44,8 @@ export class Conditionals {
     return this.layersOf.get(variable) ?? [];
   }
 
-  /** Gives the log of the circuit's output for each row. */
-  each(
-    x: Rows,
-    visit: ConditionalVisitor,
-    { missingOnly, atZeros = !missingOnly, skipImpossible }: VisitOptions,
-  ): Float64Array {
+  /** Visits each gap, and gives the log of the circuit's output for each row. */
+  each(x: Rows, visit: ConditionalVisitor, { atZeros, skipImpossible }: VisitOptions = {}): Float64Array {
     const variables = Array.from(this.layersOf, ([variable, layers]) => {
       const masses = this.masses(layers);
       return { variable, layers, masses, weights: new Float64Array(masses.values.length) };
@@ -62,7 +57,7 @@ export class Conditionals {
         if (logOutput === -Infinity && skipImpossible) return;
         if (logOutput === -Infinity) throw impossibleRow(row);
         for (const { variable, layers, masses, weights } of variables) {
-          if (missingOnly && !Number.isNaN(x.data[row * x.columns + variable])) continue;
+          if (!Number.isNaN(x.data[row * x.columns + variable])) continue;
           const count = view.weigh('derivatives', layers, masses, 0, weights);
           let total = 0;
           for (let i = 0; i < count; i++) total += weights[i];
@@ -117,7 +112,7 @@ export class Conditionals {
     };
     const atZeros =
       asGradient && discrete.some((variable) => hasVanishingFactor(x, variable, tables[variable][0].length));
-    const logs = this.each(x, mix, { missingOnly: true, atZeros, skipImpossible: asGradient });
+    const logs = this.each(x, mix, { atZeros, skipImpossible: asGradient });
     for (let row = 0; row < x.rows; row++) {
       for (const variable of logs[row] > -Infinity ? discrete : []) {
         const cell = row * x.columns + variable;

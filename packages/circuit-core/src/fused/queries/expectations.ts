@@ -119,6 +119,6 @@ export function meansAndVariances(
     mean[cell] = centre;
     variance[cell] = units.reduce((sum, [own, spread], k) => sum + weights[k] * (spread + (own - centre) ** 2), 0);
   };
-  conditionals.each(x, mix, { missingOnly: true });
+  conditionals.each(x, mix);
   return { mean, variance };
 }

@@ -1,10 +1,11 @@
 // Queries that go up once, and then walk down from the output, taking one term of each sum on the way.
 import { RandomStream, type Seed } from '@tensorweave/host';
+import { accumulate, argMax, searchCumulative } from '../../search.js';
 import { freeVariable } from '../../symbolic/layer.js';
 import type { Evaluator } from '../evaluator.js';
 import type { HostLayers } from '../layers/host-layers.js';
 import { DiscreteUnits, type InputUnits } from '../layers/input-units.js';
-import { accumulate, argMax, searchCumulative, shiftedExp } from '../log-domain/log-algebra.js';
+import { shiftedExp } from '../log-domain/log-algebra.js';
 import { impossibleRow, type RowView } from '../row-view.js';
 import { type Rows, type SoftEvidence, softWeights } from '../rows.js';
 
@@ -115,13 +116,7 @@ function fillGaps(
 
 /** The completion of each row along the largest terms: the most probable one if the circuit is deterministic. */
 export function mostProbable(evaluator: Evaluator, x: Rows): Float32Array {
-  return fillGaps(
-    evaluator,
-    x,
-    'traceMax',
-    (shares) => argMax(shares, shares.length),
-    (units, unit) => units.mode(unit),
-  );
+  return fillGaps(evaluator, x, 'traceMax', argMax, (units, unit) => units.mode(unit));
 }
 
 /** One exact draw of each row's gaps. */

@@ -41,10 +41,6 @@ export class MatrixView {
     return this.heap.f64[(this.address + row * this.stride + SCALE) / 8];
   }
 
-  error(row: number): number {
-    return this.heap.f64[(this.address + row * this.stride + ERROR) / 8];
-  }
-
   setHeader(row: number, scale: number, error: number): void {
     const usable = Math.abs(scale) < LARGEST_SCALE;
     this.heap.f64[(this.address + row * this.stride + SCALE) / 8] = usable ? scale : 0;

@@ -72,7 +72,8 @@ export class Shard implements Wiring {
     this.semiring = purpose === 'traceMax' ? 'max' : 'sum';
     this.x = new Block(4 * rows * width, true);
     this.soft = new Block(4 * rows * width * graph.softCategories, true);
-    this.columnBytes = 4 * rows + (plan.inPanels ? 64 : 16); // off a power of two, at which the columns would contend for one cache set
+    // Off a power of two, at which the columns would contend for one cache set.
+    this.columnBytes = 4 * rows + (plan.inPanels ? 64 : 16);
     this.columns = new Block(this.columnBytes * width);
     this.seeds = goesBackward(purpose) ? graph.outputs.map((output) => this.addGradient(output, true)) : [];
   }

@@ -1,6 +1,6 @@
 // Turns a loop's body into steps that the addon takes over a block of values at a time, each in one tight loop.
 import { KernelError } from '@tensorweave/host/internal';
-import { bitsOf, type Recording } from './record.js';
+import { bitsOf, type Listing } from '../../emit/record.js';
 
 /** Slots are numbered: first the uniform ones, which hold one vector, and then those that hold a block. */
 export interface BlockProgram {
@@ -31,7 +31,7 @@ interface Step {
 const CONSTANTS = ['ints_of', 'floats_of', 'i32_of'];
 
 /** Drops needless copies, shares constants, and turns `when(mask.any())` into a skip. */
-function toSteps({ statements, results }: Recording, inputs: readonly Value[]): { steps: Step[]; outputs: Value[] } {
+function toSteps({ statements, results }: Listing, inputs: readonly Value[]): { steps: Step[]; outputs: Value[] } {
   const writes = new Map<number | undefined, number>();
   for (const { target } of statements) writes.set(target, (writes.get(target) ?? 0) + 1);
   const changes = (local: number | undefined): boolean => writes.get(local)! > 1;
@@ -92,12 +92,12 @@ function joinProductsToSums(steps: readonly Step[], outputs: readonly Value[]): 
 
 /** `uniformInputs` says which inputs are the same throughout. `codes` numbers the operations that the addon has. */
 export function blockProgram(
-  recording: Recording,
+  listing: Listing,
   uniformInputs: readonly boolean[],
   codes: ReadonlyMap<string, number>,
 ): BlockProgram {
   const inputs = uniformInputs.map((uniform): Value => ({ uniform, last: Infinity }));
-  const { steps: all, outputs } = toSteps(recording, inputs);
+  const { steps: all, outputs } = toSteps(listing, inputs);
   const setup = all.filter(({ result }) => result?.uniform);
   const steps = joinProductsToSums(
     all.filter(({ result }) => !result?.uniform),

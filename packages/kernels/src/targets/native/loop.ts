@@ -3,7 +3,7 @@ import { availableThreads } from '../../runtime/features.js';
 import type { LoopBody, LoopNest, PlannedLoop } from '../target.js';
 import { bytesIn, type InstructionSet } from './addon.js';
 import { type BlockProgram, blockProgram } from './block-program.js';
-import { record } from './record.js';
+import { record } from '../../emit/record.js';
 
 // These follow the addon's `loop.h`, as does the order of a plan's words.
 const ELEMENTS = { float32: 0, int32: 0, bool: 1, position: 2 };

@@ -5,7 +5,7 @@ import { interleave } from '../../emit/interleave.js';
 import type { Kernel } from '../../emit/kernel.js';
 import { formulas } from '../../emit/precompiled.js';
 import { F32, F64, I32 } from '../../emit/scalars.js';
-import { bitsOf, record, type Recording } from './record.js';
+import { bitsOf, record, type Listing } from '../../emit/record.js';
 
 const TYPES: Record<number, string> = { [I32.typeCode]: 'uint32_t', [F32.typeCode]: 'float', [F64.typeCode]: 'double' };
 
@@ -40,7 +40,7 @@ function printStatement({ instruction: { name, constant }, operands, target }: S
   return target === undefined ? `${value};` : `v${target} = ${floats.has(target) ? `F(${value})` : value};`;
 }
 
-function printBody({ locals, statements }: Recording, parameters: number, argument: (i: number) => string): string {
+function printBody({ locals, statements }: Listing, parameters: number, argument: (i: number) => string): string {
   const floats = floatLocals(statements);
   const declare = (type: number, i: number): string =>
     `${TYPES[type] ?? (floats.has(i) ? 'Floats' : 'Lanes')} v${i} UNUSED = ${i < parameters ? argument(i) : '{0}'};`;
@@ -58,13 +58,13 @@ export function printC(kernels: Readonly<Record<string, Kernel>>, lanes: number)
         unroll(group, (v) => values.slice(v * inputs.length, (v + 1) * inputs.length)),
         (each) => [write(...each)],
       ).flat();
-    const recording = record(unroll(group, () => inputs).flat(), sideBySide, { lanes });
+    const listing = record(unroll(group, () => inputs).flat(), sideBySide, { lanes });
     const body = printBody(
-      recording,
+      listing,
       group * inputs.length,
       (i) => `${'abc'[i % inputs.length]}[${Math.floor(i / inputs.length)}]`,
     );
-    const results = recording.results.map((local, v) => `results[${v}] = (Lanes)v${local};`);
+    const results = listing.results.map((local, v) => `results[${v}] = (Lanes)v${local};`);
     parts.push(`FORMULA(${name}) {\n${body}\n${results.join('\n')}\n}`);
   }
 
@@ -74,14 +74,12 @@ export function printC(kernels: Readonly<Record<string, Kernel>>, lanes: number)
   // Kernels that are called join the list while it is walked.
   for (const [index, each] of functions.entries()) {
     const [names, types] = [Object.keys(each.signature), Object.values(each.signature)];
-    const recording = record(
+    const listing = record(
       types,
       (values) => (each.write(Object.fromEntries(names.map((name, i) => [name, values[i]]))), []),
       { lanes, functionIndex },
     );
-    parts.push(
-      `KERNEL(kernel_${index}) {\n${printBody(recording, names.length, (i) => `args[${i}]`)}\nreturn true;\n}`,
-    );
+    parts.push(`KERNEL(kernel_${index}) {\n${printBody(listing, names.length, (i) => `args[${i}]`)}\nreturn true;\n}`);
   }
 
   const names = Object.keys(kernels);

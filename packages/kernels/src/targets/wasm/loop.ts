@@ -2,7 +2,7 @@ import type { Kernel } from '../../emit/kernel.js';
 import { F32x4 } from '../../emit/vectors.js';
 import type { Access } from '../../plan/plan.js';
 import { compileFor } from '../../runtime/module.js';
-import { record } from '../native/record.js';
+import { record } from '../../emit/record.js';
 import type { LoopBody, LoopNest, PlannedLoop } from '../target.js';
 import { type LoopForm, loopKernel, type Port } from './emit-loop.js';
 import { SplitLoop } from './split-loop.js';

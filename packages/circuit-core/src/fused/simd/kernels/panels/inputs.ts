@@ -3,6 +3,7 @@ import { exp2Above, F32x4, I32, I32x4, laneCount, loop, unroll, when } from '@te
 import { ERROR, GaussianRow, HEADER, PEAK, SCALE, VALUE_FLOOR } from '../../format.js';
 import { operation } from '../../instruction.js';
 import { FARTHEST } from '../inputs.js';
+import { gaussianLog2, standardised } from '../unit-formulas.js';
 import { eachLine, eachVectorOfRows, ERRORS, LINE, ofHeader, SCALES, VALUES, valuesAt, writeHeader } from './panel.js';
 
 /** The variable's values from `row` on. */
@@ -99,8 +100,8 @@ export const gaussianPanels = /* @__PURE__ */ operation(
       const x = valuesOf(at, row);
       const [present, highest] = [x.eq(x), F32x4.of(-Infinity).mutable()];
       eachLine(width, (line) => {
-        const distance = x.sub(means(line)).mul(inverses(line)).keep(present);
-        const log2Density = distance.mul(distance).mulAdd(-Math.LOG2E / 2, present.select(peaks(line), masses(line)));
+        const z = standardised(x, means(line), inverses(line));
+        const log2Density = gaussianLog2(z, present, present.select(peaks(line), masses(line)));
         highest.set(highest.atLeast(log2Density));
         log2Density.store(out.add(line), VALUES);
       });

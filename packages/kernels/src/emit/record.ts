@@ -1,6 +1,6 @@
-import { type Body, type Local, type Statement, type ValueType, writeInto } from '../../emit/body.js';
+import { type Body, type Local, type Statement, type ValueType, writeInto } from './body.js';
 
-export interface Recording {
+export interface Listing {
   /** The type code of each local. The parameters come first. */
   readonly locals: readonly number[];
   readonly statements: readonly Statement[];
@@ -12,7 +12,7 @@ export function record(
   types: readonly ValueType[],
   write: (parameters: Local[]) => readonly Local[],
   target: Pick<Body, 'lanes'> & Partial<Pick<Body, 'precompiled' | 'functionIndex'>>,
-): Recording {
+): Listing {
   const locals = types.map(({ typeCode }) => typeCode);
   const statements: Statement[] = [];
   let results: number[] = [];
