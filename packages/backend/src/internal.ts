@@ -64,7 +64,9 @@ export {
   checkRate,
   learningRateOf,
   movesOf,
+  dropSlot,
   optimizerState,
+  slotsOf,
   setIterations,
   setLearningRate,
 } from './stock/optimizers.js';

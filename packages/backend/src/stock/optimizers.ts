@@ -77,6 +77,28 @@ export function optimizerState(optimizer: tf.Optimizer): Map<string, tf.Variable
   return state;
 }
 
+/**
+ * The same state by field and position, as circuits' checkpoints name it. Adam's own `getWeights` and `setWeights` do
+ * not give back the same rounding.
+ */
+export function slotsOf(optimizer: tf.Optimizer): Map<string, tf.Variable> {
+  const slots = new Map<string, tf.Variable>();
+  for (const [field, value] of Object.entries(optimizer)) {
+    [value].flat().forEach((item, index) => {
+      const variable: unknown = item instanceof tf.Tensor ? item : item?.variable;
+      if (variable instanceof tf.Variable) slots.set(`${field}/${index}`, variable);
+    });
+  }
+  return slots;
+}
+
+/** Undoes the making of a variable, so that the optimizer's next step makes it afresh. */
+export function dropSlot(optimizer: tf.Optimizer, name: string, slot: tf.Variable): void {
+  const [field, index] = name.split('/');
+  const list: unknown = Reflect.get(optimizer, field);
+  if (Array.isArray(list) && Reflect.deleteProperty(list, index)) slot.dispose();
+}
+
 /** The count of steps, and the rate as a number and as SGD's tensor. */
 const NOT_TRACED = ['iterations_', 'learningRate', 'c'];
 

@@ -1,4 +1,5 @@
 import { ops, tf, withOwnTape } from '@tensorweave/backend';
+import { dropSlot, slotsOf } from '@tensorweave/backend/internal';
 import { CircuitError } from '@tensorweave/circuit-core';
 import {
   ADAM_OPTIONS,
@@ -90,28 +91,6 @@ function adam(engine: Engine, ids: readonly string[], options: MethodOptions, us
       engine.restoreAdam({ step: unpackCount(state.get('step')), moments });
     },
   };
-}
-
-/**
- * The variables in which an optimizer keeps its state. Its own `getWeights` and `setWeights` will not do: Adamax has
- * neither, and Adam's do not give back the same rounding.
- */
-function slotsOf(optimizer: tf.Optimizer): Map<string, tf.Variable> {
-  const slots = new Map<string, tf.Variable>();
-  for (const [field, value] of Object.entries(optimizer)) {
-    [value].flat().forEach((item, index) => {
-      const variable: unknown = item instanceof tf.Tensor ? item : item?.variable;
-      if (variable instanceof tf.Variable) slots.set(`${field}/${index}`, variable);
-    });
-  }
-  return slots;
-}
-
-/** Undoes the making of a variable, so that the optimizer's next step makes it afresh. */
-function dropSlot(optimizer: tf.Optimizer, name: string, slot: tf.Variable): void {
-  const [field, index] = name.split('/');
-  const list: unknown = Reflect.get(optimizer, field);
-  if (Array.isArray(list) && Reflect.deleteProperty(list, index)) slot.dispose();
 }
 
 function stockOptimizer(runtime: Runtime, optimizer: tf.Optimizer): Method {

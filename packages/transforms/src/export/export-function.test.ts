@@ -70,7 +70,8 @@ it.each([
   await expect(exportFunction(fn, inputsOf(1))).rejects.toThrow(message);
 });
 
-it('notices rows that depend on each other, though the example is all zeros', async () => {
-  const centred = ({ x }) => tf.sub(x, tf.mean(x, 0));
-  await expect(exportFunction(centred, { x: tf.zeros([1, 3]) })).rejects.toThrow('changes when the batch is cut');
+it.each(['float32', 'int32', 'bool'] as const)('notices rows that depend on each other in %s zeros', async (dtype) => {
+  const centred = ({ x }) => tf.sub(tf.cast(x, 'float32'), tf.mean(tf.cast(x, 'float32'), 0));
+  const x = tf.zeros([1, 3], dtype);
+  await expect(exportFunction(centred, { x })).rejects.toThrow('changes when the batch is cut');
 });

@@ -23,15 +23,16 @@ function checkExamples(examples: unknown): void {
   }
 }
 
-/** The examples' rows over and over. With `vary`, no two rows of floats are alike. */
+/** The examples' rows over and over. With `vary`, no two rows of floats are alike, and every third row of whole numbers differs. */
 function batchOf(examples: Tensors, rows: number, vary = false): Tensors {
   const batch = Object.entries(examples).map(([name, example]) => {
     const [values, size] = [example.dataSync(), example.size / example.shape[0]];
-    // Zeros are the likeliest example, and no factor would tell their rows apart.
-    const varied = (value: number, row: number): number => (value || 0.5) * (1 - row / 128);
+    // Zeros are the likeliest example, and no factor would tell their rows apart. A step of 1 keeps an index in range.
+    const varied = (value: number, row: number): number =>
+      example.dtype === 'float32' ? (value || 0.5) * (1 - row / 128) : value - (row % 3 ? 0 : Math.sign(value) || -1);
     const repeated = range(rows * size).map((i) => {
       const value = values[i % values.length];
-      return vary && example.dtype === 'float32' ? varied(value, Math.floor(i / size)) : value;
+      return vary ? varied(value, Math.floor(i / size)) : value;
     });
     return [name, tf.tensor(repeated, example.shape.with(0, rows), example.dtype)];
   });
