@@ -131,6 +131,11 @@ it('screens a table with a model of itself, and tells large scores apart', async
   for (const name of ['anomaly', 'outlier']) expect(scores[1][name]).toBeGreaterThan(scores[0][name]);
 });
 
+it('refuses a flag for fitting where screen is given a model', async () => {
+  const { stderr } = await tensorweave('screen', TRAIN, '--model', MODEL, '--units=4');
+  expect(stderr).toContain('--units is for fitting');
+});
+
 describe('report', () => {
   const report = (table: string, ...flags: string[]) => tensorweave('report', MODEL, table, '--out', '-', ...flags);
 

@@ -2,7 +2,7 @@ import { TableModel } from '@tensorweave/tables';
 import { screen as oddestOf, type OddRow } from '@tensorweave/tables/report';
 import { Table, type Cell } from '@tensorweave/host';
 import { besideKept, floats, KEEP_FLAG, roundScore, texts } from '../answering.js';
-import type { Arguments, Command } from '../command.js';
+import { type Arguments, type Command, UsageError } from '../command.js';
 import { FIT_FLAGS, fitOptions, passesOver, summarise } from '../fitting.js';
 import { counted } from '../layout.js';
 import { openModel } from '../model.js';
@@ -48,6 +48,8 @@ const screen: Command = {
   },
   async run(args, terminal) {
     const [top, stored] = [args.integer('top', 1) ?? 20, args.text('model')];
+    const idle = Object.keys(FIT_FLAGS).find((flag) => args.has(flag) && !['missing', 'threads'].includes(flag));
+    if (idle && stored !== undefined) throw new UsageError(`--${idle} is for fitting. Leave it out, or else --model.`);
     checkOutput(args, { table: args.operands[0], model: stored });
     const path = await inputPath(args.operands[0], terminal);
     const model = await (stored === undefined ? fitted(path, args, terminal) : openModel(args, terminal, stored));
