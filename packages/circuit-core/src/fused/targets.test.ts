@@ -116,7 +116,9 @@ it('hands the same rows of a large batch to float64 as of small ones, and refuse
     expect([...model.logProb(many)]).toEqual(alone);
     expect([slow > 1, model.logDomainRows]).toEqual([true, 2 * slow]);
     for (const bad of [5, -1, 0.5, Infinity])
-      expect(() => model.logProb({ ...many, data: many.data.with(4 * 99 + 1, bad) })).toThrow(/99/);
+      expect(() => model.logProb({ ...many, data: many.data.map((x, i) => (i === 4 * 99 + 1 ? bad : x)) })).toThrow(
+        /99/,
+      );
     model.dispose();
   }
 });
