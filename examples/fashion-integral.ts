@@ -18,8 +18,8 @@ await plain.fit(asRows(train), { batchSize: 512, stepSize: [0.5, 0.02], pseudoco
 
 const template = (units: number) =>
   hiddenTreeCircuit({ parents, units, input: { type: 'categorical', categories: LEVELS } });
-using integral = await compileIntegral(template, { points: UNITS, hidden: 160, shareInputs: true, threads });
-await integral.fit(asRows(train), { learningRate: [0.02, 0.001], ...run });
+using integral = await compileIntegral(template, { points: UNITS, hidden: 224, shareInputs: true, threads });
+await integral.fit(asRows(train), { batchSize: 128, learningRate: [0.012, 0.0002], ...run });
 using finer = await compile(integral.toCircuit({ points: 2 * UNITS }), { threads });
 
 console.table({

@@ -4,7 +4,7 @@ import type { Seed } from '@tensorweave/host';
 import { channelsOf, type Family, latentsOf, placesOf } from './latent-axes.js';
 
 /** The standard deviation of the Fourier features' frequencies, in radians for each unit of a latent variable. */
-const FREQUENCY = 4;
+const FREQUENCY = 7;
 /** Adam moves each weight by about its rate, so a hidden layer that is wider than this needs a lower one. */
 const FULL_RATE_WIDTH = 32;
 
