@@ -50,7 +50,7 @@ it('learns a correlation, and turns into plain circuits that agree as the points
     tf.tidy(() => model.logProb(rows.slice(0, 8)).arraySync()),
     { atol: 1e-5 },
   );
-  expectClose(await scores(64), await scores(128), { atol: 0.01 });
+  expectClose(await scores(128), await scores(256), { atol: 0.01 });
 
   const [copy, weights] = [await compileIntegral(tree, { points: 16, hidden: 16, seed: 5 }), model.toTensorDict()];
   copy.assign(weights);
