@@ -23,6 +23,8 @@ const KEPT_BYTES = 3 * 2 ** 27;
 const UNREAD_BYTES = 2 ** 23;
 /** The rows that a large model takes at a time. */
 const LARGE_TILE = 256;
+/** The panels that it scores at a time. They pass quickly, so with fewer the reading of its tables would bound them. */
+const LARGE_PANELS = 8;
 
 /** A circuit's steps, and how threads divide them: into subtrees, or else into shards of rows. */
 interface Division {
@@ -167,11 +169,7 @@ export class SimdEngine {
       : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
     const room = Math.floor(KEPT_BYTES / (shards * rowBytes));
     const unread = givesConditionals(purpose) ? Math.max(LEAST_SHARD_ROWS, Math.floor(UNREAD_BYTES / rowBytes)) : room;
-    const panels = Math.min(
-      this.isLarge ? LARGE_TILE / PANEL_ROWS : 2,
-      Math.ceil(widest / 2),
-      Math.floor(room / PANEL_ROWS),
-    );
+    const panels = Math.min(this.isLarge ? LARGE_PANELS : 2, Math.ceil(widest / 2), Math.floor(room / PANEL_ROWS));
     inPanels &&= panels > 0;
     const rows = inPanels ? panels * PANEL_ROWS : Math.max(1, Math.min(wanted, room, unread));
     const plan = {
