@@ -2,6 +2,7 @@ import { InputError, UnavailableError } from '@tensorweave/host/internal';
 import { speedUpDataRecords } from '../stock/data-records.js';
 import { registerKernels } from '../stock/kernels.js';
 import { repairLayerGradients } from '../stock/layer-gradients.js';
+import { speedUpReads } from '../stock/wasm-reads.js';
 import { tf } from '../tf.js';
 import { BACKEND_NAMES, firstLine, loadBackend, nodeProcess } from './backend-loaders.js';
 import type { BackendName, BackendOptions } from './backend-loaders.js';
@@ -98,6 +99,7 @@ export function selectBackend(name?: BackendName | (string & {}), options: Backe
     registerKernels();
     repairLayerGradients();
     speedUpDataRecords();
+    speedUpReads();
     await tf.setBackend(loaded);
     return loaded;
   });
