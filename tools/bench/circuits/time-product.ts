@@ -17,7 +17,7 @@ const times: Record<string, number> = {
   compile: (performance.now() - start) / 1000,
 };
 
-times.scoreRow = medianSeconds((call) => score(trained, row(call)), budget / 10);
+times.scoreRow = medianSeconds((call) => score(trained, row(call)), budget);
 const adamStep = (call: number): number => trained.adamStep(batch(call), { learningRate: 0.01 });
 const emStep = (call: number): number => trained.emStep(batch(call), { pseudocount: 0.01, stepSize: 0.1 });
 times.adamStep = medianSeconds(adamStep, budget);
