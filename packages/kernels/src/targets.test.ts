@@ -129,7 +129,11 @@ describe.each(targets)('a matrix product with %s', (_, target) => {
   });
 });
 
-describe.each(targets.filter(([, target]) => target.loop))('a loop with %s', (_, target) => {
+// Without the addon no target runs loops, and jest refuses an empty table.
+const looping = targets.filter(([, target]) => target.loop);
+const describeLoops = looping.length > 0 ? describe.each(looping) : () => {};
+
+describeLoops('a loop with %s', (_, target) => {
   const float = { element: 'float32' } as const;
   const REDUCERS = { sum: [0, (a, b) => a + b], max: [-Infinity, Math.max], min: [Infinity, Math.min] } as const;
   const plan = target.loop!((inputs) => {
