@@ -22,6 +22,7 @@ export { addonKernels } from './fused/simd/link.js';
 export { checkRows, emptyRow, gatherRows, sliceRows, widthOf } from './fused/rows.js';
 export { inputWithoutKernel } from './fused/simd/slots.js';
 export { type Cells, readCells, readRows } from './matrix.js';
+export { rootAtCentre, turnEdges } from './regions/chow-liu.js';
 export { dependenceOf } from './regions/mutual-information.js';
 export { compactWeights, isNormalised, mixingWeights } from './symbolic/analysis.js';
 export { sameList, type Shape, sizeOf } from './symbolic/checks.js';

@@ -58,20 +58,22 @@ function growTree({ count, between }: Dependence, root: number | undefined): num
 }
 
 /** The centre lies halfway along a longest path, which starts at the variable farthest from any root. */
-function rootAtCentre(parents: number[]): number[] {
+export function rootAtCentre(parents: number[]): number[] {
   const deepest = (): number => walkTree(parents).bottomUp[0];
-  moveRoot(parents, deepest());
+  turnEdges(parents, deepest());
   const path: number[] = [];
   for (let variable = deepest(); variable >= 0; variable = parents[variable]) path.push(variable);
-  moveRoot(parents, path[path.length >> 1]);
+  turnEdges(parents, path[path.length >> 1]);
   return parents;
 }
 
-function moveRoot(parents: number[], root: number): void {
-  for (let [variable, below] = [root, -1]; variable >= 0;) {
+/** Turns round the edges from `start` up to `end`, and hangs `start` below `parent`. By default it becomes the root. */
+export function turnEdges(parents: number[] | Int32Array, start: number, parent = -1, end = -1): void {
+  for (let variable = start, below = parent; variable !== end;) {
     const above = parents[variable];
     parents[variable] = below;
-    [variable, below] = [above, variable];
+    below = variable;
+    variable = above;
   }
 }
 

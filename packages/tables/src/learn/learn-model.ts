@@ -47,14 +47,15 @@ export async function learnModel(rows: TrainingRows, options: TableFitOptions): 
   try {
     const { best, seen } = await search.choose();
     const split = given ? { train: sample, valid: given } : holdOut(data, seen);
-    const members = split && (await fitMembers(best, schema, data, split, options, pause));
+    const members = split && (await fitMembers(search.results(), schema, data, split, options, pause));
     await search.finish();
     if (store.offered > store.rows) {
       const epochs = Math.min(options.epochs ?? STREAMED_EPOCHS, STREAMED_EPOCHS);
-      for (let epoch = 0; epoch < epochs; epoch++) await streamEpoch(search.kept, source, schema, relations, options);
+      for (let epoch = 0; epoch < epochs; epoch++)
+        await streamEpoch(search.generalists, source, schema, relations, options);
     }
 
-    const kept = search.kept.map((trainer) => trainer.result());
+    const kept = search.results();
     search.dispose();
 
     const seed = random.foldIn(options.seed ?? 0, -2);
@@ -92,7 +93,7 @@ interface Split {
   readonly valid: ValueRows;
 }
 
-/** Sets aside sampled rows that are not among those of the store that the first tree has `seen`. */
+/** Sets aside sampled rows that are not among those of the store that the first trees have `seen`. */
 function holdOut({ sample }: TrainingData, seen: Int32Array): Split | undefined {
   const known = new Set(seen);
   const rows = [...sample.positions.keys()];
@@ -107,16 +108,16 @@ function holdOut({ sample }: TrainingData, seen: Int32Array): Split | undefined 
   };
 }
 
-/** The members beside the hidden trees. They are weighed against `first`, which has not yet seen the validation rows. */
+/** The members beside the hidden trees. They are weighed against the `first` of those, which have not yet seen the validation rows. */
 async function fitMembers(
-  first: TreeTrainer,
+  first: readonly TrainedTree[],
   set: Schema,
   { relations, sample: all }: TrainingData,
   split: Split,
   { seed = 0, threads, target, members = ['gaussians', 'forests'] }: TableFitOptions,
   pause: Pause,
 ): Promise<Pick<ModelParts['members'], 'gaussians' | 'pool'> & { heldOutScore: number }> {
-  const trees = new HiddenTrees(mixTrees([first.result()], relations, relations).circuit, relations.variables, {
+  const trees = new HiddenTrees(mixTrees(first, relations, relations).circuit, relations.variables, {
     threads,
   });
   try {

@@ -9,7 +9,7 @@ export function inTrainingOrder(columns: readonly ColumnModel[]): ColumnModel[] 
   return columns.toSorted((a, b) => a.name.length - b.name.length || (a.name < b.name ? -1 : 1));
 }
 
-/** One circuit in which the trees have equal shares. They were trained on the variables of `from`, and it has those of `to`. */
+/** One circuit that mixes the trees. They were trained on the variables of `from`, and it has those of `to`. */
 export function mixTrees(
   trained: readonly TrainedTree[],
   from: Relations,
@@ -27,6 +27,11 @@ export function mixTrees(
     tree.parents.forEach((parent, child) => (parents[variableOf[child]] = variableOf[parent] ?? -1));
     return { parents, units: tree.units };
   });
+  const total = trained.reduce((sum, { weight }) => sum + weight, 0);
+  values.set(
+    'mixture.weight',
+    Float32Array.from(trained, ({ weight }) => weight / total),
+  );
   const hidden = trees.map((tree) => hiddenTreeOf(tree, to.variables));
   return {
     circuit: hiddenTreeMixture(hidden, { parameterization: 'direct' }).withValues(values),

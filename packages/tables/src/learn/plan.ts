@@ -8,6 +8,8 @@ export const LIMITS = {
   /** Further trees are mixed in while it stays within this one. */
   mixSeconds: 3,
   units: 128,
+  /** At normal effort a table with fewer rows stops at half of those, and a team does more with the time. */
+  rowsForMostUnits: 30_000,
   /** At normal effort no tree of over 8 units is larger. Training takes about 60 bytes for each. */
   treeParameters: 1_500_000,
   /** At normal effort, units are doubled only with so many rows for each, and after a doubling that gained this share. */
@@ -15,6 +17,8 @@ export const LIMITS = {
   leastGain: 0.003,
   /** More units win only by this share of the score, since they leave less time for a mixture. */
   leastLead: 0.001,
+  /** In nats a row, what a team must surely gain, since it makes every answer slower. */
+  leastTeamGain: 0.01,
   normal: { trees: 8, parameters: 500_000 },
   high: { trees: 24, parameters: 10_000_000, timesNormal: 8 },
   /** Settings are chosen on at most this many rows, before training goes on to all of them. */
@@ -61,6 +65,16 @@ export const refitEpochsFor = (rows: number): number => (rows > 500_000 ? 1 : 2)
 
 /** A handful of rows says too little about settings to be worth withholding. */
 export const heldOutOf = (rows: number): number => (rows < 30 ? 0 : clamp(rows / 8, 6, LIMITS.validRows));
+
+/** A specialist needs so many rows. Choosing its shape takes time in the square of the columns. */
+const TEAM = { rows: 400, least: 3, most: 8, columns: 300 };
+
+/** The size of the team that goes with a tree, and the units of its specialists. */
+export function teamFor({ parents, units }: LearnedTree, rows: number): { size: number; units: number } | undefined {
+  const size = Math.min(Math.floor(rows / TEAM.rows), TEAM.most);
+  if (size < TEAM.least || parents.length > TEAM.columns) return undefined;
+  return { size, units: Math.max(units / 2, Math.min(units, 32)) };
+}
 
 export const firstUnitsFor = (rows: number): number => (rows < 100 ? 8 : rows < 1000 ? 16 : 32);
 

@@ -43,17 +43,17 @@ export async function expectedCounts(
   return sumOverGroup(await engine.expectedCounts(own, { observedOnly: true }), group);
 }
 
-/** The circuit's mean log-probability of the rows. */
-export async function meanScore(
+/** The circuit's log-probability of each row. */
+export async function scoresOf(
   engine: FusedModel | GpuModel,
   { store, rows }: RowList,
   group: FitGroup | undefined,
-): Promise<number> {
-  const total = new Float64Array(1);
+): Promise<Float64Array> {
+  const scores = new Float64Array(rows.length);
   const [first, end] = shareOf(rows.length, group);
   for (let start = first; start < end; start += SCORED_AT_ONCE) {
     const part = store.gather(rows.subarray(start, Math.min(start + SCORED_AT_ONCE, end)));
-    for (const score of await engine.logProb(part)) total[0] += score;
+    scores.set(await engine.logProb(part), start);
   }
-  return (group ? await group.sum(total) : total)[0] / rows.length;
+  return group ? (await group.sum(scores)).slice() : scores;
 }

@@ -12,7 +12,10 @@ export class BinSmoother {
   readonly positions: Float64Array;
   private readonly blurredTotals: Float64Array;
 
-  constructor(private readonly column: NumberModel) {
+  constructor(
+    column: NumberModel,
+    private readonly shares: readonly number[],
+  ) {
     const { low, high } = column.spec.bins;
     const range = high[column.codes - 1] - low[0] || 1;
     let start = 0;
@@ -25,8 +28,8 @@ export class BinSmoother {
 
   /** Says how each unit's counts mix with their blur. `bandwidth` scales Silverman's rule for the units' spread. */
   smooth({ totals, scatter, own, borrowed, decays }: CountSmoothing, units: number, bandwidth: number): void {
-    const { positions, blurredTotals } = this;
-    const { shares, codes } = this.column;
+    const { positions, blurredTotals, shares } = this;
+    const codes = shares.length;
     let all = 0;
     for (let bin = 0; bin < codes; bin++) all += totals[bin];
     const spread = Math.sqrt(scatter / all + 0.25 / codes ** 2);

@@ -38,13 +38,15 @@ export class TreeEstimate {
   constructor(
     circuit: Circuit,
     private readonly engine: FusedModel,
-    private readonly columns: readonly ColumnModel[],
+    columns: readonly ColumnModel[],
+    private readonly shares: readonly (readonly number[])[],
   ) {
     const positions = new Map<string, Float64Array>();
     for (const { parameters, variable } of circuit.layers) {
       for (const { id, shape } of (parameters.probs ?? parameters.weight)?.tensors.values() ?? []) {
         const column = columns[variable ?? -1];
-        const smoother = column && isNumeric(column) && column.codes > 2 ? new BinSmoother(column) : undefined;
+        const smoother =
+          column && isNumeric(column) && column.codes > 2 ? new BinSmoother(column, shares[variable!]) : undefined;
         this.blocks.set(id, { states: shape[0], width: shape[1], variable, smoother });
         if (smoother) positions.set(id, smoother.positions);
       }
@@ -65,7 +67,7 @@ export class TreeEstimate {
         let total = 0;
         for (let i = 0; i < width; i++) {
           const noise = -Math.log(stream.uniform());
-          total += row[i] = variable === undefined ? noise : (0.5 + noise) * this.columns[variable].shares[i];
+          total += row[i] = variable === undefined ? noise : (0.5 + noise) * this.shares[variable][i];
         }
         const centre =
           variable === undefined
@@ -117,7 +119,7 @@ export class TreeEstimate {
       const { states, width, variable, smoother } = this.blocks.get(id)!;
       smoother?.smooth(lists, states, bandwidth);
       if (variable === undefined) return void lists.prior.fill(transitions / width);
-      const { shares } = this.columns[variable];
+      const shares = this.shares[variable];
       for (let i = 0; i < width; i++) lists.prior[i] = values * shares[i];
     });
   }

@@ -1,24 +1,16 @@
 import { random } from '@tensorweave/host';
-import type { ColumnModel } from '../columns/column-model.js';
 import type { Relations } from '../relations/relations.js';
 import type { LearnedTree } from '../model-file.js';
 import { chooseTree } from './shape/choose-tree.js';
 import type { CodeStore } from './code-store.js';
+import { Costs, NO_COST } from './costs.js';
+import { mixtureShare } from './mixture-share.js';
 import type { TableFitOptions } from './options.js';
-import {
-  epochsFor,
-  firstUnitsFor,
-  heldOutOf,
-  LEAST_UNITS,
-  LIMITS,
-  parametersOf,
-  refitEpochsFor,
-  secondsPerEpoch,
-  stagesOf,
-} from './plan.js';
+import { firstUnitsFor, heldOutOf, LEAST_UNITS, LIMITS, teamFor } from './plan.js';
 import { Progress } from './progress.js';
-import type { RowList } from './shared-work.js';
-import { LEAST_GAIN, TreeTrainer } from './tree-trainer.js';
+import { scoresOf, type RowList } from './shared-work.js';
+import { Team, type Specialist } from './team/team.js';
+import { LEAST_GAIN, TreeTrainer, type Run, type TrainedTree } from './tree-trainer.js';
 
 /** The rows and the structure of one tree of the mixture. */
 interface Fold {
@@ -31,21 +23,22 @@ interface Fold {
 /**
  * Chooses the units on validation rows, then trains further trees with them while that is cheap. Each tree holds out
  * other rows, and has its own start, structure and smoothing, so that their mixture is better than any of them.
+ * A team of specialists joins the first tree if that validates better, and at high effort each further one.
  */
 export class TreeSearch {
-  /** The trees of the mixture. Their engines are alive until `dispose`. */
-  readonly kept: TreeTrainer[] = [];
+  /** The trees of the mixture that learn all rows. Their engines are alive until `dispose`. */
+  readonly generalists: TreeTrainer[] = [];
+  private readonly teams: Team[] = [];
+  /** What a team weighs in the mixture, where a generalist weighs 1. */
+  private teamWeight = 0;
   readonly progress: Progress;
   /** Every tree that was started, with its number from 1. */
   private readonly numbers = new Map<TreeTrainer, number>();
-  private readonly searchRows: number;
-  private readonly epochs: number;
-  private readonly refitEpochs: number;
-  private readonly columns: readonly ColumnModel[];
+  private readonly costs: Costs;
   private spent = 0;
   /** The share of the validation score that the last doubling of the units gained. */
   private lastGain = Infinity;
-  private chosen?: { best: TreeTrainer; trees: number };
+  private chosen?: { trees: number; teams: number };
 
   constructor(
     private readonly relations: Relations,
@@ -53,68 +46,113 @@ export class TreeSearch {
     private readonly given: CodeStore | undefined,
     private readonly options: TableFitOptions,
   ) {
-    this.columns = relations.variables;
-    const available = store.rows - (given ? 0 : heldOutOf(store.rows));
-    this.searchRows = options.epochs ? available : Math.min(available, LIMITS.searchRows);
-    this.epochs = options.epochs ?? epochsFor(this.searchRows, this.columns);
-    this.refitEpochs = this.searchRows < store.rows ? Math.min(this.epochs, refitEpochsFor(store.rows)) : 0;
+    this.costs = new Costs(relations.variables, store.rows, given ? 0 : heldOutOf(store.rows), options);
     this.progress = new Progress(options.onProgress, {
       train: store.meanLogShare,
       valid: (given ?? store).meanLogShare,
     });
   }
 
-  /** Trains the first tree, and gives it with the rows that it has seen. */
+  /** Trains the first tree and its team, and gives the tree with the rows that they have seen. */
   async choose(): Promise<{ best: TreeTrainer; seen: Int32Array }> {
     const first = this.fold(0);
     const high = this.options.effort === 'high';
     let best = await this.chooseUnits(first);
-    const { normal } = LIMITS;
-    let trees = this.treesWithin(best.tree, LIMITS.mixSeconds, normal);
-    if (high) {
-      const allowed = LIMITS.high.timesNormal * (this.spent + this.restCost(best.tree, trees));
-      best = await this.growUnits(first, best, (tree) => this.spent + 4 * this.cost(tree).whole <= allowed);
-      trees = this.treesWithin(best.tree, allowed, LIMITS.high);
-    }
-    this.chosen = { best, trees };
+    let trees = this.treesWithin(best.tree, LIMITS.mixSeconds, LIMITS.normal);
+    const team = this.costs.ofTeam(best.tree);
+    const normal = this.spent + this.restCost(best.tree, trees) + team.whole;
+    const allowed = LIMITS.high.timesNormal * normal;
+    const isSmall = this.costs.of(best.tree).parameters + team.parameters <= LIMITS.treeParameters;
+    if (high) best = await this.growUnits(first, best, (tree) => this.spent + 4 * this.costs.of(tree).whole <= allowed);
+    this.generalists.push(best);
+    if (team.whole > 0 && (high || (isSmall && normal <= LIMITS.searchSeconds)))
+      await this.tryTeam(first, (high ? allowed : normal) - this.spent - team.train);
+    if (high) trees = this.treesWithin(best.tree, allowed, LIMITS.high);
+    this.chosen = { trees, teams: this.teams.length * (high ? trees : 1) };
     return { best, seen: first.train.rows };
   }
 
   /** Trains the other trees, and all of them on all rows. */
   async finish(): Promise<void> {
-    const { best, trees } = this.chosen!;
-    const { train, refit, whole } = this.cost(best.tree);
+    const { trees, teams } = this.chosen!;
+    const { tree } = this.generalists[0];
+    const [own, team] = [this.costs.of(tree), this.costs.ofTeam(tree)];
+    const all = { store: this.store, rows: this.store.allRows() };
     for (let index = 0; index < trees; index++) {
-      const after = (trees - index - 1) * whole;
-      const trainer = index === 0 ? best : await this.train(this.fold(index), best.tree.units, refit + after);
-      this.kept.push(trainer);
-      if (this.refitEpochs === 0) continue;
-      const rows = this.store.allRows();
-      const onProgress = this.progress.run(this.numbers.get(trainer)!, trainer, refit, after + train / 100);
-      await trainer.refit(
-        { store: this.store, rows },
-        { epochs: this.refitEpochs, seed: this.key(index, 0), onProgress },
-      );
+      const after = (trees - index - 1) * own.whole + Math.max(teams - index - 1, 0) * team.whole + own.train / 100;
+      const beside = index < teams ? team : NO_COST;
+      if (index > 0) {
+        const fold = this.fold(index);
+        this.generalists.push(await this.train(fold, tree.units, after + own.refit + beside.whole));
+        if (index < teams) await this.trainTeam(fold, after + own.refit + beside.refit);
+      }
+      if (this.costs.refitEpochs === 0) continue;
+      const [trainer, run] = [this.generalists[index], { epochs: this.costs.refitEpochs, seed: this.key(index, 0) }];
+      await trainer.refit(all, { ...run, onProgress: this.listen(trainer, own.refit, after + beside.refit) });
+      await this.teams[index]?.refit(all, { ...run, listen: this.listenToTeam(beside.refit, after) });
     }
+  }
+
+  /** The trees of the mixture as they stand. */
+  results(): TrainedTree[] {
+    const specialists = this.teams.flatMap((team) => team.specialists);
+    return [
+      ...this.generalists.map((trainer) => trainer.result()),
+      ...specialists.map(({ trainer, share }) => trainer.result(share * this.teamWeight)),
+    ];
   }
 
   dispose(): void {
     for (const { engine } of this.numbers.keys()) engine.dispose();
+    for (const team of this.teams) team.dispose();
+  }
+
+  /** Keeps the team if it surely adds to the first tree on the validation rows, and weighs it there. */
+  private async tryTeam(fold: Fold, after: number): Promise<void> {
+    const { group } = this.options;
+    const team = await this.trainTeam(fold, after);
+    const alone = await scoresOf(this.generalists[0].engine, fold.valid!, group);
+    const { share, sureGain } = mixtureShare(alone, await team.scores(fold.valid!, group));
+    if (sureGain > LIMITS.leastTeamGain) this.teamWeight = share / (1 - share);
+    else this.teams.pop()!.dispose();
+  }
+
+  private async trainTeam(fold: Fold, after: number): Promise<Team> {
+    const [{ tree, smoothing }, seed] = [this.generalists[fold.index], this.key(fold.index, -2)];
+    const plan = { ...teamFor(tree, this.costs.searchRows)!, smoothing };
+    const team = new Team(this.relations, fold.train, plan, this.options, seed);
+    this.teams.push(team);
+    const { train } = this.costs.ofTeam(tree);
+    await team.train({ epochs: this.costs.epochs, seed, listen: this.listenToTeam(train, after) });
+    this.spent += train;
+    return team;
+  }
+
+  /** The listener for a run of this cost. `after` is the cost that is expected to follow. */
+  private listen(trainer: TreeTrainer, cost: number, after: number): Run['onProgress'] {
+    if (!this.numbers.has(trainer)) this.numbers.set(trainer, this.numbers.size + 1);
+    return this.progress.run(this.numbers.get(trainer)!, trainer, cost, after);
+  }
+
+  private listenToTeam(cost: number, after: number): (specialist: Specialist) => Run['onProgress'] {
+    let left = cost;
+    return ({ trainer, share }) => this.listen(trainer, share * cost, after + Math.max((left -= share * cost), 0));
   }
 
   private async chooseUnits(fold: Fold): Promise<TreeTrainer> {
-    const costOf = (units: number): number => this.cost({ parents: fold.parents, units }).whole;
-    let units = this.options.units ?? firstUnitsFor(this.searchRows);
-    const isSmall = (tree: LearnedTree): boolean => parametersOf(tree, this.columns) <= LIMITS.treeParameters;
-    const canStart = (tree: LearnedTree): boolean => isSmall(tree) && this.cost(tree).train <= LIMITS.searchSeconds;
+    const costOf = (units: number): number => this.costs.of({ parents: fold.parents, units }).whole;
+    let units = this.options.units ?? firstUnitsFor(this.costs.searchRows);
+    const isSmall = (tree: LearnedTree): boolean => this.costs.of(tree).parameters <= LIMITS.treeParameters;
+    const canStart = (tree: LearnedTree): boolean => isSmall(tree) && this.costs.of(tree).train <= LIMITS.searchSeconds;
     // A very wide table starts smaller. A very long one does not: its rows can fill the units.
     while (!this.options.units && units > LEAST_UNITS && !canStart({ ...fold, units })) units /= 2;
     const budget = Math.max(LIMITS.searchSeconds, 2 * costOf(units));
     const first = await this.train(fold, units, this.expectedAfter(costOf(units), budget));
     const isWorthTrying = (tree: LearnedTree): boolean =>
-      this.spent + this.cost(tree, true).whole <= budget &&
+      this.spent + this.costs.of(tree, { isSplit: true }).whole <= budget &&
       isSmall(tree) &&
-      tree.units * LIMITS.rowsPerUnit <= this.searchRows &&
+      (tree.units < LIMITS.units || this.costs.searchRows >= LIMITS.rowsForMostUnits) &&
+      tree.units * LIMITS.rowsPerUnit <= this.costs.searchRows &&
       this.lastGain >= LIMITS.leastGain;
     return this.growUnits(fold, first, isWorthTrying);
   }
@@ -127,10 +165,10 @@ export class TreeSearch {
   ): Promise<TreeTrainer> {
     const tried = Math.max(...Array.from(this.numbers.keys(), ({ tree }) => tree.units));
     if (this.options.units || !fold.valid || tried > best.tree.units) return best;
-    for (let units = 2 * best.tree.units; units <= LIMITS.units && units <= this.searchRows / 2; units *= 2) {
+    for (let units = 2 * best.tree.units; units <= LIMITS.units && units <= this.costs.searchRows / 2; units *= 2) {
       const tree = { parents: fold.parents, units };
       if (!affordable(tree)) break;
-      const after = this.expectedAfter(this.cost(tree).whole, LIMITS.searchSeconds);
+      const after = this.expectedAfter(this.costs.of(tree, { isSplit: true }).whole, LIMITS.searchSeconds);
       const larger = await this.train(fold, units, after, best);
       this.lastGain = 1 - larger.score! / best.score!;
       if ((best = this.better(best, larger)) !== larger) break;
@@ -145,21 +183,19 @@ export class TreeSearch {
     return winner;
   }
 
-  /** `after` is the cost that is expected to follow, for the progress. */
   private async train(fold: Fold, units: number, after: number, from?: TreeTrainer): Promise<TreeTrainer> {
     const tree = { parents: fold.parents, units };
-    const trainer = new TreeTrainer(tree, this.columns, this.options);
-    this.numbers.set(trainer, this.numbers.size + 1);
-    const cost = this.cost(tree, from !== undefined).train;
-    const onProgress = this.progress.run(this.numbers.size, trainer, cost, after);
+    const trainer = new TreeTrainer(tree, this.relations.variables, this.options);
+    const cost = this.costs.of(tree, { isSplit: from !== undefined }).train;
+    const onProgress = this.listen(trainer, cost, after);
     const seed = this.key(fold.index, units);
-    await trainer.train(fold.train, fold.valid, { epochs: this.epochs, seed, from, onProgress });
+    await trainer.train(fold.train, fold.valid, { epochs: this.costs.epochs, seed, from, onProgress });
     this.spent += cost;
     return trainer;
   }
 
   private fold(index: number): Fold {
-    const { store, given, searchRows } = this;
+    const [{ store, given }, { searchRows }] = [this, this.costs];
     const [forRows, forTree] = random.split(this.key(index, -1));
     const order = random.permutation(forRows, store.rows);
     const train = { store, rows: order.subarray(0, searchRows) };
@@ -178,27 +214,18 @@ export class TreeSearch {
     return random.foldIn(random.foldIn(this.options.seed ?? 0, fold), purpose);
   }
 
-  private cost(tree: LearnedTree, isSplit = false): { train: number; refit: number; whole: number } {
-    const train = stagesOf(tree.units, this.epochs, isSplit).reduce(
-      (sum, { units, epochs }) => sum + epochs * secondsPerEpoch({ ...tree, units }, this.columns, this.searchRows),
-      0,
-    );
-    const refit = this.refitEpochs * secondsPerEpoch(tree, this.columns, this.store.rows);
-    return { train, refit, whole: train + refit };
-  }
-
   /** What it costs to finish a mixture of `trees` like this one, which is trained already. */
   private restCost(tree: LearnedTree, trees: number): number {
-    const { train, whole } = this.cost(tree);
+    const { train, whole } = this.costs.of(tree);
     return trees * whole - train;
   }
 
   private treesWithin(tree: LearnedTree, seconds: number, most: { trees: number; parameters: number }): number {
-    const { train, whole } = this.cost(tree);
+    const [own, team] = [this.costs.of(tree), this.teams.length > 0 ? this.costs.ofTeam(tree) : NO_COST];
     const count = Math.min(
-      (seconds - this.spent + train) / whole,
+      (seconds - this.spent + own.train + team.train) / (own.whole + team.whole),
       most.trees,
-      most.parameters / parametersOf(tree, this.columns),
+      most.parameters / (own.parameters + team.parameters),
     );
     return Math.max(Math.floor(count), 1);
   }

@@ -5,10 +5,11 @@ import type { GpuModel } from '@tensorweave/webgpu/internal';
 import { isNumeric } from '../columns/number-model.js';
 import type { ColumnModel } from '../columns/column-model.js';
 import type { LearnedTree } from '../model-file.js';
+import { mean } from './mean.js';
 import { onGpu } from './on-gpu.js';
 import type { TableFitOptions } from './options.js';
 import { batchSizeFor, stagesOf } from './plan.js';
-import { expectedCounts, meanScore, type RowList } from './shared-work.js';
+import { expectedCounts, scoresOf, type RowList } from './shared-work.js';
 import { TreeEstimate, type Smoothing } from './tree-estimate.js';
 
 export function hiddenTreeOf({ parents, units }: LearnedTree, columns: readonly ColumnModel[]): HiddenTree {
@@ -31,9 +32,11 @@ export const LEAST_GAIN = 1e-4;
 export interface TrainedTree {
   readonly tree: LearnedTree;
   readonly values: ReadonlyMap<string, Float32Array>;
+  /** In a mixture, the trees have shares in proportion to this. */
+  readonly weight: number;
 }
 
-interface Run {
+export interface Run {
   epochs: number;
   seed: Seed;
   onProgress?(report: EpochReport): void;
@@ -53,10 +56,12 @@ export class TreeTrainer {
     private readonly columns: readonly ColumnModel[],
     private readonly options: Pick<TableFitOptions, 'threads' | 'device' | 'signal' | 'group'>,
     public smoothing = FIRST_SMOOTHING,
+    /** By variable, how the codes are spread over the rows that it learns. */
+    private readonly shares = columns.map((column) => column.shares),
   ) {
     const circuit = hiddenTreeCircuit({ ...hiddenTreeOf(tree, columns), parameterization: 'direct' });
     this.engine = new FusedModel(circuit, { threads: options.threads, optimize: false });
-    this.estimate = new TreeEstimate(circuit, this.engine, columns);
+    this.estimate = new TreeEstimate(circuit, this.engine, columns, shares);
   }
 
   /**
@@ -71,8 +76,9 @@ export class TreeTrainer {
     const release = (): void => void (from !== run.from && from !== this && from?.engine.dispose());
     try {
       for (const { units, epochs: own } of stages) {
-        const { tree, columns, options, smoothing } = this;
-        const trainer = units === tree.units ? this : new TreeTrainer({ ...tree, units }, columns, options, smoothing);
+        const { tree, columns, options, smoothing, shares } = this;
+        const trainer =
+          units === tree.units ? this : new TreeTrainer({ ...tree, units }, columns, options, smoothing, shares);
         const [forStart, seed] = random.split(random.foldIn(run.seed, units));
         trainer.start(rows, from, new RandomStream(forStart));
         release();
@@ -119,10 +125,11 @@ export class TreeTrainer {
   }
 
   /** The tree as it stands, apart from its engine. */
-  result(): TrainedTree {
+  result(weight = 1): TrainedTree {
     const { tree, engine } = this;
     return {
       tree,
+      weight,
       values: new Map(Array.from(engine.circuit.tensors.keys(), (id) => [id, engine.values(id).slice()])),
     };
   }
@@ -171,7 +178,7 @@ export class TreeTrainer {
 
   /** The validation score, after moving the setting whose `turn` it is if that helps. This needs no training. */
   private async validate(valid: RowList, turn: number | undefined): Promise<number> {
-    const score = (): Promise<number> => meanScore(this.gpu ?? this.engine, valid, this.options.group);
+    const score = async (): Promise<number> => mean(await scoresOf(this.gpu ?? this.engine, valid, this.options.group));
     const current = await score();
     if (turn === undefined) return current;
     const hasBins = this.columns.some(isNumeric);

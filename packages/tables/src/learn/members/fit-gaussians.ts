@@ -10,6 +10,7 @@ import type { Structure } from '../../structures/structure.js';
 import type { Relations, ValueRows } from '../../relations/relations.js';
 import { firstRows } from '../row-sample.js';
 import { mean } from '../mean.js';
+import { mixtureShare } from '../mixture-share.js';
 import type { Pause } from '../pause.js';
 import { CategoryCounts } from './category-counts.js';
 import { Moments, pooledCovariance, standardGaussian } from './moments.js';
@@ -52,12 +53,8 @@ export async function fitGaussians(
   const valid = encode(task.valid, ROWS.valid);
   const ofTrees = trees.logProb(valid);
   const data = await trainer.search(encode(task.train, ROWS.most), valid, mean(ofTrees));
-  const own = trainer.mixtureOf(data).logProb(valid);
-  const share = mixtureShare(ofTrees, own);
-  const gains = own.map((log, row) => Math.log(1 - share + share * Math.exp(Math.min(log - ofTrees[row], 50))));
-  const gain = mean(gains);
-  const error = Math.sqrt(mean(gains.map((each) => (each - gain) ** 2)) / gains.length);
-  if (!(gain - 2 * error >= LEAST_GAIN)) return undefined;
+  const { share, sureGain } = mixtureShare(ofTrees, trainer.mixtureOf(data).logProb(valid));
+  if (!(sureGain >= LEAST_GAIN)) return undefined;
   const unseen = { variables: relations.variables.map(({ name }) => name), share, data };
   return { unseen, final: { ...unseen, data: await trainer.refit(data, encode(task.all, ROWS.most)) } };
 }
@@ -200,14 +197,4 @@ class GaussianTrainer {
     }
     return doubled;
   }
-}
-
-/** The share of the second of two members that makes the rows most likely, from each one's logs. */
-function mixtureShare(first: Float64Array, second: Float64Array): number {
-  let share = 0.5;
-  for (let step = 0; step < 100; step++) {
-    const odds = (1 - share) / share;
-    share = first.reduce((sum, log, row) => sum + 1 / (1 + odds * Math.exp(log - second[row])), 1) / (first.length + 2);
-  }
-  return share;
 }

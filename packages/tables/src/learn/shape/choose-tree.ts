@@ -42,6 +42,7 @@ export function chooseTree(
   listed: Int32Array,
   { variables: columns, columns: { length: own } }: Relations,
   seed: Seed,
+  { eases = true } = {},
 ): number[] {
   const count = columns.length;
   const affordable = Math.max(ROW_RANGE[0], Math.min(ROW_RANGE[1], Math.floor(PAIR_BUDGET / count ** 2)));
@@ -54,7 +55,7 @@ export function chooseTree(
   let parents = maximumSpanningTree(
     own === count ? weights : new Float64Array(own * own).map((_, i) => closeness(Math.floor(i / own), i % own)),
   );
-  if (own <= EASING.columns && rows.length >= EASING.leastRows) {
+  if (eases && own <= EASING.columns && rows.length >= EASING.leastRows) {
     // A table of three columns needs fewer levels than one of two.
     const few = rows.subarray(0, EASING.mostRows);
     const ofNumbers = Math.ceil(few.length ** 0.25) + 1;

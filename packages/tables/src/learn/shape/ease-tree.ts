@@ -1,4 +1,4 @@
-import { maximumSpanningTree } from '@tensorweave/circuit-core';
+import { rootAtCentre } from '@tensorweave/circuit-core/internal';
 import type { RandomStream } from '@tensorweave/host';
 import type { Tie } from './find-ties.js';
 import { rewire } from './rewire.js';
@@ -24,7 +24,7 @@ export function easeTree(
   const count = tree.length;
   const [parents, before, best] = [Int32Array.from(tree), Int32Array.from(tree), Int32Array.from(tree)];
   const costOf = congestion(ties, count);
-  const pick = (length: number): number => Math.floor(stream.uniform() * length);
+  const pick = (length: number): number => stream.integer(length);
   const moves = Math.min(FULL.moves * count, budget / ties.length, count ** 4);
   // A short search would not have the time to undo what heat does.
   const heat = (FULL.heat * Math.sqrt(moves / (FULL.moves * count))) / count;
@@ -44,10 +44,7 @@ export function easeTree(
     best.set(parents);
     least = cost;
   }
-  // The spanning tree of its own edges is the same tree, rooted at its centre.
-  const edges = new Uint8Array(count * count);
-  best.forEach((parent, child) => parent >= 0 && (edges[child * count + parent] = edges[parent * count + child] = 1));
-  return maximumSpanningTree(edges);
+  return rootAtCentre([...best]);
 }
 
 /** Gives a tree's cost. A hidden state's load is the weight of the ties through it, and a tie pays the greatest on its way. */

@@ -1,4 +1,5 @@
 // Small changes to a tree, in place. Each variable has its parent in `parents`, and the root has −1.
+import { turnEdges } from '@tensorweave/circuit-core/internal';
 
 /** A whole number below `length`, at random. */
 export type RandomBelow = (length: number) => number;
@@ -29,30 +30,20 @@ function swap(parents: Int32Array, a: number, b: number): void {
 /** Adds an edge, and cuts the circle that this makes. */
 function link(parents: Int32Array, a: number, b: number, pick: RandomBelow): void {
   if (a === b) return;
-  turn(parents, a, -1, -1);
+  turnEdges(parents, a);
   let end = a;
   for (let v = b, seen = 0; v !== a; v = parents[v]) if (pick(++seen) === 0) end = parents[v];
-  turn(parents, b, a, end);
+  turnEdges(parents, b, a, end);
 }
 
 /** Takes a variable out, and puts it between the neighbours `a` and `b`, or below `a` if they are the same. */
 function insert(parents: Int32Array, variable: number, a: number, b: number, pick: RandomBelow): void {
   if (variable === a || variable === b) return;
-  turn(parents, a, -1, -1);
+  turnEdges(parents, a);
   const above = parents[variable];
   const chosen = around(parents, variable, pick);
   const heir = chosen === variable ? above : chosen;
   for (let v = 0; v < parents.length; v++) if (parents[v] === variable) parents[v] = v === heir ? above : heir;
   parents[variable] = a;
   if (b !== a) parents[b] = variable;
-}
-
-/** Turns round the edges from `start` up to `end`, and hangs `start` below `parent`. */
-function turn(parents: Int32Array, start: number, parent: number, end: number): void {
-  for (let v = start, below = parent; v !== end;) {
-    const above = parents[v];
-    parents[v] = below;
-    below = v;
-    v = above;
-  }
 }
