@@ -1,5 +1,6 @@
 import { RESERVE, type Bins } from '../columns/histogram.js';
 import type { Grid } from '../columns/number-model.js';
+import { findRepeated, type Tally } from './repeated-values.js';
 
 /** Values that reach one of these in training, and stop there, seldom pass it later: signs, shares and percentages. */
 const NATURAL_LIMITS = [-1, 0, 1, 100];
@@ -7,12 +8,6 @@ const NATURAL_LIMITS = [-1, 0, 1, 100];
 const REACH = 3;
 
 const binsFor = (values: number): number => Math.min(128, Math.ceil(3 * values ** 0.45));
-
-/** The distinct positions in ascending order, and how often each occurs. */
-export interface Tally {
-  positions: number[];
-  counts: number[];
-}
 
 /**
  * The bins for a sample of a column that has `count` values in all, and the grid that the sample lies on.
@@ -30,7 +25,7 @@ export function chooseBins(
   const ordinary = apart.length > 0 ? sorted.filter((value) => !apart.includes(value)) : sorted;
   const values = tally(ordinary.map(snap));
   const target = binsFor(ordinary.length);
-  const repeated = findRepeated(values.counts, ordinary.length, target);
+  const repeated = findRepeated(values, ordinary.length, target, grid !== undefined);
   const { low, high } = territories(values, repeated, grid ? 1 : 0, Math.max(30, ordinary.length / target / 2));
 
   const [least, most, last] = [ordinary[0], ordinary[ordinary.length - 1], low.length - 1];
@@ -97,12 +92,6 @@ function findGrid(distinct: readonly number[]): Grid | undefined {
     return distinct.length === 1 && decimals > 0 ? undefined : { origin, step: step || 1, decimals };
   }
   return undefined;
-}
-
-/** Which values are frequent enough for a bin of their own, such as the zeros of a mostly zero column. */
-function findRepeated(counts: readonly number[], total: number, target: number): boolean[] {
-  const discrete = counts.length === 1 || (counts.length <= target && total >= 5 * counts.length);
-  return counts.map((count) => discrete || count >= Math.max(5, total / target));
 }
 
 /**

@@ -1,5 +1,6 @@
 // Values that are not measurements: slips of the keyboard, and numbers or dates that stand for "unknown" or "never".
-import { tally, type Tally } from './choose-bins.js';
+import { tally } from './choose-bins.js';
+import type { Tally } from './repeated-values.js';
 import type { ColumnProfile } from './profile.js';
 
 /** How many of the next farthest values show how heavy the tail is. */

@@ -3,6 +3,7 @@ import type { FusedModel, Rows, RunningCounts } from '@tensorweave/circuit-core/
 import type { RandomStream } from '@tensorweave/host';
 import type { ColumnModel } from '../columns/column-model.js';
 import { isNumeric } from '../columns/number-model.js';
+import { borrowCounts } from './borrow-counts.js';
 import { BinSmoother } from './smooth-bins.js';
 
 /** How far the parameters are drawn from the expected counts. */
@@ -19,6 +20,9 @@ export interface Smoothing {
 const START = { sameState: 0.5, prototype: 0.7 };
 /** How far two halves of a state lean apart: in their codes, towards their own side's states, and by chance. */
 const LEAN = { codes: 0.5, side: 0.5, noise: 0.3 };
+
+/** Of the added rows, a finished tree keeps this share, and borrows so many times as many from similar states. */
+const FINISH = { kept: 0.03, borrowed: 2 };
 
 /** One tensor, whose rows are distributions. */
 interface Block {
@@ -111,6 +115,24 @@ export class TreeEstimate {
       }
     }
     this.counts.absorb(all, { kept: 0, added: 1 });
+  }
+
+  /**
+   * The parameters of a finished tree, by tensor. The even prior keeps states alive in training, but lets samples jump
+   * between kinds of rows that never meet.
+   */
+  finished(smoothing: Smoothing): Map<string, Float32Array> {
+    const { counts, engine } = this;
+    const { transitions, values, bandwidth } = smoothing;
+    const [before, all] = [counts.snapshot(), counts.read()];
+    for (const [id, { width, variable }] of this.blocks)
+      borrowCounts(engine.countsOf(all, id), width, FINISH.borrowed * (variable === undefined ? transitions : values));
+    counts.absorb(all, { kept: 0, added: 1 });
+    this.maximise({ transitions: FINISH.kept * transitions, values: FINISH.kept * values, bandwidth });
+    const parameters = new Map(Array.from(this.blocks.keys(), (id) => [id, engine.values(id).slice()]));
+    counts.restore(before);
+    this.maximise(smoothing);
+    return parameters;
   }
 
   /** Gives the engine the parameters that the running counts imply. */

@@ -126,12 +126,7 @@ export class TreeTrainer {
 
   /** The tree as it stands, apart from its engine. */
   result(weight = 1): TrainedTree {
-    const { tree, engine } = this;
-    return {
-      tree,
-      weight,
-      values: new Map(Array.from(engine.circuit.tensors.keys(), (id) => [id, engine.values(id).slice()])),
-    };
+    return { tree: this.tree, weight, values: this.estimate.finished(this.smoothing) };
   }
 
   /** One step of full-batch EM, from the counts of all the rows. */

@@ -15,8 +15,8 @@ const LEAST_LEAD = 0.4;
 const DOUBT = 60;
 const COST_OF_PARENT = 0.15;
 const BONUS_IF_ROUND = 0.05;
-/** A formula that is not mostly exact would blur a value that is this frequent. */
-const FREQUENT = 0.04;
+/** A formula blurs a frequent value of its column. A loose one is not worth that from the first share on, a sharp one from the second. */
+const FREQUENT = { loose: 0.04, sharp: 0.1 };
 /**
  * Each formula that is no law makes rows with gaps slower to answer. A table that has more of them than this is full of
  * smooth ties, which the Gaussian mixture follows better, so it keeps only those that are mostly exact or keep an order.
@@ -119,9 +119,12 @@ export class FormulaSearch {
     const isLaw = exact === 1 && this.residuals(column, proposal, Infinity).residuals.every(isExact);
     const width = isRatio ? 1e-9 : model.step ? 1 : tolerance;
     const gain = entropyOf(values, model.step || tolerance) - entropyOf(residuals, width) - meanLogScale;
-    const { length } = proposal.parents;
+    const parents = proposal.parents.map((parent) => this.numbers[parent].model);
+    const { length } = parents;
+    // It tells nothing where a parent is a gap.
+    const usable = Math.min(1, ...parents.map(({ count }) => count / model.count));
     const merit =
-      gain - COST_OF_PARENT * (length - 1) - DOUBT / values.length + BONUS_IF_ROUND * Number(proposal.isRound);
+      usable * gain - COST_OF_PARENT * (length - 1) - DOUBT / values.length + BONUS_IF_ROUND * Number(proposal.isRound);
     // Of the ways to write a law, a total reads best.
     const minuses = proposal.formula.weights.filter((weight) => weight < 0).length;
     if (isLaw)
@@ -129,7 +132,8 @@ export class FormulaSearch {
         ? { ...proposal, column, isLaw, isSharp: true, merit: 1000 - 10 * minuses - length + gain / 100 }
         : undefined;
     const isSharp = exact >= 0.5 || (keepsOrder && gain > 2 * LEAST_GAIN);
-    const keepsShape = isSharp || model.peak < FREQUENT;
+    const inheritsPeak = parents.every(({ peak }) => 2 * peak > model.peak);
+    const keepsShape = isSharp ? inheritsPeak || model.peak < FREQUENT.sharp : model.peak < FREQUENT.loose;
     const beatsCategories = (): boolean => merit >= this.toldByCategories(model.name) + LEAST_LEAD;
     return merit >= LEAST_GAIN && keepsShape && (isSharp || beatsCategories())
       ? { ...proposal, column, isLaw, isSharp, merit }
