@@ -89,9 +89,15 @@ export class Histogram {
     return this.reserve(bin, position < this.bins.low[bin] ? -1 : 1) / this.weights[bin] / (1 + distance / scale) ** 2;
   }
 
-  /** Whether a position outside its bin lies in a hole so narrow that only chance can have kept training out of it. */
-  isInChanceHole(position: number, bin: number): boolean {
-    return this.room(bin, position < this.bins.low[bin] ? -1 : 1) <= this.quartileRange / 4;
+  /**
+   * How much rarer than its bin a position outside it is, where only chance can have kept training from it: in a narrow
+   * hole, or past an end that is no limit. Elsewhere 0.
+   */
+  missedByChance(position: number, bin: number): number {
+    const side = position < this.bins.low[bin] ? -1 : 1;
+    if (this.room(bin, side) <= this.quartileRange / 4) return 1;
+    const { distance, scale } = this.tail(position, bin);
+    return this.reserve(bin, side) > RESERVE ? (1 + distance / scale) ** -2 : 0;
   }
 
   mean(ofBins: ArrayLike<number>): number {

@@ -62,7 +62,7 @@ export async function learnModel(rows: TrainingRows, options: TableFitOptions): 
     const critics = await trainCritics(relations, store, best, options, seed);
     const judges = critics.length > 0 ? critics.map((critic) => [critic]) : [kept];
     const circuits = judges.map((trained) => mixTrees(trained, relations, relations).circuit);
-    const criticism = calibrateCritics(relations, sample, circuits, threads);
+    const criticism = calibrateCritics(relations, sample, seen, circuits, threads);
     await pause();
     const outliers = fitOutliers(schema, sample, seed);
     const valid = given ? meanScore(kept, relations, members?.gaussians, given, threads) : members?.heldOutScore;

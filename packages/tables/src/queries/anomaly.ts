@@ -236,13 +236,14 @@ export class AnomalyScorer {
   private surprise(variable: number, value: number, code: number, probabilities: Float64Array): Surprise {
     const model = this.relations.variables[variable];
     const reserve = model.reserveBeyond(value, code);
-    if (
-      reserve === undefined ||
-      (this.calibration && isNumeric(model) && model.histogram.isInChanceHole(model.positionOf(value), code))
-    ) {
-      return surpriseOf(code | 0, probabilities, this.extents[variable]);
+    let rarity = Number(reserve === undefined);
+    if (!rarity && this.calibration && isNumeric(model))
+      rarity = model.histogram.missedByChance(model.positionOf(value), code);
+    if (rarity) {
+      const own = surpriseOf(code | 0, probabilities, this.extents[variable]);
+      return rarity === 1 ? own : { ...own, tail: own.tail * rarity, size: own.size - Math.log(rarity) };
     }
-    const tail = reserve * (Number.isNaN(code) ? 1 : probabilities[code]);
+    const tail = reserve! * (Number.isNaN(code) ? 1 : probabilities[code]);
     return { tail, size: -Math.log(tail), variance: 1 };
   }
 }

@@ -8,7 +8,7 @@ import { HiddenTrees } from '../../structures/hidden-trees.js';
 import type { CodeStore } from '../code-store.js';
 import type { TableFitOptions } from '../options.js';
 import { epochsFor, LEAST_UNITS, parametersOf } from '../plan.js';
-import { firstRows } from '../row-sample.js';
+import { firstRows, subset, type RowSample } from '../row-sample.js';
 import { fitLines } from './fit-lines.js';
 import { TreeTrainer, type TrainedTree } from '../tree-trainer.js';
 
@@ -56,10 +56,21 @@ export async function trainCritics(
   return critics;
 }
 
+/**
+ * Sampled rows from the end of those that the first tree has `seen`. Its shape was chosen on the start of them, and the more
+ * columns there are, the better it suits those than any others.
+ */
+function freshRows(sample: RowSample, seen: Int32Array, count: number): ValueRows {
+  const places = new Map(Array.from(seen, (row, place) => [row, place]));
+  const placeOf = Int32Array.from(sample.positions, (position) => places.get(position) ?? seen.length);
+  return subset(sample, [...placeOf.keys()].sort((a, b) => placeOf[b] - placeOf[a]).slice(0, count));
+}
+
 /** Measures how the anomaly statistic is spread over the training rows, when these circuits judge them. */
 export function calibrateCritics(
   relations: Relations,
-  sample: ValueRows,
+  sample: RowSample,
+  seen: Int32Array,
   circuits: readonly Circuit[],
   threads: number | undefined,
 ): Criticism {
@@ -67,7 +78,7 @@ export function calibrateCritics(
   try {
     const affordable = Math.max(CALIBRATION.leastRows, Math.floor(CALIBRATION.cells / relations.columns.length));
     const inflation = inflationOf(relations, judges[0], Math.ceil(Math.min(CALIBRATION.rows, affordable) / 5));
-    const rows = firstRows(sample, Math.min(CALIBRATION.rows, affordable));
+    const rows = freshRows(sample, seen, Math.min(CALIBRATION.rows, affordable));
     const lines = fitLines(relations, firstRows(sample, ROWS.most / 2));
     const { raws } = new AnomalyScorer(relations, judges, { inflation, lines, calibration: [] }).score(rows, {
       fields: 0,

@@ -5,7 +5,7 @@ import type { Vote } from '../../estimators/estimator.js';
 /** A column's own cells are few, so its weights also heed columns of its kind, as if those were so many more cells. */
 const CELLS_OF_PEERS = 100;
 /** Draws the weights towards equal ones, as so many cells would on which the members err independently. */
-const CELLS_OF_DOUBT = 4;
+const CELLS_OF_DOUBT = 10;
 const STEPS = 10;
 
 /** Every way to deal `total` steps to `count` members. */
@@ -19,6 +19,8 @@ function dealings(total: number, count: number): number[][] {
 export class Errors {
   count = 0;
   private readonly products: Float64Array;
+  /** Over the cells, the squares of the loss of equal weights. */
+  private squaredLosses = 0;
 
   constructor(
     readonly model: ColumnModel,
@@ -33,19 +35,25 @@ export class Errors {
     const errors = votes.map((vote) =>
       vote.map((each, code) => each - (isNumeric(model) ? truth : Number(code === truth))),
     );
+    let evenLoss = 0;
     for (let i = 0; i < products.length; i++) {
       const [first, second] = [errors[Math.floor(i / members)], errors[i % members]];
-      products[i] += first.reduce((sum, error, code) => sum + error * second[code], 0);
+      const product = first.reduce((sum, error, code) => sum + error * second[code], 0);
+      products[i] += product;
+      evenLoss += product / products.length;
     }
+    this.squaredLosses += evenLoss ** 2;
     this.count++;
   }
 
   /** The best weights, and their error over that of the first member. */
   weigh(peers: readonly Errors[]): { weights: number[]; narrowing: number } {
     const options = dealings(STEPS, this.members).map((steps) => steps.map((step) => step / STEPS));
+    // Kish's effective count: where two rows of fifty make all the error, they alone choose the weights.
+    const cells = this.evenLoss() ** 2 / this.squaredLosses || this.count;
     const losses = options.map(
       (weights) =>
-        this.count * this.relativeLoss(weights) +
+        cells * this.relativeLoss(weights) +
         peers.reduce((sum, peer) => sum + (CELLS_OF_PEERS * peer.relativeLoss(weights)) / peers.length, 0) +
         weights.reduce((sum, weight) => sum + CELLS_OF_DOUBT * weight * weight, 0),
     );
@@ -60,8 +68,11 @@ export class Errors {
     );
   }
 
-  /** Over the loss of equal weights. */
+  private evenLoss(): number {
+    return this.products.reduce((sum, product) => sum + product) / this.products.length;
+  }
+
   private relativeLoss(weights: readonly number[]): number {
-    return this.loss(weights) / this.loss(weights.map(() => 1 / this.members)) || 0;
+    return this.loss(weights) / this.evenLoss() || 0;
   }
 }
