@@ -21,6 +21,7 @@ export const HAS = {
   gaussians: true,
   forests: true,
   boosting: true,
+  regression: true,
   /** Anomalies that fitting has not measured, as in version 1. */
   rawAnomalies: true,
 };

@@ -26,6 +26,7 @@ function featuresOf({ schema, members }: ModelParts): Features {
     gaussians,
     forests: estimates('forest'),
     boosting: estimates('boosted'),
+    regression: estimates('linear'),
     rawAnomalies: !members.criticism,
   };
 }

@@ -1,13 +1,13 @@
-import { isNumeric } from '../columns/number-model.js';
+import type { ColumnModel } from '../columns/column-model.js';
 import type { ColumnSet } from '../relations/link.js';
-import { normaliseLogs } from '../structures/components.js';
 import type { Estimator, Vote } from './estimator.js';
 import { SplitTrees, type SplitSpec } from './split-trees.js';
+import { voteFromSums, widthOf } from './target-sums.js';
 
 export interface BoostedSpec extends SplitSpec {
   readonly kind: 'boosted';
   readonly target: string;
-  /** By leaf, what it adds: standard deviations from the target's mean, or a log for each of its codes. */
+  /** By leaf, what it adds to the sums. */
   readonly leaves: Float32Array;
 }
 
@@ -15,8 +15,7 @@ export interface BoostedSpec extends SplitSpec {
 export class BoostedTrees implements Estimator {
   private readonly trees: SplitTrees;
   private readonly target: number;
-  private readonly width: number;
-  private readonly finish: (sums: Float64Array) => void;
+  private readonly model: ColumnModel;
 
   constructor(
     set: ColumnSet,
@@ -24,16 +23,7 @@ export class BoostedTrees implements Estimator {
   ) {
     this.trees = new SplitTrees(set, spec);
     this.target = set.variableOf(spec.target);
-    const model = set.columns[this.target];
-    this.width = isNumeric(model) ? 1 : model.codes;
-    const moments = isNumeric(model) ? model.moments : undefined;
-    this.finish = (sums) => {
-      if (moments) sums[0] = moments.mean + moments.spread * sums[0];
-      else {
-        model.shares.forEach((share, code) => (sums[code] += Math.log(share)));
-        normaliseLogs(sums);
-      }
-    };
+    this.model = set.columns[this.target];
   }
 
   vote(_row: Float64Array, codes: Float32Array, asked: readonly number[]): (Vote | undefined)[] {
@@ -41,14 +31,14 @@ export class BoostedTrees implements Estimator {
   }
 
   private predict(codes: Float32Array): Vote {
-    const { width, trees } = this;
+    const { model, trees } = this;
+    const width = widthOf(model);
     const { leaves } = this.spec;
     const sums = new Float64Array(width);
     const add = (leaf: number, share: number): void => {
       for (let i = 0; i < width; i++) sums[i] += share * leaves[leaf * width + i];
     };
     for (const root of trees.roots) trees.reach(codes, 0, root, add);
-    this.finish(sums);
-    return sums;
+    return voteFromSums(model, sums);
   }
 }

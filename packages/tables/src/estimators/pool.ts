@@ -7,8 +7,9 @@ import type { Relations } from '../relations/relations.js';
 import { BoostedTrees, type BoostedSpec } from './boosted-trees.js';
 import { DensityForest, type ForestSpec } from './density-forest.js';
 import type { Estimator, Vote } from './estimator.js';
+import { LinearModel, type LinearSpec } from './linear-model.js';
 
-export type EstimatorSpec = ForestSpec | BoostedSpec;
+export type EstimatorSpec = ForestSpec | BoostedSpec | LinearSpec;
 
 export interface ColumnWeights {
   readonly column: string;
@@ -32,6 +33,7 @@ const MOST_GAPS = 0.6;
 export function estimatorOf(set: ColumnSet, spec: EstimatorSpec): Estimator {
   if (HAS.forests && spec.kind === 'forest') return new DensityForest(set, spec);
   if (HAS.boosting && spec.kind === 'boosted') return new BoostedTrees(set, spec);
+  if (HAS.regression && spec.kind === 'linear') return new LinearModel(set, spec);
   throw new CircuitError(`it has a member of the unknown kind ${show((spec as EstimatorSpec).kind)}.`);
 }
 

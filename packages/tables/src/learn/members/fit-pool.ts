@@ -10,13 +10,16 @@ import type { ColumnSet } from '../../relations/link.js';
 import { rowOf, type ValueRows } from '../../relations/relations.js';
 import type { Pause } from '../pause.js';
 import { firstRows, subset } from '../row-sample.js';
-import { BoostedGrower, MOST_BOOSTED_CLASSES } from './grow-boosted.js';
+import { BoostedGrower } from './grow-boosted.js';
 import { ForestGrower, MOST_FOREST_NUMBERS } from './grow-forest.js';
+import { LinearGrower } from './grow-linear.js';
 import type { Grower } from './grower.js';
 import { Errors } from './weigh-votes.js';
 
 /** The weights are chosen for rows in which this share of the cells is hidden, on so many rows. */
 const TRIAL = { hidden: 0.2, rows: 600, atOnce: 100 };
+/** Boosting and regression take time for each class of their target. */
+const MOST_CLASSES = 32;
 const LEAST_TRAINING_ROWS = 50;
 /** The forest is kept only if it takes this share off the squared error. It makes the file larger and the fills slower. */
 const LEAST_GAIN = 0.03;
@@ -43,8 +46,8 @@ function growersFor({ set, target, seed, pause }: PoolTask): Grower[] {
   const growers: Grower[] = suitsForest(2) ? [new ForestGrower(set, random.foldIn(seed, 0), pause)] : [];
   if (target === undefined || !takesVotes(set.columns[target]) || set.columns.length < 2) return growers;
   if (suitsForest(2)) growers.push(new ForestGrower(set, random.foldIn(seed, 1), pause, target));
-  if (isNumeric(set.columns[target]) || set.columns[target].codes <= MOST_BOOSTED_CLASSES) {
-    growers.push(new BoostedGrower(set, random.foldIn(seed, 2), pause, target));
+  if (isNumeric(set.columns[target]) || set.columns[target].codes <= MOST_CLASSES) {
+    growers.push(new BoostedGrower(set, random.foldIn(seed, 2), pause, target), new LinearGrower(set, pause, target));
   }
   return growers;
 }

@@ -1,17 +1,14 @@
 import type { Rows } from '@tensorweave/circuit-core/internal';
 import { RandomStream, type Seed } from '@tensorweave/host';
-import { isNumeric } from '../../columns/number-model.js';
 import type { BoostedSpec } from '../../estimators/boosted-trees.js';
-import { Standardiser } from '../../estimators/standardiser.js';
+import { widthOf } from '../../estimators/target-sums.js';
 import type { ColumnSet } from '../../relations/link.js';
-import { rowOf, type ValueRows } from '../../relations/relations.js';
-import { normaliseLogs } from '../../structures/components.js';
+import type { ValueRows } from '../../relations/relations.js';
 import type { Pause } from '../pause.js';
-import { subset } from '../row-sample.js';
 import type { Grower } from './grower.js';
+import { TargetRows } from './target-rows.js';
 import { TreeBuilder, type Split } from './tree-builder.js';
 
-export const MOST_BOOSTED_CLASSES = 32;
 const RATE = 0.08;
 const DEPTH = 6;
 const LEAST_LEAF_ROWS = 8;
@@ -21,20 +18,11 @@ const SEEN = { rows: 0.7, columns: 0.4, mostColumns: 64 };
 const DAMPING = 2;
 const ROUNDS = { most: 600, patience: 40, work: 1e9 };
 
-/** Rows that have the target, with the sums of the trees so far. */
-interface Fitted {
-  readonly codes: Rows;
-  /** A number in standard deviations, or a code. */
-  readonly truths: Float64Array;
-  readonly sums: Float64Array;
-}
-
 /** Boosts trees for one column by Newton steps. The first half stops where the validation rows say, and the second there too. */
 export class BoostedGrower implements Grower {
   private readonly builder: TreeBuilder;
   private readonly stream: RandomStream;
   private readonly leaves: number[] = [];
-  /** 1 for a number, and else the number of classes. */
   private readonly width: number;
   private readonly inputs: Int32Array;
   private readonly histogram: Float64Array;
@@ -46,23 +34,22 @@ export class BoostedGrower implements Grower {
     private readonly pause: Pause,
     readonly target: number,
   ) {
-    const model = set.columns[target];
     this.builder = new TreeBuilder(set);
     this.stream = new RandomStream(seed);
-    this.width = isNumeric(model) ? 1 : model.codes;
+    this.width = widthOf(set.columns[target]);
     this.inputs = Int32Array.from(set.columns.keys()).filter((column) => column !== target);
     this.histogram = new Float64Array((Math.max(...set.columns.map(({ codes }) => codes)) + 1) * (this.width + 1));
   }
 
   async firstHalf(train: ValueRows, valid: ValueRows): Promise<BoostedSpec> {
-    const [seen, held] = [this.start(train), this.start(valid)];
+    const [seen, held] = [train, valid].map((rows) => new TargetRows(this.set, this.target, rows));
     const work = SEEN.rows * seen.codes.rows * this.columnsPerSplit() * DEPTH * (this.width + 1);
     const most = Math.min(ROUNDS.most, Math.ceil(ROUNDS.work / work));
     let best = { loss: Infinity, leaves: 0 };
     for (let round = 1; round <= most && round <= this.rounds + ROUNDS.patience; round++) {
       await this.pause();
       this.addTree(seen, [seen, held]);
-      const { loss } = this.slopes(held);
+      const { loss } = held.slopes();
       if (loss < best.loss) [best, this.rounds] = [{ loss, leaves: this.leaves.length }, round];
     }
     this.builder.keep(this.rounds, best.leaves / this.width);
@@ -71,7 +58,7 @@ export class BoostedGrower implements Grower {
   }
 
   async whole(all: ValueRows): Promise<BoostedSpec> {
-    const seen = this.start(all);
+    const seen = new TargetRows(this.set, this.target, all);
     for (let round = 0; round < this.rounds; round++) {
       await this.pause();
       this.addTree(seen, [seen]);
@@ -88,45 +75,10 @@ export class BoostedGrower implements Grower {
     return Math.min(Math.ceil(SEEN.columns * this.inputs.length + 1), this.inputs.length, SEEN.mostColumns);
   }
 
-  private start(rows: ValueRows): Fitted {
-    const { set, target, width } = this;
-    const model = set.columns[target];
-    const standardiser = isNumeric(model) ? new Standardiser(set, [model.name]) : undefined;
-    const all = rows.values[target].map((value, row) =>
-      standardiser ? standardiser.read(rowOf(rows.values, row)).values[0] : model.codeOf(value),
-    );
-    const { codes } = subset(
-      rows,
-      [...all.keys()].filter((row) => !Number.isNaN(all[row])),
-    );
-    const sums = new Float64Array(codes.rows * width).map((_, i) =>
-      standardiser ? 0 : Math.log(model.shares[i % width]),
-    );
-    return { codes, truths: all.filter((truth) => !Number.isNaN(truth)), sums };
-  }
-
-  /** By row and output, how far the truth lies from the prediction, and the loss's curvature there. */
-  private slopes({ truths, sums }: Fitted): { slopes: Float64Array; curvatures: Float64Array; loss: number } {
-    const { width } = this;
-    const [slopes, curvatures] = [sums.slice(), new Float64Array(sums.length).fill(1)];
-    let loss = 0;
-    truths.forEach((truth, row) => {
-      if (width === 1) return void (loss += (slopes[row] = truth - sums[row]) ** 2);
-      const own = slopes.subarray(row * width, (row + 1) * width);
-      loss += normaliseLogs(own) - sums[row * width + truth];
-      for (let code = 0; code < width; code++) {
-        // Every class takes its own step, and two classes' steps add up.
-        curvatures[row * width + code] = (own[code] * (1 - own[code]) * width) / (width - 1);
-        own[code] = Number(code === truth) - own[code];
-      }
-    });
-    return { slopes, curvatures, loss };
-  }
-
-  private addTree(seen: Fitted, updated: readonly Fitted[]): void {
+  private addTree(seen: TargetRows, updated: readonly TargetRows[]): void {
     const { width, leaves, stream } = this;
-    const { slopes, curvatures } = this.slopes(seen);
-    const rows = Int32Array.from(seen.truths.keys()).filter(() => stream.bits() < SEEN.rows * 2 ** 32);
+    const { slopes, curvatures } = seen.slopes();
+    const rows = new Int32Array(seen.codes.rows).map((_, row) => row).filter(() => stream.bits() < SEEN.rows * 2 ** 32);
     const choose = (own: Int32Array, depth: number): Split | undefined =>
       depth < DEPTH && own.length >= 2 * LEAST_LEAF_ROWS ? this.choose(seen.codes, own, slopes) : undefined;
     const root = this.builder.grow(seen.codes, rows, choose, (own) => {
