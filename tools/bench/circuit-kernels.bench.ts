@@ -1,5 +1,5 @@
 // How near the kernels come to the machine's limit, and whether their speed holds off the easy case.
-import { selectBackend, type tf } from '@tensorweave/backend';
+import { selectBackend, tf } from '@tensorweave/backend';
 import { buildCircuit, type Circuit, compile, type CompiledCircuit, layers, params } from '@tensorweave/circuits';
 import { activeTarget } from '@tensorweave/kernels';
 import { BATCH, batches, circuitOf, discs, noise, score } from './circuits/images.js';
@@ -9,7 +9,7 @@ import { median, medianSeconds, type Section } from './harness.js';
 /** Measures multiply-adds a second. */
 type Job = () => number;
 
-const ROUNDS = 7;
+const ROUNDS = 15;
 
 /** Multiply-adds a second, with the jobs taking turns so that the machine's noise falls on all alike. */
 function rates(jobs: Job[]): number[] {
@@ -35,13 +35,14 @@ function chainOfSums(units: number, length: number): Circuit {
 }
 
 async function againstTheLimit(): Promise<Section> {
-  const x = batches(BATCH);
-  const work: [string, Circuit][] = [
-    ['dense sums, 32 units', chainOfSums(32, 600)],
-    ['quad-tree-2, cp, 32, no leaf tables', circuitOf({ layer: 'cp', units: 32 })],
+  // The chain reads one variable. Copying whole images for it would be timed too, and empty the cache.
+  const column = tf.range(0, BATCH).reshape([BATCH, 1]);
+  const work: [string, Circuit, (call: number) => tf.Tensor][] = [
+    ['dense sums, 32 units', chainOfSums(32, 600), () => column],
+    ['quad-tree-2, cp, 32, no leaf tables', circuitOf({ layer: 'cp', units: 32 }), batches(BATCH)],
   ];
   const jobs: Job[] = [1, 2].map(registerLoop);
-  for (const [, circuit] of work) {
+  for (const [, circuit, x] of work) {
     for (const threads of [1, 2]) jobs.push(scoring(await compile(circuit, { threads, optimize: false }), x));
   }
   const all = rates(jobs);
