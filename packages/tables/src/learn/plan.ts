@@ -7,9 +7,9 @@ export const LIMITS = {
   searchSeconds: 25,
   /** Further trees are mixed in while it stays within this one. */
   mixSeconds: 3,
+  /** A team joins while it stays within this one, which keeps the model's answers quick too. */
+  teamSeconds: 10,
   units: 128,
-  /** At normal effort a table with fewer rows stops at half of those, and a team does more with the time. */
-  rowsForMostUnits: 30_000,
   /** At normal effort no tree of over 8 units is larger. Training takes about 60 bytes for each. */
   treeParameters: 1_500_000,
   /** At normal effort, units are doubled only with so many rows for each, and after a doubling that gained this share. */

@@ -59,13 +59,12 @@ export class TreeSearch {
     const high = this.options.effort === 'high';
     let best = await this.chooseUnits(first);
     let trees = this.treesWithin(best.tree, LIMITS.mixSeconds, LIMITS.normal);
-    const team = this.costs.ofTeam(best.tree);
-    const normal = this.spent + this.restCost(best.tree, trees) + team.whole;
+    const [team, isAffordable] = [this.costs.ofTeam(best.tree), this.affordsTeam(best.tree)];
+    const normal = this.spent + this.restCost(best.tree, trees) + (isAffordable ? team.whole : 0);
     const allowed = LIMITS.high.timesNormal * normal;
-    const isSmall = this.costs.of(best.tree).parameters + team.parameters <= LIMITS.treeParameters;
     if (high) best = await this.growUnits(first, best, (tree) => this.spent + 4 * this.costs.of(tree).whole <= allowed);
     this.generalists.push(best);
-    if (team.whole > 0 && (high || (isSmall && normal <= LIMITS.searchSeconds)))
+    if (high ? team.whole > 0 : isAffordable)
       await this.tryTeam(first, (high ? allowed : normal) - this.spent - team.train);
     if (high) trees = this.treesWithin(best.tree, allowed, LIMITS.high);
     this.chosen = { trees, teams: this.teams.length * (high ? trees : 1) };
@@ -105,6 +104,13 @@ export class TreeSearch {
   dispose(): void {
     for (const { engine } of this.numbers.keys()) engine.dispose();
     for (const team of this.teams) team.dispose();
+  }
+
+  /** At normal effort, beside a tree that is trained already. */
+  private affordsTeam(tree: LearnedTree): boolean {
+    const [own, team] = [this.costs.of(tree), this.costs.ofTeam(tree)];
+    const isSmall = own.parameters + team.parameters <= LIMITS.treeParameters;
+    return team.whole > 0 && isSmall && this.spent + own.refit + team.whole <= LIMITS.teamSeconds;
   }
 
   /** Keeps the team if it surely adds to the first tree on the validation rows, and weighs it there. */
@@ -151,7 +157,8 @@ export class TreeSearch {
     const isWorthTrying = (tree: LearnedTree): boolean =>
       this.spent + this.costs.of(tree, { isSplit: true }).whole <= budget &&
       isSmall(tree) &&
-      (tree.units < LIMITS.units || this.costs.searchRows >= LIMITS.rowsForMostUnits) &&
+      // A team does more with the time than the last doubling.
+      (tree.units < LIMITS.units || !this.affordsTeam({ ...tree, units: tree.units / 2 })) &&
       tree.units * LIMITS.rowsPerUnit <= this.costs.searchRows &&
       this.lastGain >= LIMITS.leastGain;
     return this.growUnits(fold, first, isWorthTrying);
