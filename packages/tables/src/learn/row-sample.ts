@@ -19,7 +19,11 @@ export function isEmptyRow({ codes: { data, columns } }: ValueRows, row: number)
 }
 
 export function subset({ values, codes }: ValueRows, rows: ArrayLike<number>): ValueRows {
-  const pick = (own: Float64Array): Float64Array => new Float64Array(rows.length).map((_, i) => own[rows[i]]);
+  const pick = (own: Float64Array): Float64Array => {
+    const picked = new Float64Array(rows.length);
+    for (let i = 0; i < rows.length; i++) picked[i] = own[rows[i]];
+    return picked;
+  };
   return { values: values.map(pick), codes: pickRows(codes, rows) };
 }
 
