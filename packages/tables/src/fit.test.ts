@@ -1,5 +1,6 @@
 import { RandomStream, Table } from '@tensorweave/host';
-import { TableModel, type FitGroup, type TableFitProgress } from './index.js';
+import { TableModel, type TableFitProgress } from './index.js';
+import { groupOf } from './testing/group.js';
 import { mean, QUIET, shopRows } from './testing/shop.js';
 
 const QUICK = { ...QUIET, units: 4, epochs: 3 };
@@ -170,18 +171,9 @@ describe('fit', () => {
   });
 
   it('gives the same model on a group of three as alone', async () => {
-    let waiting: [Float64Array, (total: Float64Array) => void][] = [];
-    const sum: FitGroup['sum'] = (values) =>
-      new Promise((resolve) => {
-        if (waiting.push([values, resolve]) < 3) return;
-        const [all] = ([, waiting] = [waiting, []]);
-        for (const [, done] of all) done(values.map((_, i) => all[0][0][i] + all[1][0][i] + all[2][0][i]));
-      });
     const rows = shopRows(200);
     const alone = await TableModel.fit(rows, QUICK);
-    const ranks = await Promise.all(
-      [0, 1, 2].map((rank) => TableModel.fit(rows, { ...QUICK, group: { rank, size: 3, sum } })),
-    );
+    const ranks = await Promise.all(groupOf(3).map((group) => TableModel.fit(rows, { ...QUICK, group })));
     expect(ranks[1].score(rows)).toEqual(ranks[0].score(rows));
     ranks[2].score(rows).forEach((score, row) => expect(score).toBeCloseTo(alone.score(rows[row])[0], 3));
   });

@@ -148,6 +148,25 @@ describe('anomaly', () => {
     expect(Math.abs(mean(scores.map((score) => Number(score > 0.9))) - 0.1)).toBeLessThan(0.06);
   });
 
+  it('takes a value just past the end of the data much as the last one, unless that end is a limit', async () => {
+    const stream = new RandomStream(0);
+    const rows = Array.from({ length: 400 }, () => ({ open: stream.normal(), share: Math.max(stream.normal(), 0) }));
+    const fitted = await TableModel.fit(rows, { ...QUIET, units: 2, epochs: 2, members: [] });
+    const chance = (row: Record<string, number>) => fitted.anomaly(row)[0].fields[0].probability;
+    const least = Math.min(...rows.map(({ open }) => open));
+    expect(chance({ open: least - 0.01 }) / chance({ open: least })).toBeGreaterThan(0.8);
+    expect(chance({ open: least - 3 })).toBeLessThan(1e-3);
+    expect(chance({ share: -0.01 })).toBeLessThan(1e-3);
+  });
+
+  it('is calibrated on a sorted stream that exceeds its memory', async () => {
+    const stream = new RandomStream(0);
+    const rows = Array.from({ length: 6000 }, () => ({ x: Math.exp(stream.normal()), y: stream.normal() }));
+    rows.sort((a, b) => a.x - b.x);
+    const fitted = await TableModel.fit(() => [rows], { ...QUIET, units: 2, epochs: 2, members: [], memory: 4 * 5100 });
+    expect(Math.abs(mean(fitted.anomaly(rows).map(({ score }) => Number(score > 0.9))) - 0.1)).toBeLessThan(0.025);
+  });
+
   it('names the field that contradicts the rest', () => {
     const row = { ...shopRows(20, 4).find(({ town }) => town === 'Aden')!, weight: 30 };
     const [{ score, logProb, fields }] = model.anomaly([row]);

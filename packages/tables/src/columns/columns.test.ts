@@ -44,6 +44,14 @@ describe('the bins of a number', () => {
     );
   });
 
+  it('single out round amounts that are too rare to fill a bin', () => {
+    const amount = (s: RandomStream) => (s.uniform() < 0.06 ? 1000 * (1 + s.integer(19)) : s.integer(20_000));
+    const model = modelOf(draws(4000, amount));
+    const singles = model.stretches.filter(({ code }) => model.isSingle(code)).map(({ low }) => low + 0.5);
+    expect(singles).toEqual(Array.from({ length: 19 }, (_, i) => 1000 * (i + 1)));
+    expect(mean(singles.map((value) => densityOf(model, value))) / (0.06 / 19)).toBeCloseTo(1, 0);
+  });
+
   it('give reals a density that integrates to 1, with the mass of a repeated value', () => {
     const values = draws(500, (s) => (s.uniform() < 0.6 ? 0 : s.uniform() < 0.5 ? 3 + s.normal() : 40 + s.uniform()));
     const model = modelOf(values);

@@ -16,6 +16,8 @@ export class CodeStore {
   private logShares = 0;
   private hasGaps = false;
   private readonly codes: Uint16Array;
+  /** By row, how many were offered before it. Until the room is full, that is the row itself. */
+  private positions?: Int32Array;
   private buffer = new Float32Array(0);
   private readonly stream = new RandomStream(0);
 
@@ -48,6 +50,7 @@ export class CodeStore {
       if (isEmptyRow(run, row)) continue;
       const slot = ++this.offered <= room ? this.rows++ : Math.floor(this.stream.uniform() * this.offered);
       if (slot >= room) continue;
+      if (this.offered > room) (this.positions ??= this.allRows())[slot] = this.offered - 1;
       for (let v = 0, at = row * columns; v < columns; v++)
         codes[slot * columns + v] = data[at + v] >= 0 ? data[at + v] : GAP;
     }
@@ -55,6 +58,12 @@ export class CodeStore {
 
   allRows(): Int32Array {
     return new Int32Array(this.rows).map((_, row) => row);
+  }
+
+  /** For each listed row, how many were offered before it. */
+  positionsOf(rows: Int32Array): Int32Array {
+    const { positions } = this;
+    return positions ? rows.map((row) => positions[row]) : rows;
   }
 
   /** The listed rows as the circuit takes them, in a buffer that the next call overwrites. */

@@ -1,5 +1,6 @@
 import type { ColumnModel } from '../columns/column-model.js';
 import type { LearnedTree } from '../model-file.js';
+import type { CodeStore } from './code-store.js';
 import { epochsFor, LIMITS, parametersOf, refitEpochsFor, secondsPerEpoch, stagesOf, teamFor } from './plan.js';
 import type { TableFitOptions } from './options.js';
 
@@ -23,10 +24,11 @@ export class Costs {
 
   constructor(
     private readonly columns: readonly ColumnModel[],
-    private readonly rows: number,
+    private readonly store: CodeStore,
     heldOut: number,
     private readonly options: Pick<TableFitOptions, 'epochs' | 'units'>,
   ) {
+    const { rows } = store;
     this.searchRows = Math.min(rows - heldOut, options.epochs ? Infinity : LIMITS.searchRows);
     this.epochs = options.epochs ?? epochsFor(this.searchRows, columns);
     this.refitEpochs = this.searchRows < rows ? Math.min(this.epochs, refitEpochsFor(rows)) : 0;
@@ -38,13 +40,14 @@ export class Costs {
       parts * secondsPerEpoch({ ...tree, units }, this.columns, rows / parts);
     const stages = stagesOf(tree.units, this.epochs, isSplit);
     const train = stages.reduce((sum, { units, epochs }) => sum + epochs * perEpoch(units, this.searchRows), 0);
-    const refit = this.refitEpochs * perEpoch(tree.units, this.rows);
+    const refit = this.refitEpochs * perEpoch(tree.units, this.store.rows);
     return { train, refit, whole: train + refit, parameters: parts * parametersOf(tree, this.columns) };
   }
 
-  /** Of the team that would go with a tree. There is none where the units are given. */
+  /** Of the team that would go with a tree. There is none where the units are given, or rows do not fit the store. */
   ofTeam(tree: LearnedTree): Cost {
-    const plan = this.options.units ? undefined : teamFor(tree, this.searchRows);
+    const { options, store } = this;
+    const plan = options.units || store.offered > store.rows ? undefined : teamFor(tree, this.searchRows);
     return plan ? this.of({ ...tree, units: plan.units }, { parts: plan.size }) : NO_COST;
   }
 }

@@ -93,7 +93,7 @@ interface Split {
   readonly valid: ValueRows;
 }
 
-/** Sets aside sampled rows that are not among those of the store that the first trees have `seen`. */
+/** Sets aside sampled rows that are not at the positions that the first trees have `seen`. */
 function holdOut({ sample }: TrainingData, seen: Int32Array): Split | undefined {
   const known = new Set(seen);
   const rows = [...sample.positions.keys()];

@@ -2,7 +2,7 @@ import { mean } from './mean.js';
 
 /**
  * From the log-probabilities that two models give the same rows: the second's best share in a mixture with the first, and
- * the nats a row that this gains, less two standard errors.
+ * the nats a row that this gains, less two standard errors. One row gives NaN for that.
  */
 export function mixtureShare(first: Float64Array, second: Float64Array): { share: number; sureGain: number } {
   const ratios = second.map((log, row) => Math.exp(Math.min(log - first[row], 50)));
@@ -15,5 +15,5 @@ export function mixtureShare(first: Float64Array, second: Float64Array): { share
   }
   const gains = ratios.map((ratio) => Math.log(1 - share + share * ratio));
   const gain = mean(gains);
-  return { share, sureGain: gain - 2 * Math.sqrt(mean(gains.map((each) => (each - gain) ** 2)) / gains.length) };
+  return { share, sureGain: gain - 2 * Math.sqrt(mean(gains.map((each) => (each - gain) ** 2)) / (gains.length - 1)) };
 }

@@ -30,7 +30,7 @@ export async function eachRun(
 export interface TrainingData {
   readonly relations: Relations;
   readonly store: CodeStore;
-  /** Its `positions` are rows of the store, as long as that has room for all. */
+  /** Its `positions` count as the store's do. */
   readonly sample: RowSample;
 }
 

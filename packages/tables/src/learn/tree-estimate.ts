@@ -23,6 +23,8 @@ const LEAN = { codes: 0.5, side: 0.5, noise: 0.3 };
 
 /** Of the added rows, a finished tree keeps this share, and borrows so many times as many from similar states. */
 const FINISH = { kept: 0.03, borrowed: 2 };
+/** Borrowing takes time in the cube of the states, so a tree with more of them keeps its even prior. */
+const MOST_BORROWING_STATES = 256;
 
 /** One tensor, whose rows are distributions. */
 interface Block {
@@ -124,12 +126,15 @@ export class TreeEstimate {
   finished(smoothing: Smoothing): Map<string, Float32Array> {
     const { counts, engine } = this;
     const { transitions, values, bandwidth } = smoothing;
+    const current = (): Map<string, Float32Array> =>
+      new Map(Array.from(this.blocks.keys(), (id) => [id, engine.values(id).slice()]));
+    if ([...this.blocks.values()].some(({ states }) => states > MOST_BORROWING_STATES)) return current();
     const [before, all] = [counts.snapshot(), counts.read()];
     for (const [id, { width, variable }] of this.blocks)
       borrowCounts(engine.countsOf(all, id), width, FINISH.borrowed * (variable === undefined ? transitions : values));
     counts.absorb(all, { kept: 0, added: 1 });
     this.maximise({ transitions: FINISH.kept * transitions, values: FINISH.kept * values, bandwidth });
-    const parameters = new Map(Array.from(this.blocks.keys(), (id) => [id, engine.values(id).slice()]));
+    const parameters = current();
     counts.restore(before);
     this.maximise(smoothing);
     return parameters;

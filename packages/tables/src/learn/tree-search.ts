@@ -46,29 +46,29 @@ export class TreeSearch {
     private readonly given: CodeStore | undefined,
     private readonly options: TableFitOptions,
   ) {
-    this.costs = new Costs(relations.variables, store.rows, given ? 0 : heldOutOf(store.rows), options);
+    this.costs = new Costs(relations.variables, store, given ? 0 : heldOutOf(store.rows), options);
     this.progress = new Progress(options.onProgress, {
       train: store.meanLogShare,
       valid: (given ?? store).meanLogShare,
     });
   }
 
-  /** Trains the first tree and its team, and gives the tree with the rows that they have seen. */
+  /** Trains the first tree and its team, and gives the tree with the positions of the rows that they have seen. */
   async choose(): Promise<{ best: TreeTrainer; seen: Int32Array }> {
     const first = this.fold(0);
     const high = this.options.effort === 'high';
     let best = await this.chooseUnits(first);
     let trees = this.treesWithin(best.tree, LIMITS.mixSeconds, LIMITS.normal);
-    const [team, isAffordable] = [this.costs.ofTeam(best.tree), this.affordsTeam(best.tree)];
-    const normal = this.spent + this.restCost(best.tree, trees) + (isAffordable ? team.whole : 0);
+    const team = this.affordsTeam(best.tree) ? this.costs.ofTeam(best.tree) : NO_COST;
+    const normal = this.spent + this.restCost(best.tree, trees) + team.whole;
     const allowed = LIMITS.high.timesNormal * normal;
     if (high) best = await this.growUnits(first, best, (tree) => this.spent + 4 * this.costs.of(tree).whole <= allowed);
     this.generalists.push(best);
-    if (high ? team.whole > 0 : isAffordable)
+    if (high ? this.affordsTeam(best.tree, Infinity, LIMITS.high.parameters) : team !== NO_COST)
       await this.tryTeam(first, (high ? allowed : normal) - this.spent - team.train);
     if (high) trees = this.treesWithin(best.tree, allowed, LIMITS.high);
     this.chosen = { trees, teams: this.teams.length * (high ? trees : 1) };
-    return { best, seen: first.train.rows };
+    return { best, seen: this.store.positionsOf(first.train.rows) };
   }
 
   /** Trains the other trees, and all of them on all rows. */
@@ -106,11 +106,11 @@ export class TreeSearch {
     for (const team of this.teams) team.dispose();
   }
 
-  /** At normal effort, beside a tree that is trained already. */
-  private affordsTeam(tree: LearnedTree): boolean {
+  /** Beside a tree that is trained already. */
+  private affordsTeam(tree: LearnedTree, seconds = LIMITS.teamSeconds, parameters = LIMITS.treeParameters): boolean {
     const [own, team] = [this.costs.of(tree), this.costs.ofTeam(tree)];
-    const isSmall = own.parameters + team.parameters <= LIMITS.treeParameters;
-    return team.whole > 0 && isSmall && this.spent + own.refit + team.whole <= LIMITS.teamSeconds;
+    const isSmall = own.parameters + team.parameters <= parameters;
+    return team.whole > 0 && isSmall && this.spent + own.refit + team.whole <= seconds;
   }
 
   /** Keeps the team if it surely adds to the first tree on the validation rows, and weighs it there. */

@@ -57,8 +57,8 @@ export async function trainCritics(
 }
 
 /**
- * Sampled rows from the end of those that the first tree has `seen`. Its shape was chosen on the start of them, and the more
- * columns there are, the better it suits those than any others.
+ * Sampled rows, first those that the first tree has not `seen` and then from the end of those. Its shape was chosen on
+ * their start, and the more columns there are, the better it suits those rows than any others.
  */
 function freshRows(sample: RowSample, seen: Int32Array, count: number): ValueRows {
   const places = new Map(Array.from(seen, (row, place) => [row, place]));

@@ -1,0 +1,35 @@
+import { RandomStream } from '@tensorweave/host';
+import { NumberModel } from '../../columns/number-model.js';
+import { chooseBins } from '../choose-bins.js';
+import { FormulaSearch } from './find-formulas.js';
+
+const stream = new RandomStream(0);
+const extra = () => (stream.uniform() < 0.7 ? 0 : stream.integer(100) - 30);
+
+/** The columns that formulas tell. */
+function toldIn(row: () => Record<string, number>, taken: string[] = []) {
+  const rows = Array.from({ length: 600 }, row);
+  const numbers = Object.keys(rows[0]).map((name) => {
+    const values = Float64Array.from(rows, (each) => each[name]);
+    const known = values.filter(Number.isFinite);
+    return { values, model: new NumberModel({ name, kind: 'number', ...chooseBins(known, known.length) }) };
+  });
+  return new FormulaSearch(numbers, [], () => 0).run(new Set(taken)).map(({ column }) => column);
+}
+
+it('a formula leaves alone a column that is often 0', () => {
+  const withZeros = (share: number) => () => {
+    const finished = stream.uniform() < share ? 0 : stream.integer(9000);
+    return { finished, floor: 300 + finished + extra() };
+  };
+  expect(toldIn(withZeros(0), ['floor'])).toEqual(['finished']);
+  expect(toldIn(withZeros(0.2), ['floor'])).toEqual([]);
+});
+
+it('of two columns that follow each other, the one without gaps is the parent', () => {
+  const row = () => {
+    const shed = stream.integer(900);
+    return { built: shed + extra(), shed: stream.integer(3) ? shed : NaN };
+  };
+  expect(toldIn(row)).toEqual(['shed']);
+});
