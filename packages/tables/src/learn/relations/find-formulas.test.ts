@@ -20,10 +20,11 @@ function toldIn(row: () => Record<string, number>, taken: string[] = []) {
 it('a formula leaves alone a column that is often 0', () => {
   const withZeros = (share: number) => () => {
     const finished = stream.uniform() < share ? 0 : stream.integer(9000);
-    return { finished, floor: 300 + finished + extra() };
+    const rest = stream.integer(3000);
+    return { finished, rest, floor: finished + rest + extra() };
   };
-  expect(toldIn(withZeros(0), ['floor'])).toEqual(['finished']);
-  expect(toldIn(withZeros(0.2), ['floor'])).toEqual([]);
+  expect(toldIn(withZeros(0), ['floor', 'rest'])).toEqual(['finished']);
+  expect(toldIn(withZeros(0.2), ['floor', 'rest'])).toEqual([]);
 });
 
 it('of two columns that follow each other, the one without gaps is the parent', () => {
