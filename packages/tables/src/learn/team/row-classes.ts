@@ -93,7 +93,7 @@ export class RowClasses {
     return slots;
   }
 
-  /** A step of stochastic EM. The first one starts each class from a single row, as one of `count` equal ones. */
+  /** A step of stochastic EM. The first one starts each class from a single row. */
   private improve(slots: Int32Array, isFirst: boolean): void {
     const { count, logs, logShares } = this;
     const columns = this.variables.length;

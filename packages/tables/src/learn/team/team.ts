@@ -11,6 +11,8 @@ import { RowClasses } from './row-classes.js';
 /** A class with fewer rows gets no tree, and is left to those that know all rows. */
 const LEAST_ROWS = 20;
 const [LEAST_UNITS, ROWS_PER_UNIT] = [4, 8];
+/** A specialist has few rows for each state, which more added rows than this would drown. */
+const MOST_ADDED_ROWS = 1;
 
 export interface TeamPlan {
   readonly size: number;
@@ -43,6 +45,9 @@ export class Team {
     this.classes = new RowClasses(variables, plan.size, train, new RandomStream(seed));
     const parts = this.classes.divide(train).map((rows) => ({ ...train, rows }));
     const shares = this.classes.sharesIn(parts);
+    const { transitions, values, bandwidth } = plan.smoothing;
+    const limited = (rows: number): number => Math.min(rows, MOST_ADDED_ROWS);
+    const smoothing = { transitions: limited(transitions), values: limited(values), bandwidth };
     const kept = [...parts.entries()].filter(([, { rows }]) => rows.length >= LEAST_ROWS);
     const total = kept.reduce((sum, [, { rows }]) => sum + rows.length, 0);
     this.specialists = kept.map(([part, rows]) => {
@@ -53,7 +58,7 @@ export class Team {
         parents: chooseTree(rows.store, rows.rows, relations, random.foldIn(seed, part), { eases: false }),
         units: Math.min(plan.units, Math.max(filled, LEAST_UNITS)),
       };
-      return { part, rows, share, trainer: new TreeTrainer(tree, variables, options, plan.smoothing, shares[part]) };
+      return { part, rows, share, trainer: new TreeTrainer(tree, variables, options, smoothing, shares[part]) };
     });
   }
 
