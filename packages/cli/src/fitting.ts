@@ -9,7 +9,7 @@ import type { Terminal } from './terminal.js';
 
 export const FIT_FLAGS: Flags = {
   'no-relations': { help: 'do not look for orders, sums, lookups and the like' },
-  effort: { value: 'normal|high', help: 'high takes about ten times as long, for a better model' },
+  effort: { value: 'normal|high', help: 'high takes up to ten times as long, for a better model' },
   type: {
     value: 'COLUMN=KIND',
     repeats: true,

@@ -63,7 +63,7 @@ export interface TableFitOptions extends ReadingOptions {
   units?: number;
   /** The most passes for each tree, before a few last ones that take in the held-out rows too. */
   epochs?: number;
-  /** `high` takes about ten times as long, and mixes more trees. */
+  /** `high` takes up to ten times as long, and mixes more trees. */
   effort?: 'normal' | 'high';
   threads?: number;
   /** `gpu` takes the rows through the hidden trees on a GPU, and needs `@tensorweave/webgpu`. Default `cpu`. */
