@@ -32,7 +32,10 @@ typedef __mmask16 Part;
 INLINE Part first_lanes(int64_t count) { return (Part)((1u << count) - 1); }
 INLINE Floats load_part(const void *from, Part part) { return _mm512_maskz_loadu_ps(part, from); }
 INLINE void store_part(void *to, Floats x, Part part) {
+  // A load cannot take its value straight from a masked store.
   if (part == 0xffff) store(to, x);
+  else if (part == 0xff) _mm256_storeu_ps(to, _mm512_castps512_ps256(x));
+  else if (part == 0xf) _mm_storeu_ps(to, _mm512_castps512_ps128(x));
   else _mm512_mask_storeu_ps(to, part, x);
 }
 INLINE bool any(Ints x) { return _mm512_test_epi32_mask((X86Ints)x, (X86Ints)x) != 0; }

@@ -74,6 +74,11 @@ export class CodeStore {
     const stage = room * columns;
     for (let first = 0; first < rows.length; first += STAGED_ROWS) {
       const count = Math.min(STAGED_ROWS, rows.length - first);
+      // A loop this short has many rows on their way from memory at once, where the copies would wait for each.
+      for (let i = 0; i < count; i++) {
+        const from = rows[first + i] * columns;
+        codes[stage + i] = codes[from] | codes[from + (columns >> 1)] | codes[from + columns - 1];
+      }
       for (let i = 0; i < count; i++) {
         const from = rows[first + i] * columns;
         codes.copyWithin(stage + i * columns, from, from + columns);

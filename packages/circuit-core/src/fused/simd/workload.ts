@@ -4,7 +4,7 @@ import { activeTarget } from '@tensorweave/kernels';
 /** Less than this is over before another thread has woken. */
 const WORTH_SHARING = { wasm: 400_000, native: 4_000_000 };
 /** A thread that learns from a share of the rows has its own sums to collect, and fetches the weights anew each step. */
-const WORTH_OWN_SUMS = { wasm: 0, native: 50_000_000 };
+const WORTH_OWN_SUMS = { wasm: 0, native: 30_000_000 };
 /** Starting a worker takes milliseconds, so a model that has done less than this does without. */
 const WORTH_STARTING = { wasm: 100_000_000, native: 0 };
 

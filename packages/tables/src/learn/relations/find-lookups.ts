@@ -39,17 +39,19 @@ function tabulate(
   ofValues: ColumnModel,
 ): Pick<LookupSpec, 'keys' | 'values' | 'exception'> | undefined {
   const table = new Map<number, { value: number; count: number }>();
-  const counts = new Map<number, number>();
   let rows = 0;
   for (let row = 0; row < keys.length; row++) {
-    const [key, value] = [ofKeys.snap(keys[row]), ofValues.snap(values[row])];
+    const key = ofKeys.snap(keys[row]);
+    const value = ofValues.snap(values[row]);
     if (!Number.isFinite(key) || !Number.isFinite(value)) continue;
-    const entry = table.get(key) ?? { value, count: 0 };
-    if (entry.value !== value) return undefined;
-    if (entry.count++ === 0) table.set(key, entry);
-    counts.set(value, (counts.get(value) ?? 0) + 1);
+    const entry = table.get(key);
+    if (!entry) table.set(key, { value, count: 1 });
+    else if (entry.value === value) entry.count++;
+    else return undefined;
     rows++;
   }
+  const counts = new Map<number, number>();
+  for (const { value, count } of table.values()) counts.set(value, (counts.get(value) ?? 0) + count);
   const agreement = [...counts.values()].reduce((sum, count) => sum + (count / rows) ** 2, 0);
   const singles = [...table.values()].filter(({ count }) => count === 1).length;
   if (!((rows - table.size) * (1 - agreement) >= LEAST_CONFLICTS) || singles > MOST_SINGLES * rows) return undefined;

@@ -71,13 +71,16 @@ export function congestion(ties: readonly Tie[], count: number): (parents: Int32
     for (let tie = 0, at = 0; tie < weights.length; tie++) {
       let a = ends[2 * tie];
       let b = ends[2 * tie + 1];
-      for (let isMet = false; !isMet;) {
-        isMet = a === b;
-        const deeper = depths[a] > depths[b] ? a : b;
-        if (deeper === a) a = parents[a];
-        else b = parents[b];
+      const weight = weights[tie];
+      // Masks stand in for branches, which would go either way at random and take most of the time.
+      for (let apart = 1; apart !== 0;) {
+        apart = a ^ b;
+        const deeper = b ^ (apart & ((depths[b] - depths[a]) >> 31));
+        a = deeper ^ apart;
+        b = parents[deeper];
+        loads[(ways[at] = deeper)] += weight;
         // A leaf has no state of its own.
-        if (degrees[deeper] > 1) loads[(ways[at++] = deeper)] += weights[tie];
+        at += (1 - degrees[deeper]) >>> 31;
       }
       wayEnds[tie] = at;
     }
@@ -86,7 +89,7 @@ export function congestion(ties: readonly Tie[], count: number): (parents: Int32
       const states = wayEnds[tie] - at;
       const loss = states * (LOSS_PER_STATE + strains[tie] * states);
       let greatest = 0;
-      for (; at < wayEnds[tie]; at++) if (loads[ways[at]] > greatest) greatest = loads[ways[at]];
+      for (const end = wayEnds[tie]; at < end; at++) greatest = Math.max(greatest, loads[ways[at]]);
       cost += weights[tie] * (greatest + loss);
     }
     return cost;
