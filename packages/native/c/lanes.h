@@ -120,14 +120,7 @@ typedef bool (*Kernel)(Memory, const uint32_t *);
 #define PART(count) first_lanes(least(count, LANES))
 #define floats_load(address, offset) LOAD(Lanes, address, offset)
 #define floats_load_splat(address, offset) ((Lanes)splat(LOAD(float, address, offset)))
-// A masked load is slower from memory, and the check covers a whole vector anyway.
-#if LANES == 16
-#define floats_load_first(address, count, offset) \
-  (count == 8 ? (Lanes)_mm512_zextps256_ps512(_mm256_loadu_ps((float *)AT(address, offset, 32))) \
-              : LOAD(Lanes, address, offset) & (INDICES < S(count)))
-#else
-#define floats_load_first(address, count, offset) (LOAD(Lanes, address, offset) & (INDICES < S(count)))
-#endif
+#define floats_load_first(address, count, offset) load_first(AT(address, offset, sizeof(Lanes)), S(count))
 #define lanes_store STORE
 #define lanes_store_first(address, x, count, offset) store_part(AT(address, offset, sizeof(Lanes)), F(x), PART(count))
 #define lanes_swap(x, distance) SHUFFLE(x, x, SWAPPED, (int)distance)

@@ -52,7 +52,7 @@ enum { SUM, ADD_SUM, MAXIMUM };
 // out[m][j] = Σᵢ a(m, i) · b[i][j], on this thread and without packing. Rows of b and of out are `step` apart.
 UNUSED static bool checked_dense(Memory memory, uint32_t a, uint32_t a_row_step, uint32_t a_inner_step, uint32_t b,
                                  uint32_t out, uint32_t step, uint32_t rows, uint32_t inner, uint32_t columns,
-                                 uint32_t kind) {
+                                 uint32_t kind, uint32_t floor_bits) {
   if (rows == 0 || inner == 0 || columns == 0) return true;
   REQUIRE(holds_floats(memory, a, rows, a_row_step, inner, a_inner_step));
   REQUIRE(holds_floats(memory, b, inner, step, columns, 4) && holds_floats(memory, out, rows, step, columns, 4));
@@ -76,6 +76,7 @@ UNUSED static bool checked_dense(Memory memory, uint32_t a, uint32_t a_row_step,
             .inner = least(BLOCK_INNER, inner - i),
             .columns = least(width, columns - j),
             .adds = kind == ADD_SUM || i > 0,
+            .floor = i + BLOCK_INNER < inner ? 0 : i32_as_f32(floor_bits),
             .ahead = &ahead,
         };
         (kind == MAXIMUM ? maximise_panel : multiply_panel)(&panel);

@@ -35,8 +35,11 @@ typedef struct {
   const int64_t *a_rows, *a_inner, *out_rows;
   int64_t b_step, rows, inner, columns;
   bool adds;
+  float floor;      // if positive, results of a smaller size become 0
   ReadAhead *ahead; // or NULL
 } Panel;
+
+INLINE Floats flush(Floats x, float floor) { return (Floats)((Ints)x & ((Floats)((Ints)x & INT32_MAX) >= floor)); }
 
 // All but `first` are constants wherever this is inlined. With `maximum`, that takes the place of the sum.
 INLINE void tile(const Panel *panel, int64_t first, int height, int width, bool maximum) {
@@ -63,6 +66,11 @@ INLINE void tile(const Panel *panel, int64_t first, int height, int width, bool 
         const Floats old = v < width - 1 ? load(out + v * LANES) : load_part(out + v * LANES, last);
         sums[m][v] = maximum ? at_least(sums[m][v], old) : sums[m][v] + old;
       }
+    }
+  }
+  if (panel->floor > 0) {
+    UNROLLED for (int m = 0; m < height; m++) {
+      UNROLLED for (int v = 0; v < width; v++) sums[m][v] = flush(sums[m][v], panel->floor);
     }
   }
   UNROLLED for (int m = 0; m < height; m++) {

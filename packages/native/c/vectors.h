@@ -110,6 +110,15 @@ INLINE Ints saturate(Floats x) { return (Ints)vcvtq_s32_f32((float32x4_t)x); }
 #define ZIPPED(i, half) ((i) / 2 + (i) % 2 * LANES + (half) * LANES / 2)
 #define INDICES ((Ints){EACH_LANE(SWAPPED, 0)})
 
+// Like `load_part`, where a whole vector may be read. A masked load is slower from memory.
+INLINE Ints load_first(const void *from, int32_t count) {
+#if LANES == 16
+  // Reading past a half that was just stored would wait for it to reach the cache.
+  if (count == 8) return (Ints)_mm512_zextps256_ps512(_mm256_loadu_ps(from));
+#endif
+  return (Ints)load(from) & (INDICES < count);
+}
+
 // to[j][i] = from[i][j] for up to LANES by LANES floats. Steps count floats.
 INLINE void transpose_block(float *to, int64_t to_step, const float *from, int64_t from_step, int64_t height,
                             int64_t width) {

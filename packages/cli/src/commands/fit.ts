@@ -4,10 +4,12 @@ import type { Arguments, Command } from '../command.js';
 import { checkDestination } from '../destination.js';
 import { FIT_FLAGS, fitOptions, passesOver, summarise } from '../fitting.js';
 import { showBytes } from '../layout.js';
-import { assertSameModel, assertSameTables, onRanks, threadsPerRank, type Communicator } from '../ranks.js';
+import type { Communicator } from '../ranks.js';
 import { inputPath } from '../pipes.js';
 import { CSV_INPUT_FLAGS } from '../table-input.js';
 import type { Terminal } from '../terminal.js';
+
+const ranks = () => import('../ranks.js');
 
 async function learn(args: Arguments, terminal: Terminal, group?: Communicator): Promise<void> {
   const started = performance.now();
@@ -16,13 +18,14 @@ async function learn(args: Arguments, terminal: Terminal, group?: Communicator):
   const writes = !group?.rank;
   if (writes) checkDestination(out, { table: path, 'validation table': valid });
   if (group) {
+    const { assertSameTables, threadsPerRank } = await ranks();
     options.threads ??= threadsPerRank();
     await assertSameTables(group, { table: path, 'validation table': valid });
   }
   if (valid !== undefined) options.valid = passesOver(await inputPath(valid, terminal), args, terminal);
   const model = await TableModel.fit(passesOver(await inputPath(path, terminal), args, terminal), options);
   const bytes = model.toBytes();
-  if (group) await assertSameModel(group, bytes);
+  if (group) await (await ranks()).assertSameModel(group, bytes);
   if (writes) await writeFileAtomic(out, bytes);
   terminal.notice(summarise(model, (performance.now() - started) / 1000));
   terminal.notice(`Wrote ${out} (${showBytes(bytes.length)}).`);
@@ -39,7 +42,9 @@ const fit: Command = {
     distributed: { help: 'share the work among the processes that mpiexec starts' },
     ...CSV_INPUT_FLAGS,
   },
-  run: (args, terminal) =>
-    args.has('distributed') ? onRanks(terminal, (group) => learn(args, terminal, group)) : learn(args, terminal),
+  run: async (args, terminal) =>
+    args.has('distributed')
+      ? (await ranks()).onRanks(terminal, (group) => learn(args, terminal, group))
+      : learn(args, terminal),
 };
 export default fit;

@@ -164,9 +164,11 @@ export class SimdEngine {
     const rowBytes = kept.reduce((bytes, { units }) => bytes + strideOf(units), inputBytes + 4 * strideOf(widest));
     // A small model keeps its rows in the cache; a large one needs many rows for each reading of its weights.
     // One that is large only by the number of its layers has few weights in each, and would waste memory on more rows.
+    // Each tile on its way back transposes the weights, which takes more rows to pay for in wide layers.
+    const least = goesBackward(purpose) && widest >= 32 ? 128 : 64;
     const wanted = this.isLarge
       ? Math.min(LARGE_TILE, Math.max(32, Math.ceil(widest ** 2 / 4)))
-      : Math.min(512, Math.max(64, Math.floor(CACHE_BYTES / rowBytes)));
+      : Math.min(512, Math.max(least, Math.floor(CACHE_BYTES / rowBytes)));
     const room = Math.floor(KEPT_BYTES / (shards * rowBytes));
     const unread = givesConditionals(purpose) ? Math.max(LEAST_SHARD_ROWS, Math.floor(UNREAD_BYTES / rowBytes)) : room;
     const panels = Math.min(this.isLarge ? LARGE_PANELS : 2, Math.ceil(widest / 2), Math.floor(room / PANEL_ROWS));

@@ -1,8 +1,8 @@
-import { doWhile, F32x4, type I32, loop, unroll, whileLoop } from '@tensorweave/kernels';
+import { doWhile, F32, F32x4, type I32, loop, unroll, whileLoop } from '@tensorweave/kernels';
 import { callAddon, isNative } from '@tensorweave/kernels/internal';
-import { HEADER, strideOf, vectorsOf } from '../format.js';
+import { GRADIENT_FLOOR, HEADER, strideOf, vectorsOf } from '../format.js';
 import { columnAt, type Width } from '../width.js';
-import { eachRow, flushSigned } from './rows.js';
+import { flushSigned } from './rows.js';
 
 export const SEMIRINGS = ['sum', 'max'] as const;
 export type Semiring = (typeof SEMIRINGS)[number];
@@ -49,9 +49,8 @@ function inAddon({ a, aWidth, b, c, units, rows, kind }: Product): void {
     ...lengths,
     padded,
     ADDON_KINDS[kind],
+    F32.of(kind === 'gradient' ? GRADIENT_FLOOR : 0).bits(),
   ]);
-  if (kind === 'gradient')
-    eachRow(rows, [[c, units]], (row) => units.eachVector(({ load, store }) => store(row, flushSigned(load(row)))));
 }
 
 /** Rows by vectors of the sums held in registers: eight, since more spill on x86, and lower ones for the last rows. */
