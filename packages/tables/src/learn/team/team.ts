@@ -1,6 +1,7 @@
 import { random, RandomStream, type Seed } from '@tensorweave/host';
 import type { LearnedTree } from '../../model-file.js';
 import type { Relations } from '../../relations/relations.js';
+import { normaliseLogs } from '../../structures/components.js';
 import type { FitGroup, TableFitOptions } from '../options.js';
 import { chooseTree } from '../shape/choose-tree.js';
 import { scoresOf, type RowList } from '../shared-work.js';
@@ -10,7 +11,7 @@ import { RowClasses } from './row-classes.js';
 
 /** A class with fewer rows gets no tree, and is left to those that know all rows. */
 const LEAST_ROWS = 20;
-const [LEAST_UNITS, ROWS_PER_UNIT] = [4, 8];
+const SPECIALIST = { leastUnits: 4, rowsPerUnit: 8 };
 /** A specialist has few rows for each state, which more added rows than this would drown. */
 const MOST_ADDED_ROWS = 1;
 
@@ -52,11 +53,11 @@ export class Team {
     const total = kept.reduce((sum, [, { rows }]) => sum + rows.length, 0);
     this.specialists = kept.map(([part, rows]) => {
       const share = rows.rows.length / total;
-      const filled = 2 ** Math.floor(Math.log2(rows.rows.length / ROWS_PER_UNIT));
+      const filled = 2 ** Math.floor(Math.log2(rows.rows.length / SPECIALIST.rowsPerUnit));
       // Easing gains nothing here, where the class already tells what distant columns share.
       const tree: LearnedTree = {
         parents: chooseTree(rows.store, rows.rows, relations, random.foldIn(seed, part), { eases: false }),
-        units: Math.min(plan.units, Math.max(filled, LEAST_UNITS)),
+        units: Math.min(plan.units, Math.max(filled, SPECIALIST.leastUnits)),
       };
       return { part, rows, share, trainer: new TreeTrainer(tree, variables, options, smoothing, shares[part]) };
     });
@@ -76,14 +77,10 @@ export class Team {
 
   /** Each row's log-probability under the mixture of the specialists. */
   async scores(rows: RowList, group: FitGroup | undefined): Promise<Float64Array> {
-    const total = new Float64Array(rows.rows.length).fill(-Infinity);
-    for (const { trainer, share } of this.specialists) {
-      (await scoresOf(trainer.engine, rows, group)).forEach((score, row) => {
-        const [a, b] = [total[row], score + Math.log(share)];
-        total[row] = Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b)) || 0);
-      });
-    }
-    return total;
+    const parts: Float64Array[] = [];
+    for (const { trainer, share } of this.specialists)
+      parts.push((await scoresOf(trainer.engine, rows, group)).map((score) => score + Math.log(share)));
+    return Float64Array.from(rows.rows, (_, row) => normaliseLogs(parts.map((scores) => scores[row])));
   }
 
   dispose(): void {
