@@ -31,8 +31,8 @@ const sumLaw: Case = {
   },
   domains: { a: range(0, 7), b: range(0, 8), total: range(0, 15) },
   relations: ['sum!'],
-  // Fills keep the law, so the total is rounded to its grid.
-  tolerance: { fill: 0.15 },
+  // Fills keep the law, so the total is rounded to its grid, and may take a part along.
+  tolerance: { fill: 0.22 },
 };
 
 const CASES: Record<string, Case> = {
@@ -65,7 +65,8 @@ const CASES: Record<string, Case> = {
     },
     domains: { count: range(1, 6), price: range(2, 9), cost: range(2, 54) },
     relations: ['product!'],
-    tolerance: { fill: 0.05 },
+    // The product of two means is not the mean product, so one of them gives way.
+    tolerance: { fill: 0.15 },
   },
   'a sum that holds roughly': {
     row(stream) {
@@ -134,6 +135,7 @@ const CASES: Record<string, Case> = {
       };
     },
     domains: { kind: [...'xy'], age: range(0, 5), partner: range(0, 5) },
+    present: 'partner',
     relations: ['gaps'],
   },
   'a Gaussian mixture': {

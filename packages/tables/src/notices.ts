@@ -3,7 +3,7 @@ import { checkChoice, checkList } from '@tensorweave/circuit-core/internal/infer
 /** Something that the caller should know, but that does not stop the call. */
 export interface Notice {
   /**
-   * `ignored`: a column is left out of the model. `type`: how an unclear column is read.
+   * `ignored`: a column is left out of the model. `type`: how an unclear column is read, or with no `column`, the rows.
    * `unseen`: a category that training never saw, or a given number far outside its range.
    * `unknown`: a column that the model does not have.
    */

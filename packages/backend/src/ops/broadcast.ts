@@ -80,10 +80,14 @@ export function keepingDims(reduced: tf.Tensor, inputShape: Shape, axis: number[
 
 const sums = new EagerPlans();
 
-function sumOver(x: tf.Tensor, attrs: ReduceAttrs): tf.Tensor {
-  const isLong = x.size > LONG_SUM && x.dtype === 'float32' && plansRunInPlace();
+/** With `isQuick` kernels add in stages of float32, which is exact enough for a gradient. */
+type SumAttrs = ReduceAttrs & { isQuick?: boolean };
+
+function sumOver(x: tf.Tensor, attrs: SumAttrs): tf.Tensor {
+  const isShort = x.size <= LONG_SUM * sizeOf(reducedShape(x.shape, attrs));
+  const isPlanned = (attrs.isQuick || isShort) && x.size > LONG_SUM && x.dtype === 'float32' && plansRunInPlace();
   const planned =
-    isLong &&
+    isPlanned &&
     sums.run(
       [x],
       `${attrs.axis} ${attrs.keepDims}`,
@@ -92,7 +96,7 @@ function sumOver(x: tf.Tensor, attrs: ReduceAttrs): tf.Tensor {
   return planned || reduceBy(x, attrs, 0, sumRows);
 }
 
-const sumPrimitive: Primitive<ReduceAttrs> = primitive<ReduceAttrs>({
+const sumPrimitive: Primitive<SumAttrs> = primitive<SumAttrs>({
   name: 'Sum',
   forward: ([x], attrs) => sumOver(x, attrs),
   gradient: (dy, { inputs: [x], attrs }) => broadcastTo(keepingDims(dy, x.shape, attrs.axis), x.shape),
@@ -110,7 +114,8 @@ export function sum(x: Numeric, axis?: Axes, keepDims = false): tf.Tensor {
 export function sumTo(x: tf.Tensor, shape: Shape): tf.Tensor {
   const padded = padShape(shape, x.rank);
   const axes = range(x.rank).filter((axis) => padded[axis] !== x.shape[axis]);
-  return tf.tidy(() => tf.reshape(axes.length > 0 ? sum(x, axes) : x, [...shape]));
+  const attrs = { axis: axes, keepDims: false, isQuick: true };
+  return tf.tidy(() => tf.reshape(axes.length > 0 ? sumPrimitive([toNumbers(x)], attrs) : x, [...shape]));
 }
 
 const copy = eagerLoop((value) => value);

@@ -100,6 +100,8 @@ describeOnBackends('repaired values', () => {
 
   it('sums long rows without drift', () => {
     expectClose(ops.mean(tf.fill([1e6], 0.1)), 0.1, { rtol: 1e-6, atol: 0 });
+    expect(ops.sum(tf.fill([1e6], 0.1)).arraySync()).toBe(100_000);
+    expect(ops.sum(tf.fill([1000, 2], 0.1), 0).arraySync()).toEqual([100, 100]);
   });
 
   const REFERENCES = {

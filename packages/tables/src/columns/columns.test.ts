@@ -61,6 +61,18 @@ describe('the bins of a number', () => {
     expect(total).toBeCloseTo(1, 3);
   });
 
+  it('give a repeated value the same share of density in any unit', () => {
+    const values = draws(2000, (s) => (s.uniform() < 0.6 ? 0 : Math.round(5000 * Math.exp(s.normal())) / 100));
+    const converted = modelOf(values.map((value) => value / 3.7));
+    expect(converted.spec.grid).toBeUndefined();
+    expect(densityOf(converted, 0) / densityOf(modelOf(values), 0)).toBeCloseTo(3.7, 2);
+  });
+
+  it('take no value for a spike where all are copied alike', () => {
+    const model = modelOf(draws(300, (s) => s.normal()).flatMap((value) => [value, value, value]));
+    expect(model.peak).toBe(0);
+  });
+
   it('always hold every training value, in order, and score any finite value', () => {
     const number = fc.oneof(
       fc.double({ min: -1e100, max: 1e100, noNaN: true }),

@@ -97,7 +97,9 @@ export class Histogram {
     const side = position < this.bins.low[bin] ? -1 : 1;
     if (this.room(bin, side) <= this.quartileRange / 4) return 1;
     const { distance, scale } = this.tail(position, bin);
-    return this.reserve(bin, side) > RESERVE ? (1 + distance / scale) ** -2 : 0;
+    // Chance explains a step past the end, but less and less of the tail beyond.
+    const steps = distance / scale;
+    return this.reserve(bin, side) > RESERVE ? ((1 + steps) * (1 + steps ** 2)) ** -2 : 0;
   }
 
   mean(ofBins: ArrayLike<number>): number {

@@ -10,8 +10,9 @@ export type Island = readonly [first: number, last: number];
 
 const known = new WeakMap<NumberModel, Island[]>();
 
+/** The bins of format version 1 have no `beyond`, and such a model keeps its plain means. */
 export function islandsOf(column: NumberModel): readonly Island[] {
-  if (!known.has(column)) known.set(column, findIslands(column.histogram));
+  if (!known.has(column)) known.set(column, column.spec.bins.beyond ? findIslands(column.histogram) : []);
   return known.get(column)!;
 }
 

@@ -91,7 +91,11 @@ export class NumberModel implements ColumnModel {
 
   /** The share of the most frequent value, among those that have a bin to themselves. */
   get peak(): number {
-    return this.shares.reduce((most, share, code) => (this.isSingle(code) ? Math.max(most, share) : most), 0);
+    return this.peakOf(this.shares);
+  }
+
+  peakOf(probabilities: ArrayLike<number>): number {
+    return this.shares.reduce((most, _, code) => (this.isSingle(code) ? Math.max(most, probabilities[code]) : most), 0);
   }
 
   /** Whether a bin holds just one value. */

@@ -69,7 +69,22 @@ export function tally(sorted: Float64Array): Tally {
 /** It scales with the values, so that a change of unit moves the density of a repeated value like any other. */
 function typicalSpacing(distinct: readonly number[]): number {
   const spacings = Float64Array.from(distinct.slice(1), (value, i) => value - distinct[i]).sort();
-  return spacings[spacings.length >> 1] ?? (Math.abs(distinct[0]) || 1);
+  return (
+    commonStep(spacings.subarray(0, 32).filter((each) => each < 1000 * spacings[0])) ??
+    spacings[spacings.length >> 1] ??
+    (Math.abs(distinct[0]) || 1)
+  );
+}
+
+/** What a change of unit has made of a grid's step, by Euclid's method on the least spacings. */
+function commonStep(spacings: Float64Array): number | undefined {
+  if (spacings.length < 8) return undefined;
+  let step = spacings[0];
+  for (const spacing of spacings) {
+    for (let rest = spacing; rest > spacings[0] / 1000;)
+      [step, rest] = [rest, Math.abs(step - rest * Math.round(step / rest))];
+  }
+  return step > spacings[0] / 100 ? step : undefined;
 }
 
 function findGrid(distinct: readonly number[]): Grid | undefined {

@@ -8,6 +8,7 @@ import { Schema } from '../schema.js';
 import { HiddenTrees } from '../structures/hidden-trees.js';
 import { structureOf, type GaussianSpec } from '../structures/mixture.js';
 import { CodeStore } from './code-store.js';
+import { noticeOfCopies } from './copies.js';
 import { mean } from './mean.js';
 import { calibrateCritics, trainCritics } from './members/fit-critics.js';
 import { fitGaussians } from './members/fit-gaussians.js';
@@ -41,6 +42,8 @@ export async function learnModel(rows: TrainingRows, options: TableFitOptions): 
   const schema = new Schema(inTrainingOrder(surveyed.columns), surveyed.ignored, surveyed.missing);
   const data = await readTraining(source, schema, expected, { ...options, reading, pause });
   const { relations, store, sample } = data;
+  const copies = noticeOfCopies(schema.columns, sample);
+  if (copies) reading.onNotice(copies);
   const given = validSource && (await readValidation(validSource, schema, reading));
 
   const search = new TreeSearch(relations, store, given && CodeStore.of(relations, given), options);

@@ -33,5 +33,9 @@ function gainOf({ positions, counts }: Tally, index: number, hasGrid: boolean): 
   let around = -count;
   for (let other = from; other <= to; other++) around += counts[other];
   const expected = hasGrid ? around / (positions[to] - positions[from]) : BY_CHANCE;
-  return count > SPIKE.times * expected ? (count - 1) * Math.log(count / expected) - count + expected : 0;
+  // Where every row was copied, a value's neighbours repeat as often as it does.
+  const copies = Math.min(...counts.slice(from, to + 1).filter((_, i) => from + i !== index));
+  return count > SPIKE.times * expected && count >= 2 * copies
+    ? (count - 1) * Math.log(count / expected) - count + expected
+    : 0;
 }

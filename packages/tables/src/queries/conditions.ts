@@ -39,10 +39,21 @@ function valueOf(column: ColumnModel, cell: unknown): number {
   throw badCell(table, 0, column.name, `was not seen in training.${close ? ` Did you mean ${show(close)}?` : ''}`);
 }
 
-function compareNumbers(column: NumberModel, comparison: Comparison, value: number): Region {
+const DAY = 86_400;
+const LAST_OF_DAY = DAY - 0.001;
+
+/** A date without a time, in a column that counts seconds, stands for its whole day. */
+const isWholeDay = (column: ColumnModel, cell: unknown): boolean =>
+  column.spelling?.unitsPerDay === DAY &&
+  typeof cell === 'string' &&
+  !/:|\dT\d|[ap]m/i.test(cell) &&
+  valueOf(column, cell) % DAY === 0;
+
+function compareNumbers(column: NumberModel, comparison: Comparison, cell: unknown): Region {
   const { step } = column;
   // The border lies above the value, or below it.
   const isAbove = comparison === 'above' || comparison === 'atMost';
+  const value = valueOf(column, cell) + (isAbove && isWholeDay(column, cell) ? LAST_OF_DAY : 0);
   const exact = comparison === 'above' ? nudge(value, 1) : comparison === 'below' ? nudge(value, -1) : value;
   const border = step ? column.borderAbove(isAbove ? value : value - step * 1e-6) : exact;
   return comparison === 'above' || comparison === 'atLeast' ? [[border, Infinity]] : [[-Infinity, border]];
@@ -64,12 +75,16 @@ function compareCategories(column: CategoryModel, comparison: Comparison, cell: 
 function listed(column: ColumnModel, cells: unknown): Region {
   if (!Array.isArray(cells)) throw new CircuitError(`The values of ${show(column.name)} must be a list.`);
   const half = column.step / 2;
-  const values = cells.map((cell) => valueOf(column, cell));
-  // A number between two of the grid is none of the column's values.
-  const onGrid = values
-    .filter((value) => Math.abs(column.snap(value) - value) <= half * 1e-3)
-    .map((x) => column.snap(x));
-  return [...new Set(onGrid)].sort((a, b) => a - b).map((value) => [value - half, value + half]);
+  const parts = cells.flatMap((cell): Region => {
+    if (isWholeDay(column, cell)) return regionOf(column, { atLeast: cell, atMost: cell });
+    const value = valueOf(column, cell);
+    const snapped = column.snap(value);
+    // A number between two of the grid is none of the column's values.
+    return Math.abs(snapped - value) <= half * 1e-3 ? [[snapped - half, snapped + half]] : [];
+  });
+  let end = -Infinity;
+  // Of equal values one stays, and so does a day that holds a listed time.
+  return parts.sort((a, b) => a[0] - b[0] || b[1] - a[1]).filter(([, high]) => high > end && (end = high) === high);
 }
 
 function complement(region: Region, { step }: ColumnModel): Region {
@@ -94,7 +109,7 @@ function regionOf(column: ColumnModel, bounds: Bounds): Region {
   }
   const parts = COMPARISONS.filter((comparison) => bounds[comparison] !== undefined).map((comparison) =>
     isNumeric(column)
-      ? compareNumbers(column, comparison, valueOf(column, bounds[comparison]))
+      ? compareNumbers(column, comparison, bounds[comparison])
       : compareCategories(column as CategoryModel, comparison, bounds[comparison]),
   );
   if (bounds.oneOf !== undefined) parts.push(listed(column, bounds.oneOf));

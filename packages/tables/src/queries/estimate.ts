@@ -7,7 +7,7 @@ import type { Forecast } from './forecast.js';
 import { BUDGETS, type Joint } from './joint.js';
 import { mend } from './sample.js';
 
-/** A number whose commonest value has this share keeps the joint's quantiles, which a shift would take off that value. */
+/** A number whose likeliest value has this chance keeps the joint's quantiles, which a shift would take off that value. */
 const SPIKY = 0.1;
 /** The chance of a gap, given the row's values, from which the gap is expected. */
 const EXPECTED_GAP = 0.9;
@@ -59,7 +59,12 @@ export function estimateGaps(
   joint.forecast(run, { budget: BUDGETS.row, asked, meansOnly: !withQuantiles }, (index, forecasts) => {
     const row = rowOf(run.values, index);
     const pooled = pool.combine(row, run.codes.data.subarray(index * width, (index + 1) * width), forecasts);
-    const estimates = forecasts.map((forecast, i) => estimateOf(forecast, pooled[i], pool.narrowing(forecast.column)));
+    const estimates = forecasts.map((forecast, i) => {
+      const { column } = forecast;
+      // A relation gives sharp edges, which only the joint knows.
+      const isRelated = HAS.links && (relations.linked.includes(column) || relations.children[column].length > 0);
+      return estimateOf(forecast, pooled[i], isRelated ? undefined : pool.narrowing(column));
+    });
     for (const each of medians ? estimates : [])
       if (isNumeric(relations.columns[each.column])) each.value = each.quantile(0.5);
     if (HAS.rules && hasLaws) {
@@ -71,8 +76,8 @@ export function estimateGaps(
   });
 }
 
-/** `pooled` has a number's mean or a category's probabilities by code, unless the joint is alone. */
-function estimateOf(forecast: Forecast, pooled: Float64Array | undefined, narrowing: number): Estimate {
+/** `pooled` has a number's mean or a category's probabilities by code, unless the joint is alone. Quantiles follow it only with a `narrowing`. */
+function estimateOf(forecast: Forecast, pooled: Float64Array | undefined, narrowing: number | undefined): Estimate {
   const { column, model } = forecast;
   const value = !pooled ? forecast.estimate() : isNumeric(model) ? model.clamp(pooled[0]) : model.estimate(pooled);
   return {
@@ -81,7 +86,7 @@ function estimateOf(forecast: Forecast, pooled: Float64Array | undefined, narrow
     byCategory: () => (pooled ? (model as CategoryModel).spread(pooled) : forecast.byCategory()),
     quantile(level) {
       const own = forecast.quantile(level);
-      if (!pooled || !isNumeric(model) || model.peak >= SPIKY) return own;
+      if (!pooled || !narrowing || !isNumeric(model) || model.peakOf(forecast.byCode()) >= SPIKY) return own;
       const moved = model.snap(model.clamp(value + narrowing * (own - forecast.mean())));
       return model.reserveBeyond(moved, model.codeOf(moved)) === undefined ? moved : own;
     },

@@ -49,6 +49,12 @@ interface Candidate {
 }
 
 const GOLDEN = (Math.sqrt(5) - 1) / 2;
+/** By step. Their roots are strides that never fall in with each other, which would tie one column's value to another's. */
+const PRIMES = [2, 3, 7, 11, 13, 17, 19, 23];
+/** While no term explains a row, so many times as many are carried, as long as that visits at most so many stretches. */
+const RETRY = { factor: 8, stretches: 200_000 };
+/** The last of several steps keeps so many values for each term, if a forecast reads them. */
+const LAST_VALUES = 4;
 /** Terms with less than this share of the guessed sum are not worth a pass through the circuit. */
 const NEGLIGIBLE = 1e-8;
 
@@ -59,7 +65,7 @@ export function planSteps(
   loose: Iterable<number>,
   asked: readonly number[],
 ): Step[] {
-  const { links, children, order, linked } = relations;
+  const { links, children, columns, linked } = relations;
   const isGap = (column: number): boolean => Number.isNaN(row[column]);
   const open = new Set(loose);
   const openParents = (column: number): void => {
@@ -73,23 +79,32 @@ export function planSteps(
   // The walk over a set reaches what is added on the way.
   for (const column of open) openParents(column);
   if (open.size === 0) return [];
-  return order
-    .filter((column) => open.has(column))
-    .map((column) => {
-      open.delete(column);
-      const waits = (child: number): boolean => links[child].parents.some((parent) => open.has(parent));
-      const resolved = children[column].filter((child) => !isGap(child) && !waits(child));
-      const isRead = children[column].some((child) =>
-        isGap(child) ? open.has(child) || asked.includes(child) : waits(child),
-      );
-      return { column, resolved: [column, ...resolved], isRead };
-    });
+  // A column with few values comes early. The last is fitted to the known ones, and needs room to meet them.
+  const sorted = new Set<number>();
+  const place = (column: number): void => {
+    for (const parent of links[column].parents) if (open.has(parent)) place(parent);
+    sorted.add(column);
+  };
+  [...open].sort((a, b) => columns[a].codes - columns[b].codes || a - b).forEach(place);
+  return [...sorted].map((column) => {
+    open.delete(column);
+    const waits = (child: number): boolean => links[child].parents.some((parent) => open.has(parent));
+    const resolved = children[column].filter((child) => !isGap(child) && !waits(child));
+    const isRead = children[column].some((child) =>
+      isGap(child) ? open.has(child) || asked.includes(child) : waits(child),
+    );
+    return { column, resolved: [column, ...resolved], isRead };
+  });
 }
 
 /** Turns rows into terms. */
 export class Integrator {
   /** Evenly spread numbers in (0, 1), which take the place of random ones. */
   private turn = 0;
+  /** Of the current row: whether terms were dropped, and whether a later step then found none that explains it. */
+  private hasDropped = false;
+  private hasMissed = false;
+  private visited = 0;
 
   constructor(
     private readonly relations: Relations,
@@ -100,14 +115,20 @@ export class Integrator {
   /** `guesses` has, by variable, the probabilities of its codes given what the row fixes. They pick the terms to keep. */
   expand(first: Term, steps: readonly Step[], guesses: ReadonlyMap<number, Float64Array>, turn: number): Term[] {
     this.turn = turn;
-    return steps.reduce(
-      (terms, step, position) => {
-        const most = position === steps.length - 1 && !step.isRead ? this.budget.kept : this.budget.carried;
-        const candidates = this.candidates(terms, step, guesses, most / terms.length);
-        return this.thin(candidates, most).map((candidate) => this.settle(candidate, step));
-      },
-      [first],
-    );
+    for (let { carried } = this.budget; ; carried *= RETRY.factor) {
+      [this.hasDropped, this.hasMissed, this.visited] = [false, false, 0];
+      const terms = steps.reduce(
+        (earlier, step, position) => {
+          const last = step.isRead ? this.budget.carried * (position > 0 ? LAST_VALUES : 1) : this.budget.kept;
+          const most = position < steps.length - 1 ? carried : last;
+          const candidates = this.candidates(earlier, step, guesses, most / earlier.length);
+          const stride = Math.sqrt(PRIMES[position % PRIMES.length]);
+          return this.thin(candidates, most, stride).map((candidate) => this.settle(candidate, step));
+        },
+        [first],
+      );
+      if (!this.hasMissed || this.visited * RETRY.factor > RETRY.stretches) return terms;
+    }
   }
 
   private next(): number {
@@ -128,6 +149,7 @@ export class Integrator {
     for (const term of terms) {
       const [row, codes] = [term.values.slice(), term.codes.slice()];
       this.eachPiece(row, step, room, (low, high, value) => {
+        this.visited++;
         row[column] = value;
         let log = Math.log(high - low || relations.columns[column].resolution);
         let isSupported = true;
@@ -143,6 +165,7 @@ export class Integrator {
         (isSupported ? supported : others).push({ term, low, high, value, log: term.log + log, priority });
       });
     }
+    this.hasMissed ||= this.hasDropped && supported.length === 0;
     // As in samples, the reserves count only where nothing else explains the row.
     return supported.length > 0 ? supported : others;
   }
@@ -190,8 +213,11 @@ export class Integrator {
     return borders.sort();
   }
 
-  /** Keeps the heavy candidates, and an even sample of the light ones in their place (Fearnhead and Clifford, 2003). */
-  private thin(all: readonly Candidate[], most: number): Candidate[] {
+  /**
+   * Keeps the heavy candidates, and an even sample of the light ones in their place (Fearnhead and Clifford, 2003).
+   * Each term's sample starts a `stride` further on. Else terms of like weight would all keep the same quantile.
+   */
+  private thin(all: readonly Candidate[], most: number, stride: number): Candidate[] {
     const top = all.reduce((highest, { priority }) => Math.max(highest, priority), -Infinity);
     const candidates = all.filter(({ priority }) => priority - top > Math.log(NEGLIGIBLE));
     if (candidates.length <= most) return candidates;
@@ -206,8 +232,11 @@ export class Integrator {
       if (heavy <= known || heavy >= most) break;
       [known, threshold] = [heavy, light / (most - heavy)];
     }
-    let owed = this.next();
+    this.hasDropped = true;
+    let start = this.next();
+    let owed = start;
     return candidates.filter((candidate, i) => {
+      if (i > 0 && candidate.term !== candidates[i - 1].term) owed = start = (start + stride) % 1;
       const chance = weights[i] / threshold;
       if (chance >= 1) return true;
       if ((owed -= chance) > 0) return false;

@@ -96,9 +96,17 @@ export class Joint {
     return { codes, scores };
   }
 
-  /** The log-probability that the gaps of one row lie in the regions, plus an amount that depends only on its values. */
-  logMass(run: ValueRows, regions: Regions): number {
+  /** The codes that the rows' values fix. A column that is known to lie somewhere has a value too. */
+  codesOf(run: ValueRows, where = NO_REGIONS): Rows {
     const codes = this.relations.encode(run);
+    if (HAS.gapVariables)
+      for (const [column, variable] of this.relations.gapVariables) if (where.has(column)) codes.data[variable] = 0;
+    return codes;
+  }
+
+  /** The log-probability that the gaps of one row lie in the regions, plus an amount that depends only on the evidence. */
+  logMass(run: ValueRows, where: Regions, regions = where): number {
+    const codes = this.codesOf(run, where);
     let log = NaN;
     this.expand(run, codes, [0], { budget: BUDGETS.question, regions }, (_, { logs }) => ([log] = logs));
     return Number.isNaN(log) ? this.structure.logProb(codes)[0] : log;
@@ -142,7 +150,7 @@ export class Joint {
     if (wanted.length === 0) return;
     this.expand(
       run,
-      this.relations.encode(run),
+      this.codesOf(run, request.regions),
       wanted,
       { ...request, asked: (row) => asked[row] },
       (rows, expansion) => {

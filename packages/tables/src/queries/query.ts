@@ -68,7 +68,7 @@ export function eventProbability(joint: Joint, given: ValueRows, where: Regions,
   }
   const whole = joint.logMass(given, where);
   if (whole === -Infinity) throw joint.impossible(where);
-  return Math.min(Math.exp(joint.logMass(given, both) - whole), 1);
+  return Math.min(Math.exp(joint.logMass(given, where, both) - whole), 1);
 }
 
 /** By category, the most probable first. */

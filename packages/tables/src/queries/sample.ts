@@ -1,6 +1,7 @@
 import { accumulate, searchCumulative } from '@tensorweave/circuit-core/internal/inference';
 import { RandomStream, type Seed } from '@tensorweave/host';
 import { foldIn, split } from '@tensorweave/host/internal';
+import type { NumberModel } from '../columns/number-model.js';
 import { HAS } from '../features.js';
 import type { ValueRows } from '../relations/relations.js';
 import { pickRows } from '../structures/structure.js';
@@ -30,7 +31,7 @@ export function drawRows(
   request: DrawRequest,
 ): Float64Array[] {
   const { relations } = joint;
-  const fixed = relations.encode(run);
+  const fixed = joint.codesOf(run, request.regions);
   const isShared = run.codes.rows === 1;
   const drawn: Float64Array[] = [];
   const withGaps: number[][] = [];
@@ -70,22 +71,32 @@ export function mend(
   snaps: boolean,
 ): void {
   const { rules, order, links, columns } = relations;
+  /** Of the filled ones, a column that no law would move back, and then the one that varies most. */
+  const freest = (among: readonly number[]): number | undefined => {
+    const spreadOf = (column: number): number => (columns[column] as NumberModel).moments.spread;
+    return among.filter(wasGap).sort((a, b) => +links[a].isLaw - +links[b].isLaw || spreadOf(b) - spreadOf(a))[0];
+  };
+  const keepLaws = (): void => {
+    for (const column of relations.linked.length > 0 ? order : []) {
+      const link = links[column];
+      if (!link.isLaw || !relations.isKnown(column, row)) continue;
+      if (wasGap(column)) row[column] = link.place(row)?.offset ?? row[column];
+      else if (link.solve && link.place(row)!.offset !== row[column]) {
+        const parent = freest(link.parents);
+        const solved = parent === undefined ? NaN : link.solve(row, parent);
+        const isExact = snaps || link.parents.filter(wasGap).length === 1;
+        if (Number.isFinite(solved)) row[parent!] = isExact ? columns[parent!].snap(solved) : solved;
+      }
+    }
+  };
+  keepLaws();
   for (const rule of rules) {
-    const column = rule.columns.find(wasGap);
-    if (column === undefined || rule.holds(row)) continue;
+    const column = rule.holds(row) ? undefined : freest(rule.columns);
+    if (column === undefined) continue;
     const nearest = rule.nearest(row, column);
     row[column] = snaps ? columns[column].snap(nearest) : nearest;
   }
-  for (const column of relations.linked.length > 0 ? order : []) {
-    const link = links[column];
-    if (!link.isLaw || !relations.isKnown(column, row)) continue;
-    const filled = link.parents.filter(wasGap);
-    if (wasGap(column)) row[column] = link.place(row)?.offset ?? row[column];
-    else if (filled.length === 1 && link.solve && link.place(row)!.offset !== row[column]) {
-      const solved = link.solve(row, filled[0]);
-      if (Number.isFinite(solved)) row[filled[0]] = columns[filled[0]].snap(solved);
-    }
-  }
+  keepLaws();
 }
 
 /** One draw for each of the `owners`, which are rows of the expansion, with the columns that it would leave as gaps. */

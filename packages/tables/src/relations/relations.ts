@@ -107,7 +107,8 @@ export class Relations {
 
   /**
    * The codes of the variables that each row's values fix. A column whose parent is a gap fixes none. It adds
-   * log p(values | codes) to `scores`, if given. With `withGaps`, the gap variables are observed too.
+   * log p(values | codes) to `scores`, if given. A value shows that its cell is no gap. A gap only stands for
+   * what is unknown, unless `withGaps`.
    */
   encode({ values, codes }: ValueRows, scores?: Float64Array, withGaps = false): Rows {
     const { columns, linked } = this;
@@ -133,9 +134,8 @@ export class Relations {
         const { logShare } = this.encodeCell(column, row, data, i * width);
         if (scores) scores[i] += logShare;
       }
-      if (!withGaps) continue;
       for (const [column, variable] of this.gapVariables)
-        data[i * width + variable] = Number(Number.isNaN(row[column]));
+        data[i * width + variable] = row[column] === row[column] ? 0 : withGaps ? 1 : NaN;
     }
     return { data, rows, columns: width };
   }

@@ -66,7 +66,8 @@ export class NumberSpelling implements Spelling {
       let digits = digitsOf(alike, decimal);
       if (power === 0 && !digits.exponent) {
         const isCoarse = (digits.decimals || hints.decimals) === 0 && hints.spread < FEW_STEPS;
-        const needed = isCoarse ? 2 : hints.decimals;
+        const ofSpread = digits.decimals === undefined ? undefined : Math.ceil(3 - Math.log10(hints.spread || 1));
+        const needed = isCoarse ? 2 : (hints.decimals ?? ofSpread);
         // A few examples may all be round by chance. Many that are show the digits that this file has.
         const isRounder = alike.length < 20 || !digits.padded || isCoarse;
         if (needed !== undefined && isRounder && needed > (digits.decimals ?? -1)) {

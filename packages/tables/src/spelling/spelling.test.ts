@@ -120,6 +120,7 @@ describe('numbers', () => {
     expect(write(-0.001, ['1.5', '-2.0'], { decimals: 1 })).toBe('0.0');
     expect(write(41.6, ['30', '52'], { decimals: 0 })).toBe('42');
     expect(write(1.375, ['1', '2'], { decimals: 0, spread: 1, decimal: ',' })).toBe('1,38');
+    expect(write(10 / 3, ['3'], { spread: 2.5 })).toBe('3.333');
     expect(write(1.23456e-9, ['1.20e-8', '3.15e-9'])).toBe('1.23e-9');
   });
 });

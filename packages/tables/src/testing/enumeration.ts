@@ -12,6 +12,8 @@ export interface Space {
   domains: Record<string, Domain>;
   /** What samples keep beyond the distribution. */
   keeps?: (row: Record<string, Value>) => boolean;
+  /** A column that is always given, since no complete row tells of the rows that have no value there. */
+  present?: string;
 }
 
 const DRAWS = 1000;
@@ -87,7 +89,7 @@ export interface Errors {
 }
 
 /** Asks every question of `row` with each set of its columns hidden. */
-export function compareWithEnumeration(model: TableModel, { domains, keeps }: Space, rows: Row[]): Errors {
+export function compareWithEnumeration(model: TableModel, { domains, keeps, present }: Space, rows: Row[]): Errors {
   const errors = { score: 0, probability: 0, quantile: 0, mean: 0, fill: 0, draws: 0 };
   const note = (kind: keyof Errors, error: number) => (errors[kind] = Math.max(errors[kind], Math.abs(error)));
   const names = Object.keys(domains);
@@ -155,6 +157,7 @@ export function compareWithEnumeration(model: TableModel, { domains, keeps }: Sp
 
   for (let mask = 1; mask < 2 ** names.length; mask++) {
     const gaps = names.filter((_, i) => mask & (1 << i));
+    if (gaps.includes(present!)) continue;
     const given = { ...rows[mask % rows.length], ...Object.fromEntries(gaps.map((name) => [name, null])) };
     const truth = complete(model, domains, given);
     note('score', model.score(given)[0] - Math.log(truth.total));

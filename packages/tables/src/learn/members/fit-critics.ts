@@ -6,19 +6,21 @@ import { calibrate } from '../../queries/calibration.js';
 import type { Relations, ValueRows } from '../../relations/relations.js';
 import { HiddenTrees } from '../../structures/hidden-trees.js';
 import type { CodeStore } from '../code-store.js';
+import { repeatsByChance } from '../copies.js';
 import type { TableFitOptions } from '../options.js';
 import { epochsFor, LEAST_UNITS, parametersOf } from '../plan.js';
 import { firstRows, subset, type RowSample } from '../row-sample.js';
 import { fitLines } from './fit-lines.js';
 import { TreeTrainer, type TrainedTree } from '../tree-trainer.js';
 
-const MOST = { units: 32, parameters: 1_000_000 };
+const MOST = { units: 32, parameters: 1_000_000, hiddenCopies: 16 };
 const ROWS = { least: 4, most: 12_000 };
 const CALIBRATION = { rows: 2000, cells: 100_000, leastRows: 500 };
 
 /**
  * Two small trees like `main`, each trained on half of the rows. A row that a tree has learned looks ordinary to it, so
- * the first copy of each row goes to the tree that its hash does not pick. Further copies go to both in turn.
+ * the first copy of each row goes to the tree that its hash does not pick. Further copies go to both in turn, though
+ * only after some more where chance cannot have made them.
  */
 export async function trainCritics(
   relations: Relations,
@@ -31,10 +33,11 @@ export async function trainCritics(
   const copies = new Map<number, number>();
   const halves: number[][] = [[], []];
   const rows = random.permutation(seed, store.rows).subarray(0, ROWS.most);
+  const hidden = repeatsByChance(relations.columns, rows.length) ? 1 : Math.min(rows.length / 100, MOST.hiddenCopies);
   rows.forEach((row, i) => {
     const key = hash(store.gather(rows.subarray(i, i + 1)), 0);
     copies.set(key, (copies.get(key) ?? 0) + 1);
-    halves[(key + copies.get(key)!) % 2].push(row);
+    halves[(key + (copies.get(key)! <= hidden ? 1 : copies.get(key)!)) % 2].push(row);
   });
   if (halves.some(({ length }) => length < ROWS.least)) return [];
   const tree = { parents: main.tree.parents, units: Math.min(main.tree.units, MOST.units) };

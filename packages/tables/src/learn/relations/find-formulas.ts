@@ -110,13 +110,11 @@ export class FormulaSearch {
 
   private judge(column: number, proposal: Proposal, keepsOrder: boolean): Candidate | undefined {
     const { model } = this.numbers[column];
-    const { values, residuals, meanLogScale } = this.residuals(column, proposal, SEARCH_ROWS);
+    const { values, residuals, meanLogScale, exact } = this.residuals(column, proposal, SEARCH_ROWS);
     if (values.length < 30) return undefined;
     const isRatio = proposal.formula.kind === 'ratio';
     const tolerance = this.toleranceOf(column);
-    const isExact = (residual: number): boolean => !isRatio && Math.abs(residual) <= tolerance;
-    const exact = residuals.filter(isExact).length / residuals.length;
-    const isLaw = exact === 1 && this.residuals(column, proposal, Infinity).residuals.every(isExact);
+    const isLaw = exact === 1 && this.residuals(column, proposal, Infinity).exact === 1;
     const width = isRatio ? 1e-9 : model.step ? 1 : tolerance;
     const gain = entropyOf(values, model.step || tolerance) - entropyOf(residuals, width) - meanLogScale;
     const parents = proposal.parents.map((parent) => this.numbers[parent].model);
@@ -150,21 +148,30 @@ export class FormulaSearch {
     column: number,
     { formula, parents }: Proposal,
     most: number,
-  ): { values: Float64Array; residuals: Float64Array; meanLogScale: number } {
+  ): { values: Float64Array; residuals: Float64Array; meanLogScale: number; exact: number } {
     const { model, values: own } = this.numbers[column];
     const inputs = parents.map((parent) => this.numbers[parent].values);
     const rows = completeRows([own, ...inputs], most);
     const [stream, cells, positions] = [new RandomStream(0), new Float64Array(parents.length), [...parents.keys()]];
     // A ratio spreads each value over its step, so that it has a density.
     const blur = formula.kind === 'ratio' ? model.step : 0;
-    let logScales = 0;
+    // A result halfway between two values of the grid may have been rounded either way.
+    const reach = formula.kind === 'ratio' ? -1 : this.toleranceOf(column) + model.step * 0.500001;
+    let [logScales, exact] = [0, 0];
     const residuals = new Float64Array(rows.length).map((_, i) => {
       for (let parent = 0; parent < inputs.length; parent++) cells[parent] = inputs[parent][rows[i]];
-      const placement = placementOf(formula, model, evaluate(formula, positions, cells));
+      const result = evaluate(formula, positions, cells);
+      const placement = placementOf(formula, model, result);
+      if (Math.abs(own[rows[i]] - result) <= reach) exact++;
       logScales += Math.log(placement.scale);
       return residualOf(formula, model, placement, own[rows[i]] + (blur && blur * (stream.uniform() - 0.5)));
     });
-    return { values: Float64Array.from(rows, (row) => own[row]), residuals, meanLogScale: logScales / rows.length };
+    return {
+      values: Float64Array.from(rows, (row) => own[row]),
+      residuals,
+      meanLogScale: logScales / rows.length,
+      exact: exact / rows.length,
+    };
   }
 
   private specOf(candidate: Candidate): FormulaSpec {
