@@ -121,7 +121,7 @@ export class Integrator {
         (earlier, step, position) => {
           const last = step.isRead ? this.budget.carried * (position > 0 ? LAST_VALUES : 1) : this.budget.kept;
           const most = position < steps.length - 1 ? carried : last;
-          const candidates = this.candidates(earlier, step, guesses, most / earlier.length);
+          const candidates = this.candidates(earlier, step, guesses, most / earlier.length, true);
           const stride = Math.sqrt(PRIMES[position % PRIMES.length]);
           return this.thin(candidates, most, stride).map((candidate) => this.settle(candidate, step));
         },
@@ -140,6 +140,7 @@ export class Integrator {
     step: Step,
     guesses: ReadonlyMap<number, Float64Array>,
     room: number,
+    isConfined: boolean,
   ): Candidate[] {
     const { relations } = this;
     const { column, resolved } = step;
@@ -148,7 +149,7 @@ export class Integrator {
     const [supported, others]: Candidate[][] = [[], []];
     for (const term of terms) {
       const [row, codes] = [term.values.slice(), term.codes.slice()];
-      this.eachPiece(row, step, room, (low, high, value) => {
+      this.eachPiece(row, step, room, isConfined, (low, high, value) => {
         this.visited++;
         row[column] = value;
         let log = Math.log(high - low || relations.columns[column].resolution);
@@ -165,25 +166,36 @@ export class Integrator {
         (isSupported ? supported : others).push({ term, low, high, value, log: term.log + log, priority });
       });
     }
-    this.hasMissed ||= this.hasDropped && supported.length === 0;
+    if (supported.length > 0) return supported;
+    this.hasMissed ||= this.hasDropped;
     // As in samples, the reserves count only where nothing else explains the row.
-    return supported.length > 0 ? supported : others;
+    return isConfined ? this.candidates(terms, step, guesses, room, false) : others;
   }
 
-  /** Visits the stretches of a loose column. One that a later step reads is split further, into about `room` in all. */
+  /**
+   * Visits the stretches of a loose column. One that a later step reads is split further, into about `room` in all.
+   * With `isConfined`, those that a known column rules out are passed over.
+   */
   private eachPiece(
     row: Float64Array,
     { column, resolved, isRead }: Step,
     room: number,
+    isConfined: boolean,
     visit: (low: number, high: number, value: number) => void,
   ): void {
     const { links, columns } = this.relations;
     const [model, region] = [columns[column], this.regions.get(column)];
     const step = links[column].isContinuous ? 0 : model.step;
-    const cuts = Float64Array.from(links[column].cuts(row, column));
+    let own = links[column].cuts(row, column);
+    const others = resolved.slice(1).flatMap((child) => {
+      const cuts = links[child].cuts(row, column);
+      const [least, most] = [Math.min(...cuts) - step, Math.max(...cuts) + step];
+      if (isConfined && links[child].confines) own = own.filter((cut) => cut >= least && cut <= most);
+      return cuts;
+    });
     const borders = this.bordersOf(
-      cuts,
-      [...resolved.slice(1).flatMap((child) => links[child].cuts(row, column)), ...(region?.flat() ?? [])],
+      Float64Array.from(own),
+      [...others, ...(region?.flat() ?? [])],
       step ? (model as NumberModel) : undefined,
     );
     const parts = isRead ? Math.max(1, Math.floor(room / borders.length)) : 1;

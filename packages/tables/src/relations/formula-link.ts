@@ -60,6 +60,7 @@ export class FormulaLink implements Link {
   readonly variables: readonly [NumberModel];
   readonly isLaw: boolean;
   readonly isContinuous: boolean;
+  readonly confines: boolean;
   private readonly model: NumberModel;
   private readonly edges: readonly number[];
 
@@ -73,6 +74,7 @@ export class FormulaLink implements Link {
     this.variables = [new NumberModel({ name: spec.column, kind: 'number', ...spec.residual })];
     this.isLaw = spec.isLaw;
     this.isContinuous = spec.kind === 'ratio';
+    this.confines = spec.kind === 'sum';
     this.edges = [...new Set(edgesOf(this.variables[0]))];
   }
 

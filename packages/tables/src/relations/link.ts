@@ -42,6 +42,8 @@ export interface Link {
   draw(row: Float64Array, codes: ArrayLike<number>, stream: RandomStream): number;
   /** Where the parents leave one variable to tell the value, how. A scale of 0 leaves nothing to tell. */
   place(row: Float64Array): Placement | undefined;
+  /** Whether no value of a parent beyond its outermost `cuts` explains the column. */
+  readonly confines?: boolean;
   /** The values of `column`, its own or a parent, at which codes or densities change while the row's others stay. */
   cuts(row: Float64Array, column: number): number[];
   /** Without a grid, the column's values that have a probability of their own. */
