@@ -34,3 +34,13 @@ it('of two columns that follow each other, the one without gaps is the parent', 
   };
   expect(toldIn(row)).toEqual(['shed']);
 });
+
+it('a column that often equals another follows it, however far off its other values are', () => {
+  const amount = () => Math.round(100 * Math.exp(5 + stream.normal())) / 100;
+  const withEqual = (share: number) => () => {
+    const due = amount();
+    return { due, paid: stream.uniform() < share ? due : 3 * amount() };
+  };
+  expect(toldIn(withEqual(0.6), ['due'])).toEqual(['paid']);
+  expect(toldIn(withEqual(0), ['due'])).toEqual([]);
+});

@@ -15,6 +15,15 @@ export interface Proposal {
 /** A ratio needs parents that are positive in this share of the rows. */
 const NEARLY_ALL = 0.98;
 
+const EQUAL = { rows: 300, share: 0.25 };
+
+/** The column is the parent, plus a residual. */
+export const sameAs = (parent: number): Proposal => ({
+  formula: { kind: 'sum', weights: [1], constant: 0 },
+  parents: [parent],
+  isRound: true,
+});
+
 export const median = (values: Float64Array): number => values.toSorted()[values.length >> 1];
 
 /** The nearest number of few digits, unless that is more than `tolerance` of it away. */
@@ -41,10 +50,22 @@ export class FormulaProposer {
   }
 
   propose(column: number, isAllowed: (parent: number) => boolean): Proposal[] {
+    const linear = this.ofValues.parentsOf(column, isAllowed);
+    const others = linear.length > 0 ? [] : [...this.numbers.keys()].filter(isAllowed);
     return [
-      ...this.ofValues.parentsOf(column, isAllowed).flatMap((parents) => this.sums(column, parents)),
+      ...linear.flatMap((parents) => this.sums(column, parents)),
+      ...others.filter((parent) => this.oftenEqual(column, parent)).map(sameAs),
       ...this.ofLogs.parentsOf(column, isAllowed).flatMap((parents) => this.products(column, parents)),
     ];
+  }
+
+  /** Least squares would miss that, if the other rows are far off. A value that is frequent anyway does not count. */
+  private oftenEqual(column: number, parent: number): boolean {
+    const [{ model, values }, others] = [this.numbers[column], this.numbers[parent].values];
+    const rows = Math.min(values.length, EQUAL.rows);
+    let equal = 0;
+    for (let row = 0; row < rows; row++) if (values[row] === others[row]) equal++;
+    return equal / rows >= EQUAL.share + model.peak;
   }
 
   private sums(column: number, parents: readonly number[]): Proposal[] {
