@@ -68,6 +68,11 @@ describe('the bins of a number', () => {
     expect(densityOf(converted, 0) / densityOf(modelOf(values), 0)).toBeCloseTo(3.7, 2);
   });
 
+  it('take the last bits of equal quotients for no step', () => {
+    const quotient = (s: RandomStream) => (0.1 * s.integer(40)) / (0.1 * (1 + s.integer(40)));
+    expect(modelOf(draws(2000, quotient)).resolution).toBeGreaterThan(1e-6);
+  });
+
   it('take no value for a spike where all are copied alike', () => {
     const model = modelOf(draws(300, (s) => s.normal()).flatMap((value) => [value, value, value]));
     expect(model.peak).toBe(0);

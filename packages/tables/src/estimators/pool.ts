@@ -42,8 +42,11 @@ export const voteOf = (forecast: Forecast): Vote =>
 
 /** Whether a law tells a gap from the row's values, as only the joint knows. */
 export function isTied({ links, children }: Relations, row: Float64Array, column: number): boolean {
-  if (links[column].isLaw) return links[column].parents.every((parent) => !Number.isNaN(row[parent]));
-  return children[column].some((child) => links[child].isLaw && !Number.isNaN(row[child]));
+  const leadsToValue = (from: number): boolean =>
+    children[from].some((child) => links[child].isLaw && (!Number.isNaN(row[child]) || leadsToValue(child)));
+  const isFixed = (own: number): boolean =>
+    links[own].isLaw && links[own].parents.every((parent) => !Number.isNaN(row[parent]) || isFixed(parent));
+  return isFixed(column) || leadsToValue(column);
 }
 
 /** Averages the estimates of the joint distribution and of the other members, with weights for each column. */

@@ -68,7 +68,11 @@ export function tally(sorted: Float64Array): Tally {
 
 /** It scales with the values, so that a change of unit moves the density of a repeated value like any other. */
 function typicalSpacing(distinct: readonly number[]): number {
-  const spacings = Float64Array.from(distinct.slice(1), (value, i) => value - distinct[i]).sort();
+  // Equal quotients and sums can differ in their last bits.
+  const isReal = (spacing: number, i: number): boolean => spacing > 1e-12 * Math.abs(distinct[i]);
+  const spacings = Float64Array.from(distinct.slice(1), (value, i) => value - distinct[i])
+    .filter(isReal)
+    .sort();
   return (
     commonStep(spacings.subarray(0, 32).filter((each) => each < 1000 * spacings[0])) ??
     spacings[spacings.length >> 1] ??

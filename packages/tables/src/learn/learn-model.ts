@@ -1,7 +1,7 @@
 import { random } from '@tensorweave/host';
 import { NO_POOL } from '../estimators/pool.js';
 import { storeCircuit, type ModelParts } from '../model-file.js';
-import { resolveReading } from '../notices.js';
+import { resolveReading, type Notice } from '../notices.js';
 import { Joint } from '../queries/joint.js';
 import { Relations, type ValueRows } from '../relations/relations.js';
 import { Schema } from '../schema.js';
@@ -20,6 +20,7 @@ import { pauseFor, type Pause } from './pause.js';
 import { heldOutOf } from './plan.js';
 import { sourceOf, type RowSource } from './read-rows.js';
 import { eachRun, readTraining, readValidation, type TrainingData } from './read-training.js';
+import { noticesOfRanges } from './relations/check-ranges.js';
 import { firstRows, subset } from './row-sample.js';
 import { shareOf, sumOverGroup } from './shared-work.js';
 import { survey } from './survey.js';
@@ -51,6 +52,7 @@ export async function learnModel(rows: TrainingRows, options: TableFitOptions): 
     const { best, seen } = await search.choose();
     const split = given ? { train: sample, valid: given } : holdOut(data, seen);
     const members = split && (await fitMembers(search.results(), schema, data, split, options, pause));
+    members?.notices.forEach((notice) => reading.onNotice(notice));
     await search.finish();
     if (store.offered > store.rows) {
       const epochs = Math.min(options.epochs ?? STREAMED_EPOCHS, STREAMED_EPOCHS);
@@ -119,7 +121,7 @@ async function fitMembers(
   split: Split,
   { seed = 0, threads, target, members = ['gaussians', 'forests'] }: TableFitOptions,
   pause: Pause,
-): Promise<Pick<ModelParts['members'], 'gaussians' | 'pool'> & { heldOutScore: number }> {
+): Promise<Pick<ModelParts['members'], 'gaussians' | 'pool'> & { heldOutScore: number; notices: Notice[] }> {
   const trees = new HiddenTrees(mixTrees(first, relations, relations).circuit, relations.variables, {
     threads,
   });
@@ -133,7 +135,8 @@ async function fitMembers(
     const pool = members.includes('forests')
       ? await fitPool({ set, joint, ...split, all, target: aim, seed: forPool, pause })
       : NO_POOL;
-    return { gaussians: gaussians?.final, pool, heldOutScore: mean(joint.score(firstRows(split.valid, SCORED_ROWS))) };
+    const heldOutScore = mean(joint.score(firstRows(split.valid, SCORED_ROWS)));
+    return { gaussians: gaussians?.final, pool, heldOutScore, notices: noticesOfRanges(joint) };
   } finally {
     trees.dispose();
   }

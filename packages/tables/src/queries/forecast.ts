@@ -98,12 +98,14 @@ export class Forecast {
     return (this.model as NumberModel).valueAt(histogram.mean(probabilities));
   }
 
-  /** A relation can leave a trace beyond the data's range, which no quantile follows. */
+  /** A relation can leave a trace beyond the data's range, which no quantile follows unless the mean does. */
   quantile(level: number): number {
     const model = this.model as NumberModel;
     const { histogram, probabilities } = this.bins();
     const value = model.valueAt(histogram.quantile(probabilities, level));
-    return this.pieces.length > 0 && !model.spec.bins.ordinary ? model.clamp(value) : value;
+    return this.pieces.length > 0 && !model.spec.bins.ordinary && model.isOrdinary(this.mean())
+      ? model.clamp(value)
+      : value;
   }
 
   /** A number's distribution, in the positions of its column. */

@@ -1,8 +1,12 @@
 // A relation needs the values of its parents. Where one is a gap, or is only known to lie in a region, the column is
 // "loose": its values are cut into stretches over which every code stays the same, and each stretch becomes a term.
 import type { NumberModel } from '../columns/number-model.js';
+import { HAS } from '../features.js';
 import type { Relations } from '../relations/relations.js';
+import { narrowAll, type Stretch } from './look-ahead.js';
 import { contains, type Regions } from './region.js';
+import type { Step } from './steps.js';
+import { thin, type Summand } from './thin.js';
 
 /** How many terms to keep for a row. The sum is exact while none is dropped, and is an unbiased estimate beyond that. */
 export interface Budget {
@@ -10,7 +14,22 @@ export interface Budget {
   readonly carried: number;
   /** In the end. */
   readonly kept: number;
+  /** The most stretches to visit on a further try, where few terms turn out to matter. */
+  readonly stretches: number;
 }
+
+/** How a row's terms came about. */
+export interface Effort {
+  /** The number of stretches. */
+  visited: number;
+  /** Whether terms were dropped before the last step, and whether a step then found no value that explains the row. */
+  hasDropped: boolean;
+  hasMissed: boolean;
+}
+
+export const NO_EFFORT: Readonly<Effort> = { visited: 0, hasDropped: false, hasMissed: false };
+
+export type Guesses = ReadonlyMap<number, Float64Array>;
 
 /** The values of a loose column that a term stands for. */
 export interface Span {
@@ -23,112 +42,57 @@ export interface Span {
 }
 
 /** A row with a value in each loose column. The evidence has the probability Σ exp(`log`) · p(`codes`). */
-export interface Term {
+export interface Term extends Summand {
   readonly values: Float64Array;
   readonly codes: Float32Array;
-  readonly log: number;
-  /** The log of a guess at its share of the sum. */
-  readonly priority: number;
   readonly span?: Span;
 }
 
-export interface Step {
-  readonly column: number;
-  /** The columns that can be encoded once it has a value, from itself. */
-  readonly resolved: readonly number[];
-  readonly isRead: boolean;
-}
-
-interface Candidate {
+interface Candidate extends Summand {
   readonly term: Term;
   readonly low: number;
   readonly high: number;
   readonly value: number;
-  log: number;
-  priority: number;
 }
 
 const GOLDEN = (Math.sqrt(5) - 1) / 2;
 /** By step. Their roots are strides that never fall in with each other, which would tie one column's value to another's. */
 const PRIMES = [2, 3, 7, 11, 13, 17, 19, 23];
-/** While no term explains a row, so many times as many are carried, as long as that visits at most so many stretches. */
-const RETRY = { factor: 8, stretches: 200_000 };
 /** The last of several steps keeps so many values for each term, if a forecast reads them. */
 const LAST_VALUES = 4;
-/** Terms with less than this share of the guessed sum are not worth a pass through the circuit. */
-const NEGLIGIBLE = 1e-8;
-
-/** The steps that give values to the parents of the `known` and `asked` columns, and to the `loose` columns. */
-export function planSteps(
-  relations: Relations,
-  row: Float64Array,
-  loose: Iterable<number>,
-  asked: readonly number[],
-): Step[] {
-  const { links, children, columns, linked } = relations;
-  const isGap = (column: number): boolean => Number.isNaN(row[column]);
-  const open = new Set(loose);
-  const openParents = (column: number): void => {
-    for (const parent of links[column].parents) if (isGap(parent)) open.add(parent);
-  };
-  for (const column of linked) if (!isGap(column)) openParents(column);
-  for (const column of asked) {
-    if (links[column].variables.length > 1) open.add(column);
-    openParents(column);
-  }
-  // The walk over a set reaches what is added on the way.
-  for (const column of open) openParents(column);
-  if (open.size === 0) return [];
-  // A column with few values comes early. The last is fitted to the known ones, and needs room to meet them.
-  const sorted = new Set<number>();
-  const place = (column: number): void => {
-    for (const parent of links[column].parents) if (open.has(parent)) place(parent);
-    sorted.add(column);
-  };
-  [...open].sort((a, b) => columns[a].codes - columns[b].codes || a - b).forEach(place);
-  return [...sorted].map((column) => {
-    open.delete(column);
-    const waits = (child: number): boolean => links[child].parents.some((parent) => open.has(parent));
-    const resolved = children[column].filter((child) => !isGap(child) && !waits(child));
-    const isRead = children[column].some((child) =>
-      isGap(child) ? open.has(child) || asked.includes(child) : waits(child),
-    );
-    return { column, resolved: [column, ...resolved], isRead };
-  });
-}
-
 /** Turns rows into terms. */
 export class Integrator {
   /** Evenly spread numbers in (0, 1), which take the place of random ones. */
   private turn = 0;
-  /** Of the current row: whether terms were dropped, and whether a later step then found none that explains it. */
-  private hasDropped = false;
-  private hasMissed = false;
-  private visited = 0;
+  private effort = { ...NO_EFFORT };
 
   constructor(
     private readonly relations: Relations,
     private readonly regions: Regions,
-    private readonly budget: Budget,
   ) {}
 
   /** `guesses` has, by variable, the probabilities of its codes given what the row fixes. They pick the terms to keep. */
-  expand(first: Term, steps: readonly Step[], guesses: ReadonlyMap<number, Float64Array>, turn: number): Term[] {
+  expand(
+    first: Term,
+    steps: readonly Step[],
+    guesses: Guesses,
+    { carried, kept }: Budget,
+    turn: number,
+  ): { terms: Term[]; effort: Effort } {
     this.turn = turn;
-    for (let { carried } = this.budget; ; carried *= RETRY.factor) {
-      [this.hasDropped, this.hasMissed, this.visited] = [false, false, 0];
-      const terms = steps.reduce(
-        (earlier, step, position) => {
-          const last = step.isRead ? this.budget.carried * (position > 0 ? LAST_VALUES : 1) : this.budget.kept;
-          const most = position < steps.length - 1 ? carried : last;
-          const candidates = this.candidates(earlier, step, guesses, most / earlier.length, true);
-          const stride = Math.sqrt(PRIMES[position % PRIMES.length]);
-          return this.thin(candidates, most, stride).map((candidate) => this.settle(candidate, step));
-        },
-        [first],
-      );
-      if (!this.hasMissed || this.visited * RETRY.factor > RETRY.stretches) return terms;
-    }
+    this.effort = { ...NO_EFFORT };
+    const terms = steps.reduce(
+      (earlier, step, position) => {
+        const last = step.isRead ? carried * (position > 0 ? LAST_VALUES : 1) : kept;
+        const most = position < steps.length - 1 ? carried : last;
+        const candidates = this.candidates(earlier, step, guesses, most / earlier.length, true);
+        this.effort.hasDropped ||= candidates.length > most && position < steps.length - 1;
+        const stride = Math.sqrt(PRIMES[position % PRIMES.length]);
+        return thin(candidates, most, this.next(), stride).map((candidate) => this.settle(candidate, step));
+      },
+      [first],
+    );
+    return { terms, effort: this.effort };
   }
 
   private next(): number {
@@ -138,7 +102,7 @@ export class Integrator {
   private candidates(
     terms: readonly Term[],
     step: Step,
-    guesses: ReadonlyMap<number, Float64Array>,
+    guesses: Guesses,
     room: number,
     isConfined: boolean,
   ): Candidate[] {
@@ -150,7 +114,6 @@ export class Integrator {
     for (const term of terms) {
       const [row, codes] = [term.values.slice(), term.codes.slice()];
       this.eachPiece(row, step, room, isConfined, (low, high, value) => {
-        this.visited++;
         row[column] = value;
         let log = Math.log(high - low || relations.columns[column].resolution);
         let isSupported = true;
@@ -163,11 +126,19 @@ export class Integrator {
         let guess = 1;
         for (let i = 0; i < variables.length; i++) guess *= tables[i][codes[variables[i]]] + 1e-12;
         const priority = term.priority + log + Math.log(guess);
-        (isSupported ? supported : others).push({ term, low, high, value, log: term.log + log, priority });
+        (isSupported ? supported : others).push({
+          term,
+          low,
+          high,
+          value,
+          log: term.log + log,
+          priority,
+          isSampled: term.isSampled,
+        });
       });
     }
     if (supported.length > 0) return supported;
-    this.hasMissed ||= this.hasDropped;
+    this.effort.hasMissed ||= this.effort.hasDropped;
     // As in samples, the reserves count only where nothing else explains the row.
     return isConfined ? this.candidates(terms, step, guesses, room, false) : others;
   }
@@ -178,30 +149,37 @@ export class Integrator {
    */
   private eachPiece(
     row: Float64Array,
-    { column, resolved, isRead }: Step,
+    own: Step,
     room: number,
     isConfined: boolean,
     visit: (low: number, high: number, value: number) => void,
   ): void {
     const { links, columns } = this.relations;
+    const { column, resolved, isRead } = own;
     const [model, region] = [columns[column], this.regions.get(column)];
     const step = links[column].isContinuous ? 0 : model.step;
-    let own = links[column].cuts(row, column);
+    let edges = links[column].cuts(row, column);
     const others = resolved.slice(1).flatMap((child) => {
       const cuts = links[child].cuts(row, column);
       const [least, most] = [Math.min(...cuts) - step, Math.max(...cuts) + step];
-      if (isConfined && links[child].confines) own = own.filter((cut) => cut >= least && cut <= most);
+      if (isConfined && links[child].confines) edges = edges.filter((cut) => cut >= least && cut <= most);
       return cuts;
     });
     const borders = this.bordersOf(
-      Float64Array.from(own),
+      Float64Array.from(edges),
       [...others, ...(region?.flat() ?? [])],
       step ? (model as NumberModel) : undefined,
     );
-    const parts = isRead ? Math.max(1, Math.floor(room / borders.length)) : 1;
+    const all: Stretch[] = [];
     for (let i = 1; i < borders.length; i++) {
-      const [from, width] = [borders[i - 1], borders[i] - borders[i - 1]];
-      if (width <= step / 2 || (region && !contains(region, from + width / 2))) continue;
+      const [from, to] = [borders[i - 1], borders[i]];
+      if (to - from > step / 2 && (!region || contains(region, (from + to) / 2))) all.push([from, to]);
+    }
+    this.effort.visited += all.length;
+    const stretches = HAS.links && isConfined ? narrowAll(this.relations, row, own, all, step) : all;
+    const parts = isRead ? Math.max(1, Math.floor(room / stretches.length)) : 1;
+    for (const [from, to] of stretches) {
+      const width = to - from;
       const values = step ? Math.round(width / step) : Infinity;
       for (let part = 0, count = Math.min(parts, values), low = from; part < count; part++) {
         const fraction = (part + 1) / count;
@@ -225,45 +203,14 @@ export class Integrator {
     return borders.sort();
   }
 
-  /**
-   * Keeps the heavy candidates, and an even sample of the light ones in their place (Fearnhead and Clifford, 2003).
-   * Each term's sample starts a `stride` further on. Else terms of like weight would all keep the same quantile.
-   */
-  private thin(all: readonly Candidate[], most: number, stride: number): Candidate[] {
-    const top = all.reduce((highest, { priority }) => Math.max(highest, priority), -Infinity);
-    const candidates = all.filter(({ priority }) => priority - top > Math.log(NEGLIGIBLE));
-    if (candidates.length <= most) return candidates;
-    const weights = Float64Array.from(candidates, ({ priority }) => Math.exp(priority - top));
-    let threshold = Infinity;
-    for (let known = -1; ;) {
-      let [heavy, light] = [0, 0];
-      for (let i = 0; i < weights.length; i++) {
-        if (weights[i] >= threshold) heavy++;
-        else light += weights[i];
-      }
-      if (heavy <= known || heavy >= most) break;
-      [known, threshold] = [heavy, light / (most - heavy)];
-    }
-    this.hasDropped = true;
-    let start = this.next();
-    let owed = start;
-    return candidates.filter((candidate, i) => {
-      if (i > 0 && candidate.term !== candidates[i - 1].term) owed = start = (start + stride) % 1;
-      const chance = weights[i] / threshold;
-      if (chance >= 1) return true;
-      if ((owed -= chance) > 0) return false;
-      owed++;
-      candidate.log -= Math.log(chance);
-      candidate.priority -= Math.log(chance);
-      return true;
-    });
-  }
-
-  private settle({ term, low, high, value, log, priority }: Candidate, { column, resolved, isRead }: Step): Term {
+  private settle(
+    { term, low, high, value, log, priority, isSampled }: Candidate,
+    { column, resolved, isRead }: Step,
+  ): Term {
     const [values, codes] = [term.values.slice(), term.codes.slice()];
     values[column] = value;
     for (const each of resolved) this.relations.encodeCell(each, values, codes, 0);
-    return { values, codes, log, priority, span: { column, low, high, isRead, previous: term.span } };
+    return { values, codes, log, priority, isSampled, span: { column, low, high, isRead, previous: term.span } };
   }
 }
 

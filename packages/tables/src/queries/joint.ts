@@ -5,14 +5,16 @@ import { rowOf, type Relations, type ValueRows } from '../relations/relations.js
 import { normaliseLogs } from '../structures/components.js';
 import { pickRows, type Structure } from '../structures/structure.js';
 import { Forecast } from './forecast.js';
-import { Integrator, planSteps, spanOf, type Budget, type Step, type Term } from './integrator.js';
+import { Integrator, NO_EFFORT, spanOf, type Budget, type Term } from './integrator.js';
+import { refine, type Attempt, type Weighed } from './refine.js';
 import { weightsIn, type Regions } from './region.js';
+import { planSteps, type Step } from './steps.js';
 
 /** For a row among many, for a row's score, and for a question on its own. */
 export const BUDGETS = {
-  row: { carried: 16, kept: 24 },
-  score: { carried: 32, kept: 512 },
-  question: { carried: 1024, kept: 16_384 },
+  row: { carried: 16, kept: 24, stretches: 100_000 },
+  score: { carried: 32, kept: 512, stretches: 100_000 },
+  question: { carried: 1024, kept: 16_384, stretches: 2_000_000 },
 } satisfies Record<string, Budget>;
 
 const NO_REGIONS: Regions = new Map();
@@ -239,31 +241,44 @@ export class Joint {
   ): Expansion {
     const width = fixed.columns;
     const guesses = HAS.terms ? guess(this.relations, this.guide, fixed, plans) : [];
-    const integrator = HAS.terms ? new Integrator(this.relations, regions, budget) : undefined;
-    const [terms, starts, weighed]: [Term[], number[], number[]] = [[], [0], []];
-    plans.forEach((steps, i) => {
+    const integrator = HAS.terms ? new Integrator(this.relations, regions) : undefined;
+    const turns = plans.map(() => turn?.() ?? 0);
+    const expand = (i: number, own: Budget): Omit<Attempt, 'logs'> => {
       const first = { values: values[i], codes: fixed.data.subarray(i * width, (i + 1) * width), log: 0, priority: 0 };
-      for (const term of integrator?.expand(first, steps, guesses[i], turn?.() ?? 0) ?? [first]) {
-        if (steps.length > 0 || regions.size > 0) weighed.push(terms.length);
-        terms.push(term);
-      }
-      starts.push(terms.length);
+      return integrator?.expand(first, plans[i], guesses[i], own, turns[i]) ?? { terms: [first], effort: NO_EFFORT };
+    };
+    const logsOf = (some: readonly Term[]): Float64Array =>
+      some.length > 0 ? structure.logProb(rowsOf(some, width)).map((log, t) => log + some[t].log) : new Float64Array(0);
+    const isWeighed = (i: number): boolean => plans[i].length > 0 || regions.size > 0;
+
+    const tried = plans.map((_, i) => expand(i, budget));
+    const all = logsOf(tried.flatMap(({ terms }, i) => (isWeighed(i) ? terms : [])));
+    let end = 0;
+    const rows = tried.map((first, i): Weighed => {
+      if (!isWeighed(i)) return { terms: first.terms, logs: Float64Array.of(1) };
+      const weighed = { ...first, logs: all.subarray(end, (end += first.terms.length)) };
+      const attempt = (own: Budget): Attempt => {
+        const next = expand(i, own);
+        return { ...next, logs: logsOf(next.terms) };
+      };
+      return HAS.links ? refine(weighed, budget, attempt, turns[i]) : weighed;
     });
-    const codes = { data: new Float32Array(terms.length * width), rows: terms.length, columns: width };
-    terms.forEach((term, t) => codes.data.set(term.codes, t * width));
-    const shares = new Float64Array(terms.length).fill(1);
-    if (weighed.length > 0) {
-      structure
-        .logProb(pickRows(codes, weighed))
-        .forEach((log, i) => (shares[weighed[i]] = log + terms[weighed[i]].log));
-    }
-    const logs = Float64Array.from(plans, (steps, i) => {
-      if (steps.length === 0 && regions.size === 0) return NaN;
+    const terms = rows.flatMap((row) => row.terms);
+    const [starts, shares, codes] = [[0], new Float64Array(terms.length), rowsOf(terms, width)];
+    rows.forEach((row, i) => (shares.set(row.logs, starts[i]), starts.push(starts[i] + row.terms.length)));
+    const logs = Float64Array.from(plans, (_, i) => {
+      if (!isWeighed(i)) return NaN;
       const own = shares.subarray(starts[i], starts[i + 1]);
       return own.some((log) => log > -Infinity) ? normaliseLogs(own) : -Infinity;
     });
     return { terms, starts, codes, shares, logs, structure };
   }
+}
+
+function rowsOf(terms: readonly Term[], columns: number): Rows {
+  const data = new Float32Array(terms.length * columns);
+  terms.forEach((term, t) => data.set(term.codes, t * columns));
+  return { data, rows: terms.length, columns };
 }
 
 /** By row and variable, the probabilities of the codes that the row's steps will set. */

@@ -34,7 +34,6 @@ export function drawRows(
   const fixed = joint.codesOf(run, request.regions);
   const isShared = run.codes.rows === 1;
   const drawn: Float64Array[] = [];
-  const withGaps: number[][] = [];
   const wasGap = (i: number, column: number): boolean => Number.isNaN(run.values[column][sources[i]]);
   const keepsRules = (i: number): boolean =>
     relations.rules.every((rule) => rule.holds(drawn[i]) || !rule.columns.some((column) => wasGap(i, column)));
@@ -49,17 +48,18 @@ export function drawRows(
       if (request.regions && expansion.logs[0] === -Infinity) throw joint.impossible(request.regions);
       const owners = isShared ? pending.map(() => 0) : rows.map((_, i) => i);
       const part = drawFrom(joint, expansion, owners, done === 0 ? seed : foldIn(seed, -1 - done), request);
-      part.rows.forEach((row, i) => ([drawn[pending[done + i]], withGaps[pending[done + i]]] = [row, part.gaps[i]]));
+      part.rows.forEach((row, i) => {
+        const own = pending[done + i];
+        // Before the rules, which say nothing of a value that is not there.
+        for (const column of part.gaps[i] ?? [])
+          if (wasGap(own, column) && !request.regions?.has(column)) row[column] = NaN;
+        drawn[own] = row;
+      });
       done += owners.length;
     });
     pending = HAS.rules ? pending.filter((i) => !keepsRules(i)) : [];
   }
   if (HAS.rules) for (const i of pending) mend(joint, drawn[i], (column) => wasGap(i, column), true);
-  if (request.gaps) {
-    drawn.forEach((row, i) => {
-      for (const column of withGaps[i]) if (wasGap(i, column) && !request.regions?.has(column)) row[column] = NaN;
-    });
-  }
   return drawn;
 }
 
@@ -85,7 +85,12 @@ export function mend(
         const parent = freest(link.parents);
         const solved = parent === undefined ? NaN : link.solve(row, parent);
         const isExact = snaps || link.parents.filter(wasGap).length === 1;
-        if (Number.isFinite(solved)) row[parent!] = isExact ? columns[parent!].snap(solved) : solved;
+        // With other means that are off, it can lie where no value does.
+        if (
+          Number.isFinite(solved) &&
+          (link.parents.filter(wasGap).length === 1 || (columns[parent!] as NumberModel).isOrdinary(solved))
+        )
+          row[parent!] = isExact ? columns[parent!].snap(solved) : solved;
       }
     }
   };

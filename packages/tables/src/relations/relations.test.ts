@@ -1,7 +1,7 @@
 // Answers about related columns, against what the rows were made from.
 import { RandomStream } from '@tensorweave/host';
 import { TableModel, type TableFitOptions } from '../index.js';
-import { mean, QUIET } from '../testing/shop.js';
+import { mean, QUIET, sum } from '../testing/shop.js';
 
 const cents = (value: number) => Math.round(100 * value) / 100;
 
@@ -100,4 +100,64 @@ it('a date stands for its whole day in a condition on times', async () => {
   expect(chance('2024-01-04')).toBeCloseTo(chance({ atLeast: '2024-01-04T00:00:00', below: '2024-01-05T00:00:00' }), 6);
   expect(chance({ atMost: '2024-01-04' })).toBeCloseTo(chance({ below: '2024-01-05' }), 6);
   expect(chance({ noneOf: ['2024-01-04', '2024-01-04T12:00:00'] })).toBeCloseTo(1 - chance('2024-01-04'), 6);
+});
+
+/** The share of the rows whose `target` lies in the interval that is predicted from the column `known` alone. */
+function coverage(model: TableModel, rows: Record<string, number>[], known: string, target: string) {
+  const intervals = model.predict(
+    rows.map((row) => ({ [known]: row[known] })),
+    { target },
+  );
+  return mean(intervals.map(({ low, high }, i) => +(+low! <= rows[i][target] && rows[i][target] <= +high!)));
+}
+
+it('a small part of a known sum gets an interval that holds it', async () => {
+  const row = (stream: RandomStream) => {
+    const open = cents(Math.exp(4 + stream.normal()));
+    const change = cents(0.03 * open * stream.normal());
+    return { open, change, close: cents(open + change) };
+  };
+  const model = await fit(rowsOf(2000, row));
+  expect(model.relations.map(({ kind }) => kind)).toContain('sum');
+  expect(coverage(model, rowsOf(60, row, 1), 'close', 'change')).toBeGreaterThan(0.75);
+});
+
+describe('two laws in a chain', () => {
+  const row = (stream: RandomStream) => {
+    const [wins, losses] = [1 + stream.integer(150), 1 + stream.integer(150)];
+    return { wins, losses, games: wins + losses, rate: Math.round((1000 * wins) / (wins + losses)) / 1000 };
+  };
+  const fitted = fit(rowsOf(2000, row));
+
+  it('leave open what the end of the chain does not tell', async () => {
+    const model = await fitted;
+    expect(model.relations.filter(({ kind, isLaw }) => isLaw && kind !== 'order')).toHaveLength(2);
+    expect(coverage(model, rowsOf(40, row, 1), 'rate', 'games')).toBeGreaterThan(0.75);
+    // A rate of a half comes with any even number of games from 2 to 300.
+    expect(Math.abs(model.query('games', { given: { rate: 0.5 } }).stddev! - 86.6)).toBeLessThan(10);
+  });
+
+  it('fill what it does', async () => {
+    expect((await fitted).impute({ wins: 30, rate: 0.25 })).toEqual({ wins: 30, losses: 90, games: 120, rate: 0.25 });
+  });
+});
+
+it('a country follows its state, though the city is new', async () => {
+  const rows = rowsOf(800, (stream) => {
+    const city = stream.integer(24);
+    return { city: `c${city}`, state: `s${city >> 1}`, country: `k${city >> 3}` };
+  });
+  const { probabilities } = (await fit(rows)).query('country', { given: { city: 'new', state: 's5' } });
+  expect(probabilities!.k1).toBeGreaterThan(0.99);
+});
+
+it('a notice tells of a law that often leaves the range of its column', async () => {
+  const rows = rowsOf(1000, (stream) => {
+    const sizes = Array.from({ length: 7 }, () => -Math.log(stream.uniform()));
+    const shares = sizes.slice(1).map((size) => Math.floor((1000 * size) / sum(sizes)));
+    return Object.fromEntries([...shares, 1000 - sum(shares)].map((share, i) => [`s${i}`, share]));
+  });
+  const messages: string[] = [];
+  await fit(rows, { onNotice: ({ message }) => messages.push(message) });
+  expect(messages).toEqual([expect.stringMatching(/formula for column "s\d" leaves its range/)]);
 });

@@ -17,19 +17,18 @@ export function findLookups(columns: readonly ColumnModel[], { values }: ValueRo
   const keys = [...columns.keys()]
     .filter((key) => canBeKey(columns[key]))
     .sort((a, b) => rank(columns[b]) - rank(columns[a]));
-  const [fixed, fixing] = [new Set<number>(), new Set<number>()];
-  const specs: LookupSpec[] = [];
-  for (const key of keys) {
+  // The coarsest key serves, so that a country follows its state even where the city is new.
+  const specs = new Map<number, LookupSpec>();
+  keys.forEach((key, place) => {
     columns.forEach((model, column) => {
-      if (column === key || fixed.has(key) || fixed.has(column) || fixing.has(column)) return;
+      if (keys.lastIndexOf(column, place) >= 0) return;
       const table = tabulate(values[key], values[column], columns[key], model);
-      if (!table) return;
-      fixed.add(column);
-      fixing.add(key);
-      specs.push({ kind: 'lookup', column: model.name, parent: columns[key].name, ...table });
+      const isCoarser = !specs.has(column) || (table?.keys.length ?? Infinity) < specs.get(column)!.keys.length;
+      if (table && isCoarser)
+        specs.set(column, { kind: 'lookup', column: model.name, parent: columns[key].name, ...table });
     });
-  }
-  return specs;
+  });
+  return [...specs.values()];
 }
 
 function tabulate(

@@ -1,0 +1,57 @@
+// Where laws lead from a loose column to a known one, few of its values can be right. Drawn blindly, all would be missed.
+import type { Relations } from '../relations/relations.js';
+import type { Step } from './steps.js';
+
+export type Stretch = readonly [low: number, high: number];
+
+/** Enough to reach a law's tolerance from the widest bin. */
+const HALVINGS = 36;
+
+/** The part of each stretch at which the known columns behind the `following` steps are supported. It writes to `row`. */
+export function narrowAll(
+  relations: Relations,
+  row: Float64Array,
+  { column, following }: Step,
+  stretches: readonly Stretch[],
+  step: number,
+): readonly Stretch[] {
+  const { links, columns, parts } = relations;
+  const sideOf = (known: number, value: number): number => {
+    row[column] = step ? columns[column].snap(value) : value;
+    for (const { column: derived } of following) {
+      const placement = links[derived].place(row);
+      if (!placement) return 0;
+      row[derived] = placement.offset;
+    }
+    const link = links[known];
+    if (link.holds) return link.holds(row) ? 0 : NaN;
+    link.split(row, parts);
+    const { stretches: residuals } = link.variables[0];
+    return parts[0] < residuals[0].low ? -1 : Number(parts[0] > residuals[residuals.length - 1].high);
+  };
+  return following
+    .flatMap(({ resolved }) => resolved.slice(1))
+    .reduce((left, known) => left.flatMap((each) => narrow(each, step, (value) => sideOf(known, value))), stretches);
+}
+
+/** `sideOf` is 0 where a value is supported. Else it is −1 or 1, and monotone within the stretch, or NaN if there is no order. */
+function narrow([low, high]: Stretch, step: number, sideOf: (value: number) => number): Stretch[] {
+  const [first, last] = [low + step / 2, high - step / 2];
+  const isSingle = last - first < step / 2;
+  const below = sideOf(first);
+  const above = isSingle ? below : sideOf(last);
+  if (Number.isNaN(below + above)) return isSingle ? [] : [[low, high]];
+  if (below === above) return below === 0 ? [[low, high]] : [];
+  /** The border at which the `side` of one end gives way. */
+  const border = (outside: number, inside: number, side: number): number => {
+    for (let i = 0; i < HALVINGS && Math.abs(inside - outside) > 1.5 * step; i++) {
+      const half = (inside - outside) / 2;
+      const middle = outside + (step ? step * Math.round(half / step) : half);
+      if (sideOf(middle) === side) outside = middle;
+      else inside = middle;
+    }
+    return (outside + inside) / 2;
+  };
+  const [from, to] = [below ? border(first, last, below) : low, above ? border(last, first, above) : high];
+  return to - from > step / 2 ? [[from, to]] : [];
+}
