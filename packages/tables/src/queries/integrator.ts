@@ -176,7 +176,7 @@ export class Integrator {
       if (to - from > step / 2 && (!region || contains(region, (from + to) / 2))) all.push([from, to]);
     }
     this.effort.visited += all.length;
-    const stretches = HAS.links && isConfined ? narrowAll(this.relations, row, own, all, step) : all;
+    const stretches = HAS.links && isConfined ? narrowAll(this.relations, this.regions, row, own, all, step) : all;
     const parts = isRead ? Math.max(1, Math.floor(room / stretches.length)) : 1;
     for (const [from, to] of stretches) {
       const width = to - from;

@@ -57,13 +57,14 @@ function addFixed(forecast: Forecast, link: Link, term: Term, share: number): bo
   return true;
 }
 
-function rowsThatLackParents({ linked, links }: Relations, { values }: ValueRows): number[] {
+function rowsThatLackParents(relations: Relations, { values }: ValueRows): number[] {
+  const { linked, links } = relations;
   const rows = new Set<number>();
   for (const column of linked) {
     for (const parent of links[column].parents) {
       const [own, theirs] = [values[column], values[parent]];
       for (let row = 0; row < own.length; row++)
-        if (theirs[row] !== theirs[row] && own[row] === own[row]) rows.add(row);
+        if (relations.isOpen(parent, theirs[row]) && own[row] === own[row]) rows.add(row);
     }
   }
   return [...rows];
@@ -122,7 +123,7 @@ export class Joint {
     // A gap that makes columns loose may need more terms than the budget has, so the others are answered without it.
     const loosens = (row: number, column: number): boolean =>
       links[column].variables.length > 1 ||
-      links[column].parents.some((parent) => Number.isNaN(run.values[parent][row]));
+      links[column].parents.some((parent) => this.relations.isOpen(parent, run.values[parent][row]));
     const [first, second] = [true, false].map((side) =>
       asked.map((list, row) => list.filter((column) => loosens(row, column) === side)),
     );

@@ -1,5 +1,7 @@
 // Where laws lead from a loose column to a known one, few of its values can be right. Drawn blindly, all would be missed.
+import type { Link } from '../relations/link.js';
 import type { Relations } from '../relations/relations.js';
+import { contains, type Region, type Regions } from './region.js';
 import type { Step } from './steps.js';
 
 export type Stretch = readonly [low: number, high: number];
@@ -7,31 +9,45 @@ export type Stretch = readonly [low: number, high: number];
 /** Enough to reach a law's tolerance from the widest bin. */
 const HALVINGS = 36;
 
-/** The part of each stretch at which the known columns behind the `following` steps are supported. It writes to `row`. */
+/** The part of each stretch at which the `following` steps meet their regions and explain the known columns. It writes to `row`. */
 export function narrowAll(
   relations: Relations,
+  regions: Regions,
   row: Float64Array,
   { column, following }: Step,
   stretches: readonly Stretch[],
   step: number,
 ): readonly Stretch[] {
   const { links, columns, parts } = relations;
-  const sideOf = (known: number, value: number): number => {
-    row[column] = step ? columns[column].snap(value) : value;
-    for (const { column: derived } of following) {
-      const placement = links[derived].place(row);
-      if (!placement) return 0;
-      row[derived] = placement.offset;
-    }
-    const link = links[known];
+  const sideIn = (value: number, low: number, high: number): number => (value < low ? -1 : Number(value > high));
+  const ofKnown = (link: Link) => (): number => {
     if (link.holds) return link.holds(row) ? 0 : NaN;
     link.split(row, parts);
     const { stretches: residuals } = link.variables[0];
-    return parts[0] < residuals[0].low ? -1 : Number(parts[0] > residuals[residuals.length - 1].high);
+    return sideIn(parts[0], residuals[0].low, residuals[residuals.length - 1].high);
   };
-  return following
-    .flatMap(({ resolved }) => resolved.slice(1))
-    .reduce((left, known) => left.flatMap((each) => narrow(each, step, (value) => sideOf(known, value))), stretches);
+  const ofRegion = (derived: number, region: Region) => (): number => {
+    if (!isOrdered) return contains(region, row[derived]) ? 0 : NaN;
+    return sideIn(row[derived], region[0][0], region[region.length - 1][1]);
+  };
+  // A lookup keeps no order.
+  const isOrdered = following.every(({ column: derived }) => links[derived].solve);
+  const checks = following.flatMap(({ resolved: [derived, ...known] }) => [
+    ...(regions.get(derived)?.length ? [ofRegion(derived, regions.get(derived)!)] : []),
+    ...known.map((each) => ofKnown(links[each])),
+  ]);
+  const sideOf =
+    (check: () => number) =>
+    (value: number): number => {
+      row[column] = step ? columns[column].snap(value) : value;
+      for (const { column: derived } of following) {
+        const placement = links[derived].place(row);
+        if (!placement) return 0;
+        row[derived] = placement.offset;
+      }
+      return check();
+    };
+  return checks.map(sideOf).reduce((left, side) => left.flatMap((each) => narrow(each, step, side)), stretches);
 }
 
 /** `sideOf` is 0 where a value is supported. Else it is −1 or 1, and monotone within the stretch, or NaN if there is no order. */

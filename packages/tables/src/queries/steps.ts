@@ -20,7 +20,7 @@ export function planSteps(
   asked: readonly number[],
 ): Step[] {
   const { links, children, linked } = relations;
-  const isGap = (column: number): boolean => Number.isNaN(row[column]);
+  const isGap = (column: number): boolean => relations.isOpen(column, row[column]);
   const open = new Set(loose);
   const openParents = (column: number): void => {
     for (const parent of links[column].parents) if (isGap(parent)) open.add(parent);

@@ -30,6 +30,12 @@ describe('a total of three alike parts', () => {
     expect(Math.abs(Number(model.impute({}).total) - mean(rows.map(({ total }) => total)))).toBeLessThan(8);
   });
 
+  it('can be held to a narrow range', async () => {
+    const [model, where] = [await fitted, { total: { atLeast: 150, atMost: 150.05 } }];
+    expect(model.probability(where) / (6 * 0.01 * Math.exp(model.score({ total: 150 })[0]))).toBeCloseTo(1, 0);
+    expect(new Set(model.sample({ count: 50, where }).map(({ a }) => a)).size).toBeGreaterThan(40);
+  });
+
   it('is shared out evenly, and in full', async () => {
     const model = await fitted;
     for (const total of [120, 220, 300]) {
@@ -142,13 +148,34 @@ describe('two laws in a chain', () => {
   });
 });
 
-it('a country follows its state, though the city is new', async () => {
+describe('cities, states and countries', () => {
   const rows = rowsOf(800, (stream) => {
     const city = stream.integer(24);
-    return { city: `c${city}`, state: `s${city >> 1}`, country: `k${city >> 3}` };
+    return { city: `c${city}`, state: `s${city >> 1}`, country: `k${city >> 3}`, heat: (city >> 1) + stream.normal() };
   });
-  const { probabilities } = (await fit(rows)).query('country', { given: { city: 'new', state: 's5' } });
-  expect(probabilities!.k1).toBeGreaterThan(0.99);
+
+  it('follow the state, though the city is new', async () => {
+    const [model, given] = [await fit(rows, { units: 16, epochs: 12 }), { city: 'new', state: 's10' }];
+    expect(model.query('country', { given }).probabilities!.k2).toBeGreaterThan(0.99);
+    expect(model.query('heat', { given }).mean).toBeGreaterThan(9);
+    expect(model.score(given)[0]).toBeLessThan(model.score({ state: 's10' })[0] - 3);
+  });
+
+  it('keep a country that has no states', async () => {
+    const model = await fit(
+      rows.map(({ city, ...row }) => ({ ...row, state: row.country === 'k0' ? null : row.state })),
+    );
+    expect(model.query('country').probabilities!.k0).toBeCloseTo(1 / 3, 1);
+  });
+});
+
+it('a product with few results holds for a new pair of factors', async () => {
+  const rows = rowsOf(600, (stream) => {
+    const [price, count] = [[4.99, 12.5, 23.3, 41.2][stream.integer(4)], 1 + stream.integer(5)];
+    return { price, count, total: cents(price * count) };
+  });
+  const model = await fit(rows.filter(({ price, count }) => price !== 23.3 || count !== 5));
+  expect(model.impute({ price: 23.3, count: 5 }).total).toBeCloseTo(116.5);
 });
 
 it('a notice tells of a law that often leaves the range of its column', async () => {

@@ -1,6 +1,6 @@
 import { CircuitError, type Rows, show } from '@tensorweave/circuit-core/internal/inference';
 import { countedVariable } from '../columns/category-model.js';
-import type { ColumnModel } from '../columns/column-model.js';
+import { UNSEEN, type ColumnModel } from '../columns/column-model.js';
 import { isNumeric } from '../columns/number-model.js';
 import { HAS } from '../features.js';
 import { CalendarLink, describeCalendar, type CalendarSpec } from './calendar-link.js';
@@ -85,8 +85,13 @@ export class Relations {
   }
 
   hasParents(column: number, row: Float64Array): boolean {
-    for (const parent of this.links[column].parents) if (row[parent] !== row[parent]) return false;
+    for (const parent of this.links[column].parents) if (this.isOpen(parent, row[parent])) return false;
     return true;
+  }
+
+  /** Whether a value is to be summed over. A key that training never saw counts as any one of those that it did. */
+  isOpen(column: number, value: number): boolean {
+    return value !== value || (value === UNSEEN && this.links[column].parents.length === 0);
   }
 
   /** Writes the codes of a known column's variables to the row of `codes` that starts at `at`. The result is lent. */

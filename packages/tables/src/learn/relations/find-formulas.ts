@@ -123,18 +123,7 @@ export class FormulaSearch {
     const minuses = proposal.formula.weights.filter((weight) => weight < 0).length;
     if (isLaw)
       return gain > LEAST_GAIN
-        ? {
-            ...proposal,
-            column,
-            isLaw,
-            isSharp: true,
-            merit:
-              1000 +
-              ((globalThis as any).process.env.X ? (minuses > 0 && model.peak < 0.04 ? 100 : 0) : 0) -
-              10 * minuses -
-              length +
-              gain / 100,
-          }
+        ? { ...proposal, column, isLaw, isSharp: true, merit: 1000 - 10 * minuses - length + gain / 100 }
         : undefined;
     const isSharp = exact >= 0.5 || (keepsOrder && gain > 2 * LEAST_GAIN);
     const inheritsPeak = parents.every(({ peak }) => 2 * peak > model.peak);

@@ -1,6 +1,9 @@
 import type { ColumnModel } from '../../columns/column-model.js';
 import { isNumeric } from '../../columns/number-model.js';
+import type { FormulaSpec } from '../../relations/formula-link.js';
+import type { LookupSpec } from '../../relations/lookup-link.js';
 import type { GapsSpec, RelationSpec, ValueRows } from '../../relations/relations.js';
+import type { OrderSpec } from '../../relations/rules.js';
 import type { Pause } from '../pause.js';
 import { firstRows } from '../row-sample.js';
 import { findCalendars } from './find-calendars.js';
@@ -21,16 +24,13 @@ export async function findRelations(
   pause: Pause,
 ): Promise<RelationSpec[]> {
   if (columns.length > MOST_COLUMNS) return [];
-  const lookups = findLookups(columns, sample);
-  const fixed = new Set(lookups.map(({ column }) => column));
   const numbers = columns.flatMap((model, column): Numbers[] => {
     if (!isNumeric(model) || model.codes < 2 || model.spec.bins.ordinary) return [];
     return [{ model, values: sample.values[column].map((value) => (model.isOrdinary(value) ? value : NaN)) }];
   });
   const searched = numbers.length <= MOST_NUMBERS ? numbers : [];
   await pause();
-  const orders = findOrders(searched).filter(({ column, other }) => !fixed.has(column) || !fixed.has(other));
-  const keys = lookups.map(({ parent }) => parent);
+  const allOrders = findOrders(searched);
   let labelled: Labels[] | undefined;
   const labels = (): Labels[] => (labelled ??= labelColumns(columns, sample));
   const told = new Map<string, number>();
@@ -40,10 +40,29 @@ export async function findRelations(
     if (!told.has(name)) told.set(name, Math.max(...strengths()));
     return told.get(name)!;
   };
-  const formulas = new FormulaSearch(searched, orders, toldByCategories).run(new Set([...fixed, ...keys]));
+  const beside = (
+    lookups: readonly LookupSpec[],
+  ): { lookups: readonly LookupSpec[]; orders: OrderSpec[]; formulas: FormulaSpec[] } => {
+    const fixed = new Set(lookups.map(({ column }) => column));
+    const orders = allOrders.filter(({ column, other }) => !fixed.has(column) || !fixed.has(other));
+    const linked = new Set([...fixed, ...lookups.map(({ parent }) => parent)]);
+    return { lookups, orders, formulas: new FormulaSearch(searched, orders, toldByCategories).run(linked) };
+  };
+  let found = findLookups(columns, sample);
+  // A product with few results fixes its factors too, but only the formula holds for a new pair of them.
+  if (found.some(({ parent }) => numbers.some(({ model }) => model.name === parent))) {
+    const laws = beside(findLookups(columns, sample, (model) => !isNumeric(model))).formulas.filter(
+      ({ isLaw, parents }) => isLaw && parents.length > 1,
+    );
+    found = findLookups(columns, sample, ({ name }) => laws.every(({ column }) => column !== name));
+  }
+  const { lookups, orders, formulas } = beside(found);
   await pause();
   const tested = firstRows(sample, TESTED_ROWS);
-  const taken = new Set([...fixed, ...keys, ...formulas.map(({ column }) => column)]);
+  const taken = new Set([
+    ...lookups.flatMap(({ column, parent }) => [column, parent]),
+    ...formulas.map(({ column }) => column),
+  ]);
   return [
     ...lookups,
     ...formulas,
