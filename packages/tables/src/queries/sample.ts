@@ -83,14 +83,12 @@ export function mend(
       if (wasGap(column)) row[column] = link.place(row)?.offset ?? row[column];
       else if (link.solve && link.place(row)!.offset !== row[column]) {
         const parent = freest(link.parents);
-        const solved = parent === undefined ? NaN : link.solve(row, parent);
-        const isExact = snaps || link.parents.filter(wasGap).length === 1;
-        // With other means that are off, it can lie where no value does.
-        if (
-          Number.isFinite(solved) &&
-          (link.parents.filter(wasGap).length === 1 || (columns[parent!] as NumberModel).isOrdinary(solved))
-        )
-          row[parent!] = isExact ? columns[parent!].snap(solved) : solved;
+        if (parent === undefined) continue;
+        const [model, solved] = [columns[parent] as NumberModel, link.solve(row, parent)];
+        const isAlone = link.parents.filter(wasGap).length === 1;
+        // Beside other means that are off, it can lie where no value does.
+        if (isAlone ? Number.isFinite(solved) : model.isOrdinary(solved))
+          row[parent] = snaps || isAlone ? model.snap(solved) : solved;
       }
     }
   };
