@@ -174,7 +174,8 @@ describe('a tree over many rows', () => {
 
   it('counts every row once, in memory that does not grow with them', () => {
     const model = modelOf(tree(), { threads: 2 });
-    model.expectedCounts(randomRows(100, 4, 3));
+    // The pass for one thread and the one for two are each built once.
+    for (const rows of [100, 16_384]) model.expectedCounts(randomRows(rows, 4, 3));
     const before = getHeap().used;
     const total = (options) =>
       model.countsOf(model.expectedCounts(x, options).counts, 'x2.probs').reduce((a, b) => a + b);
