@@ -3,8 +3,8 @@
 import type { NumberModel } from '../columns/number-model.js';
 import { HAS } from '../features.js';
 import type { Relations } from '../relations/relations.js';
-import { narrowAll, type Stretch } from './look-ahead.js';
-import { contains, type Regions } from './region.js';
+import { narrowAll } from './look-ahead.js';
+import { contains, type Region, type Regions } from './region.js';
 import type { Step } from './steps.js';
 import { thin, type Summand } from './thin.js';
 
@@ -170,7 +170,7 @@ export class Integrator {
       [...others, ...(region?.flat() ?? [])],
       step ? (model as NumberModel) : undefined,
     );
-    const all: Stretch[] = [];
+    const all: Region[number][] = [];
     for (let i = 1; i < borders.length; i++) {
       const [from, to] = [borders[i - 1], borders[i]];
       if (to - from > step / 2 && (!region || contains(region, (from + to) / 2))) all.push([from, to]);

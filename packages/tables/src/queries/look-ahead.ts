@@ -4,8 +4,6 @@ import type { Relations } from '../relations/relations.js';
 import { contains, type Region, type Regions } from './region.js';
 import type { Step } from './steps.js';
 
-export type Stretch = readonly [low: number, high: number];
-
 /** Enough to reach a law's tolerance from the widest bin. */
 const HALVINGS = 36;
 
@@ -15,9 +13,9 @@ export function narrowAll(
   regions: Regions,
   row: Float64Array,
   { column, following }: Step,
-  stretches: readonly Stretch[],
+  stretches: Region,
   step: number,
-): readonly Stretch[] {
+): Region {
   const { links, columns, parts } = relations;
   const sideIn = (value: number, low: number, high: number): number => (value < low ? -1 : Number(value > high));
   const ofKnown = (link: Link) => (): number => {
@@ -51,7 +49,7 @@ export function narrowAll(
 }
 
 /** `sideOf` is 0 where a value is supported. Else it is −1 or 1, and monotone within the stretch, or NaN if there is no order. */
-function narrow([low, high]: Stretch, step: number, sideOf: (value: number) => number): Stretch[] {
+function narrow([low, high]: Region[number], step: number, sideOf: (value: number) => number): Region {
   const [first, last] = [low + step / 2, high - step / 2];
   const isSingle = last - first < step / 2;
   const below = sideOf(first);

@@ -17,6 +17,9 @@ const MOST_COLUMNS = 300;
 const MOST_NUMBERS = 128;
 const TESTED_ROWS = 4000;
 
+const columnsIn = (lookups: readonly LookupSpec[]): string[] =>
+  lookups.flatMap(({ column, parent }) => [column, parent]);
+
 /** What holds among the columns in the sampled rows, which are in random order. */
 export async function findRelations(
   columns: readonly ColumnModel[],
@@ -45,8 +48,11 @@ export async function findRelations(
   ): { lookups: readonly LookupSpec[]; orders: OrderSpec[]; formulas: FormulaSpec[] } => {
     const fixed = new Set(lookups.map(({ column }) => column));
     const orders = allOrders.filter(({ column, other }) => !fixed.has(column) || !fixed.has(other));
-    const linked = new Set([...fixed, ...lookups.map(({ parent }) => parent)]);
-    return { lookups, orders, formulas: new FormulaSearch(searched, orders, toldByCategories).run(linked) };
+    return {
+      lookups,
+      orders,
+      formulas: new FormulaSearch(searched, orders, toldByCategories).run(new Set(columnsIn(lookups))),
+    };
   };
   let found = findLookups(columns, sample);
   // A product with few results fixes its factors too, but only the formula holds for a new pair of them.
@@ -54,15 +60,13 @@ export async function findRelations(
     const laws = beside(findLookups(columns, sample, (model) => !isNumeric(model))).formulas.filter(
       ({ isLaw, parents }) => isLaw && parents.length > 1,
     );
-    found = findLookups(columns, sample, ({ name }) => laws.every(({ column }) => column !== name));
+    if (laws.length > 0)
+      found = findLookups(columns, sample, ({ name }) => laws.every(({ column }) => column !== name));
   }
   const { lookups, orders, formulas } = beside(found);
   await pause();
   const tested = firstRows(sample, TESTED_ROWS);
-  const taken = new Set([
-    ...lookups.flatMap(({ column, parent }) => [column, parent]),
-    ...formulas.map(({ column }) => column),
-  ]);
+  const taken = new Set([...columnsIn(lookups), ...formulas.map(({ column }) => column)]);
   return [
     ...lookups,
     ...formulas,
